@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.22)
+project(sparsedist VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SPARSEDIST_CUDA "Run on NVIDIA GPUs, with NCCL between them" OFF)
+option(SPARSEDIST_TESTS "Build the tests and benchmarks" ON)
+option(SPARSEDIST_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# Only the kernels gain from -O3, and they ask for it themselves.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+include(cmake/Dependencies.cmake)
+
+add_library(sparsedist_options INTERFACE)
+target_include_directories(sparsedist_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(sparsedist_options INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${SPARSEDIST_WERROR}>:-Werror>)
+target_link_libraries(sparsedist_options INTERFACE fmt::fmt)
+
+add_subdirectory(mpi)
+add_subdirectory(lib)
+add_subdirectory(io)
+add_subdirectory(apps)
+if(SPARSEDIST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,49 @@
+#!/bin/bash
+# Usage: build-kokkos.sh openmp|cuda PREFIX
+#
+# Builds the Kokkos in Debian's Trilinos source into PREFIX; Debian's binary package has only
+# the Serial back end. Changes no system setting. CUDA_ARCH picks the GPU (default 90).
+set -euo pipefail
+(($# == 2)) || { echo "usage: build-kokkos.sh openmp|cuda PREFIX" >&2; exit 2; }
+backend=$1
+prefix=$(realpath -m "$2")
+downloads=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist
+tarball=$downloads/kokkos-3.4.01.tar.gz
+trilinos_sha256=0ddb47784ba7b8a6b9a07a4822b33be508feb4ccd54301b2a5d10c9e54524b90
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+download() {
+    mkdir -p "$downloads" "$work"/{lists/partial,cache,parts}
+    # shellcheck disable=SC2016 # apt expands these fields
+    apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
+        'Created-By: Packages' 'Origin: Debian' | sort -u >"$work/sources.list"
+    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list"
+        -o "Dir::Etc::SourceParts=$work/parts" -o "Dir::State::Lists=$work/lists"
+        -o "Dir::Cache=$work/cache" -o "APT::Sandbox::User=$(id -un)")
+    "${apt[@]}" update
+    (cd "$work" && "${apt[@]}" source --download-only --tar-only trilinos)
+    local trilinos=("$work"/trilinos_*.orig.tar.*)
+    sha256sum --check --quiet <<<"$trilinos_sha256 ${trilinos[0]}"
+    tar xf "${trilinos[0]}" -C "$work" --strip-components=2 --wildcards \
+        --no-wildcards-match-slash '*/packages/kokkos'
+    tar czf "$tarball.$$" -C "$work" kokkos
+    mv "$tarball.$$" "$tarball"
+}
+
+[[ -f $tarball ]] || download
+tar xf "$tarball" -C "$work"
+
+options=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_STANDARD=20 -DCMAKE_INSTALL_PREFIX="$prefix"
+    -DCMAKE_POSITION_INDEPENDENT_CODE=ON)
+case $backend in
+openmp) options+=(-DKokkos_ENABLE_OPENMP=ON) ;;
+*) echo "build-kokkos.sh: unknown back end '$backend'" >&2 && exit 2 ;;
+esac
+
+if ! { cmake -S "$work/kokkos" -B "$work/build" -G Ninja "${options[@]}" &&
+    cmake --build "$work/build" --target install; } >"$work/log" 2>&1; then
+    tail -n 40 "$work/log" >&2
+    exit 1
+fi

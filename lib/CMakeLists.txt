@@ -1,0 +1,2 @@
+add_library(sparsedist_lib INTERFACE)
+target_link_libraries(sparsedist_lib INTERFACE sparsedist_mpi)

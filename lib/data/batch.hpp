@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+#include "mpi/buffer.hpp"
+
+namespace sparsedist {
+
+/// One rank's part of a global batch, raw: ids are not folded, nor dense values transformed.
+/// Feature f of sample b is bag k = f * samples + b, which owns ids[offsets[k], offsets[k + 1]).
+template <Memory Where>
+struct BasicBatch {
+  std::int64_t samples = 0;            ///< may be zero
+  Buffer<std::int64_t, Where> rows;    ///< each sample's row number in its data set
+  Buffer<float, Where> labels;         ///< 0 or 1
+  Buffer<float, Where> weights;        ///< 1 where the data has none
+  Buffer<double, Where> dense;         ///< [samples, columns]; NaN where missing
+  Buffer<std::int64_t, Where> offsets; ///< features * samples + 1
+  Buffer<std::uint64_t, Where> ids;
+};
+
+using Batch = BasicBatch<Memory::pinned>;
+using DeviceBatch = BasicBatch<Memory::device>;
+
+/// Rank r holds positions [share_begin(n, r), share_begin(n, r + 1)) of a global batch of n.
+constexpr std::int64_t share_begin(std::int64_t samples, int rank, int ranks) {
+  return (samples * rank + ranks - 1) / ranks;
+}
+
+/// A sequence of batches, equally long on every rank.
+class BatchSource {
+ public:
+  virtual ~BatchSource() = default;
+
+  /// How many batches it yields in all.
+  virtual std::int64_t batches() const = 0;
+
+  /// Puts the next batch in `batch`, whose old buffers the source may keep for reuse.
+  /// Returns false at once if that batch is not ready yet. Throws if it could not be read.
+  virtual bool try_take(Batch& batch) = 0;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "lib/names.hpp"
+
+namespace sparsedist {
+
+enum class Pooling { sum, mean };
+constexpr auto names(Pooling) { return std::array{"sum", "mean"}; }
+
+enum class Sharding { automatic, table_wise, row_wise, data_parallel };
+constexpr auto names(Sharding) {
+  return std::array{"auto", "table_wise", "row_wise", "data_parallel"};
+}
+
+struct TableSpec {
+  std::string name;
+  std::int64_t rows = 0;
+  int dim = 0;
+  Pooling pooling = Pooling::sum;
+  Sharding sharding = Sharding::automatic;
+  double ids_per_sample = 1;  ///< the mean bag size, which the planner balances
+};
+
+}  // namespace sparsedist

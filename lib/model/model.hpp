@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "lib/graph/graph.hpp"
+#include "lib/kernels/precision.hpp"
+#include "lib/model/state_array.hpp"
+#include "lib/optim/optimizer_spec.hpp"
+#include "lib/sharding/plan.hpp"
+#include "mpi/transport.hpp"
+#include "mpi/world.hpp"
+
+namespace sparsedist {
+
+class DenseParameters;
+class TableStore;
+
+struct ModelOptions {
+  std::uint64_t seed = 0;
+  Precision precision = Precision::fp32;
+  std::optional<Optimizers> optimizers;  ///< none for a model that is only evaluated
+  bool initialize = true;                ///< false if the caller fills state() instead
+};
+
+/// A traced graph with its parameters, spread over the ranks. A Pipeline runs it.
+class Model {
+ public:
+  Model(World& world, Transport& transport, Graph graph, ShardingPlan plan, ModelOptions options);
+  ~Model();
+
+  World& world() const { return world_; }
+  Transport& transport() const { return transport_; }
+  const Graph& graph() const { return graph_; }
+  const ShardingPlan& plan() const { return plan_; }
+  const ModelOptions& options() const { return options_; }
+
+  /// Weights and optimiser state: the same arrays in the same order on every rank.
+  /// Flush the model's pipeline before touching them, and call restored() after writing them.
+  std::vector<StateArray> state();
+  /// `steps` places the run in its learning-rate schedule and keys dropout. `updates` is the age
+  /// of the optimiser's state, which is larger for a run that started from another model.
+  void restored(std::int64_t steps, std::int64_t updates);
+  std::int64_t steps() const { return steps_; }
+  std::int64_t updates() const { return steps_ + inherited_updates_; }
+
+  /// What a shard occupies, with its optimiser state.
+  std::int64_t bytes_of(const Shard& shard) const;
+
+ private:
+  friend class StepPlan;
+  friend class Pipeline;
+
+  World& world_;
+  Transport& transport_;
+  Graph graph_;
+  ShardingPlan plan_;
+  ModelOptions options_;
+  std::unique_ptr<DenseParameters> dense_;
+  std::unique_ptr<TableStore> tables_;
+  std::int64_t steps_ = 0;
+  std::int64_t inherited_updates_ = 0;
+};
+
+}  // namespace sparsedist

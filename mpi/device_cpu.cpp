@@ -1,0 +1,65 @@
+#include <sys/mman.h>
+
+#include <chrono>
+#include <cstring>
+#include <new>
+
+#include "mpi/device.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::align_val_t cache_line{64};
+
+}  // namespace
+
+std::string_view backend_name() { return "cpu"; }
+bool device_is_host() { return true; }
+
+OwnedStream::OwnedStream() = default;
+OwnedStream::~OwnedStream() = default;
+
+Event::Event() : seconds_(0) {}
+Event::~Event() = default;
+
+void Event::record(Stream) {
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  seconds_ = std::chrono::duration<double>(now).count();
+}
+void Event::block(Stream) const {}
+bool Event::reached() const { return true; }
+double Event::seconds_since(const Event& earlier) const { return seconds_ - earlier.seconds_; }
+
+bool is_idle(Stream) { return true; }
+
+void* allocate(Memory, std::size_t bytes) {
+  if (bytes < huge_page) return ::operator new(bytes, cache_line);
+  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) throw Error("out of memory: cannot allocate {} bytes", bytes);
+  // Lookups land anywhere in a table, so on small pages nearly each one would miss the TLB.
+  madvise(data, bytes, MADV_HUGEPAGE);
+  return data;
+}
+
+void release(Memory, void* data, std::size_t bytes) noexcept {
+  if (bytes < huge_page) {
+    ::operator delete(data, cache_line);
+  } else {
+    munmap(data, bytes);
+  }
+}
+
+void copy_bytes(Stream, void* to, const void* from, std::size_t bytes) {
+  if (bytes > 0) std::memcpy(to, from, bytes);
+}
+
+void zero_bytes(Stream, void* data, std::size_t bytes) {
+  if (bytes > 0) std::memset(data, 0, bytes);
+}
+
+ProfileRange::ProfileRange(const char*) {}
+ProfileRange::~ProfileRange() = default;
+
+}  // namespace sparsedist

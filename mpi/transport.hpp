@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "mpi/device.hpp"
+
+namespace sparsedist {
+
+class World;
+
+/// Each channel has a communicator of its own.
+enum class Channel { ids, embeddings, dense };
+inline constexpr int channel_count = 3;
+
+/// A span of device memory.
+using Block = std::span<std::byte>;
+
+/// Names an operation between its start and its finish.
+enum class Request : std::int64_t {};
+
+/// Moves tensors between the ranks' devices.
+///
+/// One thread starts every operation, in the same order on all ranks. An operation follows the
+/// work already issued to its stream. Several may be unfinished at once, on one channel too.
+/// No call blocks, and none allocates once the sizes are steady.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual std::string_view name() const = 0;
+
+  /// Sends send[r] to rank r and fills receive[r] from it. Sizes match pairwise and may be zero
+  /// or above 2^31. A rank's block to itself is skipped if it is already in place.
+  virtual Request all_to_all(Channel channel, Stream stream, std::span<const Block> send,
+                             std::span<const Block> receive) = 0;
+
+  /// Sums in place. Every rank gets the same bits, and the same on every run.
+  virtual Request all_reduce(Channel channel, Stream stream, std::span<float> values) = 0;
+
+  /// True once work issued to the operation's stream will see its result; the request is then spent.
+  virtual bool finish(Request request) = 0;
+
+  /// Advances unfinished operations, which MPI does only when called, and throws if one failed.
+  /// World::poll calls it.
+  virtual void progress() = 0;
+};
+
+enum class TransportKind {
+  automatic,  ///< NCCL in the CUDA build, otherwise MPI
+  mpi,        ///< staged through the host in the CUDA build
+  nccl
+};
+
+/// Collective.
+std::unique_ptr<Transport> make_transport(World& world,
+                                          TransportKind kind = TransportKind::automatic);
+
+}  // namespace sparsedist
