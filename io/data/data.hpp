@@ -1,0 +1,85 @@
+#pragma once
+
+// From a job's description of its data to batches.
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/data/data_spec.hpp"
+#include "lib/data/batch.hpp"
+#include "lib/data/schema.hpp"
+#include "mpi/world.hpp"
+
+namespace sparsedist {
+
+enum class DataUse {
+  training,    ///< `train` and `eval` or the holdout; no training samples is an InputError
+  evaluation,  ///< only `eval`, or else the holdout of `train`; none is an InputError
+  prediction   ///< only `eval`, in input order; labels are 0 and weights 1, whatever the files hold
+};
+
+struct DataOptions {
+  DataUse use = DataUse::training;
+  /// Where converted files go if the spec names no cache. Created if it is needed.
+  std::filesystem::path default_cache;
+  /// A stored model's columns, whose `standard` statistics are taken in place of fitting new ones.
+  std::optional<std::vector<DenseColumn>> fitted;
+  /// For prediction: the input's columns that `copied_cells` will give.
+  std::vector<std::string> copy;
+};
+
+class SampleSet;
+
+/// A job's data, ready to read. The same on every rank.
+struct Data {
+  Schema schema;
+  std::vector<double> mean_bag_sizes;  ///< of each feature
+  std::int64_t train_samples = 0;
+  std::int64_t eval_samples = 0;
+  /// Of the training samples' content. It survives moving or touching the files, and any ranks.
+  std::string fingerprint;
+  std::vector<std::string> notes;     ///< for rank 0 to print: unused columns, the cache
+  std::vector<std::string> warnings;  ///< likewise: empty files, skipped rows, one class only
+
+  std::shared_ptr<const SampleSet> train;
+  std::shared_ptr<const SampleSet> eval;
+  bool shuffle = true;
+  int rank = 0;
+  int ranks = 1;
+};
+
+/// Collective. Converts the input, or reuses the cache. Bad input throws InputError on every rank.
+Data open_data(World& world, const DataSpec& spec, const DataOptions& options);
+
+/// The last batch of an epoch may be short.
+constexpr std::int64_t steps_per_epoch(std::int64_t samples, std::int64_t batch) {
+  return (samples + batch - 1) / batch;
+}
+
+/// Steps count from 0 and run on across epochs.
+struct TrainingRange {
+  std::int64_t batch = 0;  ///< global
+  std::uint64_t seed = 0;
+  std::int64_t first_step = 0;
+  std::int64_t end_step = 0;
+};
+
+struct EvaluationRange {
+  std::int64_t batch = 0;        ///< global
+  std::int64_t max_samples = 0;  ///< 0 for all; otherwise the same, evenly spread ones each time
+};
+
+/// This rank's part of each batch, read ahead by a thread. Not collective; may outlive `data`.
+std::unique_ptr<BatchSource> training_batches(const Data& data, const TrainingRange& range);
+/// Likewise, in input order: batch i holds samples [i * batch, (i + 1) * batch), rank 0's first.
+std::unique_ptr<BatchSource> evaluation_batches(const Data& data, const EvaluationRange& range);
+
+/// The text in column `DataOptions::copy[column]` of `count` prediction samples from `first` on.
+std::vector<std::string> copied_cells(const Data& data, std::size_t column, std::int64_t first,
+                                      std::int64_t count);
+
+}  // namespace sparsedist

@@ -1,0 +1,77 @@
+#pragma once
+
+// How a job reads its data: the `data` keys, and those keys of each table that concern reading.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/data/schema.hpp"
+#include "lib/names.hpp"
+
+namespace sparsedist {
+
+enum class DataFormat { csv, criteo, synthetic, hdf5, npy };
+constexpr auto names(DataFormat) { return std::array{"csv", "criteo", "synthetic", "hdf5", "npy"}; }
+
+enum class HoldoutBy { hash, tail };
+constexpr auto names(HoldoutBy) { return std::array{"hash", "tail"}; }
+
+/// How a cell's text becomes an id. Every id is later folded modulo its table's rows.
+enum class IdKind { hash, index, modulo, hex };
+constexpr auto names(IdKind) { return std::array{"hash", "index", "modulo", "hex"}; }
+
+/// An entry of `data.train` or `data.eval`. What it leaves unset comes from the DataSpec.
+struct InputSpec {
+  std::string path;  ///< or a glob; absolute, or relative to the current folder
+  std::optional<std::int64_t> skip_rows;
+  std::optional<char> delimiter;
+  std::optional<std::vector<std::string>> columns;
+};
+
+struct LabelSpec {
+  std::string column;
+  std::optional<double> at_least;
+  std::vector<std::string> positive;
+};
+
+struct FeatureSpec {
+  std::string table;
+  std::string column;
+  IdKind ids = IdKind::hash;
+  std::string split;       ///< empty if a cell holds one id
+  std::int64_t rows = 0;   ///< the table's
+  int ids_per_sample = 1;  ///< of synthetic data
+};
+
+struct SyntheticSpec {
+  std::int64_t samples = 0;
+  int dense = 0;  ///< the columns are I1, I2, ...
+  double zipf = 1;
+};
+
+struct DataSpec {
+  DataFormat format = DataFormat::csv;
+  std::vector<InputSpec> train;
+  std::vector<InputSpec> eval;
+  double holdout = 0;
+  HoldoutBy holdout_by = HoldoutBy::hash;
+  std::filesystem::path cache;  ///< empty for the command's default
+  std::optional<char> delimiter;
+  /// For files with no header. Left empty, `criteo` files have label, I1...I13, C1...C26.
+  std::vector<std::string> columns;
+  std::int64_t skip_rows = 0;
+  std::vector<std::string> missing = {"", "NA", "NaN", "null"};
+  std::int64_t max_bad_rows = 0;
+  LabelSpec label;     ///< `synthetic` needs none; for `hdf5` an empty column means "label"
+  std::string weight;  ///< a column, or empty
+  /// Names and transforms. Left empty for `synthetic`, it means every column, untransformed.
+  std::vector<DenseColumn> dense;
+  std::vector<FeatureSpec> features;  ///< in the Schema's order
+  bool shuffle = true;
+  SyntheticSpec synthetic;
+};
+
+}  // namespace sparsedist

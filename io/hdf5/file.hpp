@@ -1,0 +1,170 @@
+#pragma once
+
+// HDF5 files as objects. The library is not thread-safe, so every call here takes one process-wide
+// lock. A failure throws, naming the file: InputError if it was opened to read, Error otherwise.
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/hdf5/handle.hpp"
+#include "io/hdf5/type.hpp"
+
+namespace sparsedist::h5 {
+
+/// Empty for a scalar.
+using Shape = std::vector<std::int64_t>;
+
+/// A run of rows of a dataset; of a matrix, optionally a run of columns too.
+struct Slab {
+  std::int64_t first_row = 0;
+  std::int64_t rows = 0;
+  std::int64_t first_column = 0;
+  std::int64_t columns = -1;  ///< all
+};
+
+/// A group or a dataset.
+class Object {
+ public:
+  /// The file's name as messages give it.
+  const std::string& file_name() const { return origin_.file; }
+  const std::string& path() const { return origin_.path; }
+
+  bool has_attribute(const std::string& name) const;
+  std::vector<std::string> attribute_names() const;
+  Type attribute_type(const std::string& name) const;
+  std::string string_attribute(const std::string& name) const;
+  template <Number T>
+  T attribute(const std::string& name) const {
+    T value{};
+    read_attribute(name, type_of<T>, &value);
+    return value;
+  }
+
+  /// Replaces an attribute of that name.
+  void set_attribute(const std::string& name, std::string_view text) const;
+  template <Number T>
+  void set_attribute(const std::string& name, T value) const {
+    write_attribute(name, type_of<T>, &value);
+  }
+
+ protected:
+  friend class File;
+  Object(Handle handle, Origin origin) : handle_(std::move(handle)), origin_(std::move(origin)) {}
+
+  Handle handle_;
+  Origin origin_;
+
+ private:
+  Handle open_attribute(const std::string& name) const;
+  void read_attribute(const std::string& name, Type type, void* value) const;
+  void write_attribute(const std::string& name, Type type, const void* value) const;
+};
+
+/// Numbers are converted between the stored type and the one in memory. In a parallel file, reads
+/// and writes are independent: each rank makes as many as it likes.
+class Dataset : public Object {
+ public:
+  const Shape& shape() const { return shape_; }
+  std::int64_t elements() const;
+  Type type() const { return type_; }
+  /// Where the values start in the file, if they lie there in one piece as `type()`'s own bytes;
+  /// otherwise -1.
+  std::int64_t file_offset() const;
+
+  void read(const Slab& slab, Type type, void* values) const;
+  void write(const Slab& slab, Type type, const void* values) const;
+  template <Number T>
+  void read(const Slab& slab, T* values) const {
+    read(slab, type_of<T>, values);
+  }
+  template <Number T>
+  void write(const Slab& slab, const T* values) const {
+    write(slab, type_of<T>, values);
+  }
+
+  template <Number T>
+  std::vector<T> read_all() const {
+    std::vector<T> values(elements());
+    read(everything(), values.data());
+    return values;
+  }
+  std::vector<std::string> read_strings() const;
+  std::string read_string() const;
+
+ private:
+  friend class File;
+  Dataset(Handle handle, Origin origin);
+  Slab everything() const { return {0, shape_.empty() ? 1 : shape_[0]}; }
+
+  Shape shape_;
+  Type type_ = Type::other;
+};
+
+/// Paths are absolute, and missing groups on the way are created. Pass users' names through
+/// `escape`. As an Object, a file is its root group.
+///
+/// Parallel HDF5 cannot write strings. So let rank 0 `create` the file with its strings and empty
+/// datasets and close it; then let every rank `update_parallel` it and write its slabs.
+class File : public Object {
+ public:
+  static File open(const std::filesystem::path& path);
+  static File create(const std::filesystem::path& path);
+  static File update(const std::filesystem::path& path);
+  /// Collective, as is `close` and every change to the file's structure. These block inside MPI,
+  /// so meet at a World::barrier first.
+  static File update_parallel(const std::filesystem::path& path);
+
+  File(File&&) = default;
+  /// Abandons a parallel file that is still open, since the other ranks may never come.
+  ~File();
+  /// Reports a failure to write, which the destructor cannot. Destroy the datasets first.
+  void close();
+
+  /// Sets the root attributes `format` and `format_version`.
+  void set_format(std::string_view format, int version) const;
+  /// Returns the file's version. Refuses another format, or a version above `newest`.
+  int expect_format(std::string_view format, int newest) const;
+
+  bool has(const std::string& path) const;
+  bool is_group(const std::string& path) const;
+  /// The names within a group as stored (see `unescape`), in alphabetical order.
+  std::vector<std::string> children(const std::string& path) const;
+  Object object(const std::string& path) const;
+  Dataset dataset(const std::string& path) const;
+
+  Object create_group(const std::string& path) const;
+  /// Contiguous, with its space reserved at once and not filled.
+  Dataset create_dataset(const std::string& path, Type type, const Shape& shape) const;
+
+  template <Number T>
+  Dataset write(const std::string& path, std::span<const T> values, const Shape& shape) const {
+    Dataset created = create_dataset(path, type_of<T>, shape);
+    created.write(created.everything(), values.data());
+    return created;
+  }
+  template <Number T>
+  Dataset write(const std::string& path, const std::vector<T>& values) const {
+    return write<T>(path, values, {std::ssize(values)});
+  }
+  Dataset write_string(const std::string& path, const std::string& text) const;
+  Dataset write_strings(const std::string& path, std::span<const std::string> texts) const;
+
+ private:
+  File(Handle handle, Origin origin, bool is_parallel = false)
+      : Object(std::move(handle), std::move(origin)), is_parallel_(is_parallel) {}
+  Origin origin_of(const std::string& path) const;
+  Dataset write_text(const std::string& path, std::span<const std::string> texts,
+                     const Shape& shape) const;
+
+  bool is_parallel_;
+};
+
+/// A user's name as one part of a path: `%` becomes `%25`, `/` `%2F`, and the name `.` `%2E`.
+std::string escape(std::string_view name);
+std::string unescape(std::string_view part);
+
+}  // namespace sparsedist::h5
