@@ -17,6 +17,6 @@ function(sparsedist_test name)
     add_test(NAME ${name}.np${ranks}
       COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_${name}>)
     set_tests_properties(${name}.np${ranks} PROPERTIES
-      TIMEOUT 300 PROCESSORS ${ranks} ENVIRONMENT "${SPARSEDIST_TEST_ENVIRONMENT}")
+      TIMEOUT 300 SKIP_RETURN_CODE 77 PROCESSORS ${ranks} ENVIRONMENT "${SPARSEDIST_TEST_ENVIRONMENT}")
   endforeach()
 endfunction()

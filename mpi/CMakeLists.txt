@@ -1,2 +1,10 @@
-add_library(sparsedist_mpi STATIC device_cpu.cpp)
-target_link_libraries(sparsedist_mpi PUBLIC sparsedist_options PRIVATE MPI::MPI_CXX)
+# What both back ends share. The tests also link it with the CUDA back end and a test double.
+add_library(sparsedist_mpi_common OBJECT
+  communicator.cpp control.cpp failure.cpp launcher.cpp mpi_transport.cpp placement.cpp
+  transport.cpp watchdog.cpp world.cpp)
+target_link_libraries(sparsedist_mpi_common
+  PUBLIC sparsedist_options MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
+set_source_files_properties(mpi_transport.cpp PROPERTIES COMPILE_OPTIONS -O3) # vectorises the sum
+
+add_library(sparsedist_mpi STATIC backend_cpu.cpp device_cpu.cpp)
+target_link_libraries(sparsedist_mpi PUBLIC sparsedist_mpi_common)

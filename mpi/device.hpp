@@ -14,6 +14,15 @@ std::string_view backend_name();
 /// Whether the host may read and write device memory directly.
 bool device_is_host();
 
+/// False in the CUDA build on a machine without a GPU. Needs no World.
+bool has_device();
+
+/// The CUDA ordinal of the device that the World chose for this rank; 0 on a CPU.
+int device_ordinal();
+
+/// All the memory of this rank's GPU or, on a CPU, of its node.
+std::size_t device_memory_bytes();
+
 /// An ordered queue of device work. Not an owner: see OwnedStream.
 struct Stream {
   void* handle = nullptr;
@@ -64,7 +73,8 @@ enum class Memory {
 
 /// Uninitialised and aligned to 64 bytes. Any thread may call these.
 void* allocate(Memory memory, std::size_t bytes);
-/// Waits for device work that may still use the memory.
+/// Waits for device work that may still use the memory. Keeps the memory while an exception
+/// unwinds: exchanges may still be using it, and the job is about to end.
 void release(Memory memory, void* data, std::size_t bytes) noexcept;
 
 /// Either side may be host or device memory.

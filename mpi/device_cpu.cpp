@@ -1,7 +1,9 @@
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstring>
+#include <exception>
 #include <new>
 
 #include "mpi/device.hpp"
@@ -17,6 +19,9 @@ constexpr std::align_val_t cache_line{64};
 
 std::string_view backend_name() { return "cpu"; }
 bool device_is_host() { return true; }
+bool has_device() { return true; }
+int device_ordinal() { return 0; }
+std::size_t device_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
 OwnedStream::OwnedStream() = default;
 OwnedStream::~OwnedStream() = default;
@@ -44,6 +49,7 @@ void* allocate(Memory, std::size_t bytes) {
 }
 
 void release(Memory, void* data, std::size_t bytes) noexcept {
+  if (std::uncaught_exceptions() > 0) return;
   if (bytes < huge_page) {
     ::operator delete(data, cache_line);
   } else {

@@ -41,7 +41,8 @@ class Transport {
   /// Sums in place. Every rank gets the same bits, and the same on every run.
   virtual Request all_reduce(Channel channel, Stream stream, std::span<float> values) = 0;
 
-  /// True once work issued to the operation's stream will see its result; the request is then spent.
+  /// True once work issued to the operation's stream will see its result; the request is then
+  /// spent.
   virtual bool finish(Request request) = 0;
 
   /// Advances unfinished operations, which MPI does only when called, and throws if one failed.
@@ -50,10 +51,13 @@ class Transport {
 };
 
 enum class TransportKind {
-  automatic,  ///< NCCL in the CUDA build, otherwise MPI
+  automatic,  ///< what SPARSEDIST_TRANSPORT names; else NCCL in the CUDA build, otherwise MPI
   mpi,        ///< staged through the host in the CUDA build
   nccl
 };
+
+/// Replaces `automatic` with the choice in SPARSEDIST_TRANSPORT, if there is one.
+TransportKind resolve(TransportKind kind);
 
 /// Collective.
 std::unique_ptr<Transport> make_transport(World& world,

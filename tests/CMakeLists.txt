@@ -1,2 +1,7 @@
 find_package(GTest REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
+
+add_library(sparsedist_test_main STATIC main.cpp)
+target_link_libraries(sparsedist_test_main PUBLIC GTest::gtest sparsedist_mpi)
+
+add_subdirectory(mpi)

@@ -1,0 +1,130 @@
+#include "mpi/placement.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <thread>
+
+#include "mpi/device.hpp"
+
+namespace sparsedist {
+namespace {
+
+using CoreMask = std::array<cpu_set_t, 8>;  // one set stops at 1,024 cores
+
+/// 0 if the variable is not a positive number.
+int count_from_environment(const char* name) {
+  const char* text = std::getenv(name);
+  return text ? std::max(0, std::atoi(text)) : 0;
+}
+
+std::vector<int> bound_cores() {
+  CoreMask mask{};
+  sched_getaffinity(0, sizeof mask, mask.data());
+  std::vector<int> cores;
+  for (int core = 0; core < static_cast<int>(sizeof mask) * 8; ++core) {
+    if (CPU_ISSET_S(core, sizeof mask, mask.data())) cores.push_back(core);
+  }
+  return cores;
+}
+
+int usable_node_cores() {
+  // A thread that asks for every core is given those of its control group.
+  int cores = 1;
+  std::jthread([&] {
+    CoreMask all;
+    for (int core = 0; core < static_cast<int>(sizeof all) * 8; ++core) {
+      CPU_SET_S(core, sizeof all, all.data());
+    }
+    sched_setaffinity(0, sizeof all, all.data());
+    cores = static_cast<int>(bound_cores().size());
+  }).join();
+  if (const int allocated = count_from_environment("SLURM_CPUS_ON_NODE")) {
+    cores = std::min(cores, allocated);
+  }
+  // A container may see many more cores than its quota pays for.
+  if (long quota = 0, period = 0; std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {
+    cores = std::min<long>(cores, (quota + period - 1) / period);
+  }
+  return cores;
+}
+
+/// How many of a node's ranks are bound to each core.
+std::map<int, int> ranks_by_core(std::span<const Placement> placements, int node) {
+  std::map<int, int> ranks;
+  for (const Placement& placement : placements) {
+    if (placement.node != node) continue;
+    for (const int core : placement.cores) ++ranks[core];
+  }
+  return ranks;
+}
+
+}  // namespace
+
+Placement local_placement() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return {.host = host.data(), .cores = bound_cores(), .node_cores = usable_node_cores()};
+}
+
+double core_share(std::span<const Placement> placements, int rank) {
+  const Placement& own = placements[rank];
+  const auto ranks = ranks_by_core(placements, own.node);
+  double share = 0;
+  for (const int core : own.cores) share += 1.0 / ranks.at(core);
+  share *= std::min(1.0, static_cast<double>(own.node_cores) / static_cast<double>(ranks.size()));
+  return share + 1e-9;  // so that six thirds count as two cores
+}
+
+int choose_threads(double share) {
+  const int asked = count_from_environment("OMP_NUM_THREADS");
+  return asked > 0 ? asked : std::max(1, static_cast<int>(share));
+}
+
+std::vector<std::string> placement_advice(std::span<const Placement> placements) {
+  std::string idle, crowded;
+  int next_node = 0;
+  for (const Placement& first : placements) {
+    if (first.node != next_node) continue;
+    ++next_node;
+    int ranks = 0, threads = 0;
+    for (const Placement& placement : placements) {
+      if (placement.node == first.node) ++ranks, threads += placement.threads;
+    }
+    const int bound = static_cast<int>(ranks_by_core(placements, first.node).size());
+    const int cores = std::min(bound, first.node_cores);
+    if (idle.empty() && bound < first.node_cores && device_is_host()) {
+      idle = fmt::format(
+          "the launcher binds the ranks on {} to {} of its {} cores; to use them all, pass "
+          "--bind-to none to mpirun or --cpus-per-task={} to srun",
+          first.host, bound, first.node_cores, std::max(1, first.node_cores / ranks));
+    }
+    if (crowded.empty() && threads > cores) {
+      crowded = fmt::format(
+          "{} {} on {} share {} core{}, which is slow; {}", ranks > cores ? ranks : threads,
+          ranks > cores ? "ranks" : "threads", first.host, cores, cores == 1 ? "" : "s",
+          ranks > cores ? "start at most one rank a core" : "lower or unset OMP_NUM_THREADS");
+    }
+  }
+  std::vector<std::string> advice{idle, crowded};
+  std::erase(advice, "");
+  return advice;
+}
+
+std::string format_cores(std::span<const int> cores) {
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < cores.size(); first = ++last) {
+    while (last + 1 < cores.size() && cores[last + 1] == cores[last] + 1) ++last;
+    text += fmt::format("{}{}", first > 0 ? "," : "", cores[first]);
+    if (last > first) text += fmt::format("-{}", cores[last]);
+  }
+  return text;
+}
+
+}  // namespace sparsedist
