@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.25)
 project(sparsedist VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SPARSEDIST_CUDA "Run on NVIDIA GPUs, with NCCL between them" OFF)

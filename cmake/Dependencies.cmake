@@ -16,7 +16,9 @@ if(NOT HDF5_IS_PARALLEL)
   message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} was built without MPI")
 endif()
 
-find_package(Kokkos REQUIRED)
+# With this component Kokkos leaves the compiler alone: see Cuda.cmake.
+find_package(Kokkos REQUIRED OPTIONAL_COMPONENTS separable_compilation)
+include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
 
 # Debian's CMake package for oneDNN asks for OpenCL's headers, which nothing here needs.
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp HINTS ENV DNNLROOT PATH_SUFFIXES include REQUIRED)

@@ -2,7 +2,7 @@
 # Usage: build-kokkos.sh openmp|cuda PREFIX
 #
 # Builds the Kokkos in Debian's Trilinos source into PREFIX; Debian's binary package has only
-# the Serial back end. Changes no system setting. CUDA_ARCH picks the GPU (default 90).
+# the Serial back end. Changes no system setting. CUDA_ARCH picks the GPU (70 to 90; default 90).
 set -euo pipefail
 (($# == 2)) || { echo "usage: build-kokkos.sh openmp|cuda PREFIX" >&2; exit 2; }
 backend=$1
@@ -32,6 +32,26 @@ download() {
     mv "$tarball.$$" "$tarball"
 }
 
+# This Kokkos predates C++20 in nvcc, CUDA 13 and every GPU after Ampere.
+update_for_cuda() (
+    arch=$1
+    cd "$work/kokkos"
+    sed -i -e 's/^  --std=c++17|-std=c++17/&|--std=c++20|-std=c++20/' \
+        -e "s/^default_arch=.*/default_arch=sm_$arch/" bin/nvcc_wrapper
+    sed -i 's/"-std=c++14;-std=c++17/&;-std=c++20/' cmake/kokkos_test_cxx_std.cmake
+    sed -i "s/^CHECK_CUDA_ARCH(AMPERE80  sm_80)/CHECK_CUDA_ARCH(AMPERE80 sm_$arch)/" \
+        cmake/kokkos_arch.cmake
+    cd core/src/Cuda
+    sed -i 's/^#ifdef KOKKOS_ENABLE_CUDA$/#if 0/' Kokkos_Cuda_Half.hpp
+    if ! nvcc --version | grep -q 'release 12'; then
+        local device='(cudaMemLocation{cudaMemLocationTypeDevice, space.cuda_device()}), 0,'
+        sed -i "/cudaMemPrefetchAsync/s/space.cuda_device(),/$device/" Kokkos_CudaSpace.cpp
+    fi
+    # Without this it compiles, and throws "Unknown device" at the first launch.
+    sed -i 's/^      case 86: return 8;/      case 86: case 87: case 89: case 90: return 8;/' \
+        Kokkos_Cuda_BlockSize_Deduction.hpp
+)
+
 [[ -f $tarball ]] || download
 tar xf "$tarball" -C "$work"
 
@@ -39,6 +59,11 @@ options=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_STANDARD=20 -DCMAKE_INSTALL_PREF
     -DCMAKE_POSITION_INDEPENDENT_CODE=ON)
 case $backend in
 openmp) options+=(-DKokkos_ENABLE_OPENMP=ON) ;;
+cuda)
+    update_for_cuda "${CUDA_ARCH:-90}"
+    options+=(-DKokkos_ENABLE_CUDA=ON -DKokkos_ENABLE_CUDA_LAMBDA=ON -DKokkos_ARCH_AMPERE80=ON
+        -DCMAKE_CXX_COMPILER="$work/kokkos/bin/nvcc_wrapper" -DCMAKE_CXX_COMPILER_LAUNCHER=)
+    ;;
 *) echo "build-kokkos.sh: unknown back end '$backend'" >&2 && exit 2 ;;
 esac
 

@@ -6,5 +6,16 @@ target_link_libraries(sparsedist_mpi_common
   PUBLIC sparsedist_options MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(mpi_transport.cpp PROPERTIES COMPILE_OPTIONS -O3) # vectorises the sum
 
-add_library(sparsedist_mpi STATIC backend_cpu.cpp device_cpu.cpp)
+if(TARGET sparsedist_cuda_headers)
+  add_library(sparsedist_mpi_cuda OBJECT EXCLUDE_FROM_ALL
+    backend_cuda.cpp device_cuda.cpp nccl_transport.cpp staged_transport.cpp)
+  target_link_libraries(sparsedist_mpi_cuda PUBLIC sparsedist_options sparsedist_cuda_headers)
+endif()
+
+if(SPARSEDIST_CUDA)
+  add_library(sparsedist_mpi STATIC $<TARGET_OBJECTS:sparsedist_mpi_cuda>)
+  target_link_libraries(sparsedist_mpi PRIVATE CUDA::cudart ${NCCL_LIBRARY})
+else()
+  add_library(sparsedist_mpi STATIC backend_cpu.cpp device_cpu.cpp)
+endif()
 target_link_libraries(sparsedist_mpi PUBLIC sparsedist_mpi_common)

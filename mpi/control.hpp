@@ -21,7 +21,7 @@ class Control {
     report,     ///< a Failure, to rank 0
     claim,      ///< a Failure that the sender is about to print, to everyone
     verdict,    ///< a Status: the message is out, so exit
-    goodbye
+    goodbye     ///< the sender is ready to exit
   };
 
   struct Message {
@@ -41,6 +41,8 @@ class Control {
   void send(Kind kind, int to, Bytes bytes);
   void send_to_others(Kind kind, const Bytes& bytes);
   std::optional<Message> receive();
+
+  int goodbyes() const { return goodbyes_; }
 
   /// Collective: leaves no message in flight, as MPI_Finalize demands.
   void close();

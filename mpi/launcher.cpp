@@ -25,24 +25,46 @@ int launcher_rank() {
   return 0;
 }
 
-[[noreturn]] void exit_now(Status status) {
-  std::fflush(stdout);
-  _exit(static_cast<int>(status));
+/// For what every rank finds wrong before they can talk.
+[[noreturn]] void refuse_to_start(const std::string& cause) {
+  if (launcher_rank() == 0) {
+    print_last_words("error: " + cause);
+  } else {
+    std::this_thread::sleep_for(
+        std::chrono::seconds(2));  // an exit could get rank 0 killed unheard
+  }
+  exit_now(Status::failed);
+}
+
+/// Open MPI under srun needs PMIx, unless it was built with Slurm's own PMI library. Without either
+/// it aborts with a page of text or, from version 5, runs every task as a job of its own.
+bool srun_lacks_pmix() {
+#ifdef OPEN_MPI
+  const bool by_srun = is_set("SLURM_STEP_NUM_TASKS") && !is_set("OMPI_COMM_WORLD_SIZE");
+  return by_srun && !is_set("PMIX_RANK") && !is_set("SPARSEDIST_TRUST_LAUNCHER");
+#else
+  return false;
+#endif
 }
 
 }  // namespace
 
 void start_mpi() {
+  if (srun_lacks_pmix()) {
+    if (std::getenv("SLURM_STEP_NUM_TASKS") != std::string_view("1")) {
+      refuse_to_start(
+          "srun started the ranks without PMIx, so they cannot find each other; use "
+          "srun --mpi=pmix, or mpirun");
+    }
+    // A lone task, such as a command in an interactive shell, needs nothing from Slurm.
+    unsetenv("SLURM_STEP_ID");
+  }
   // Alone, Open MPI would otherwise start a daemon, which takes most of a short command's time.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
 
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
-  if (provided < MPI_THREAD_MULTIPLE) {
-    if (launcher_rank() != 0) follow_abort(Status::failed);
-    print_last_words("error: this MPI library was built without MPI_THREAD_MULTIPLE");
-    abort_job(Status::failed);
-  }
+  if (provided < MPI_THREAD_MULTIPLE) refuse_to_start("this MPI lacks MPI_THREAD_MULTIPLE");
 }
 
 void print_last_words(const std::string& message) {
@@ -62,16 +84,15 @@ void abort_job(Status status) {
   exit_now(status);
 }
 
-void follow_abort(Status status) {
-  // mpirun comments on a rank that exits before it has heard of the abort.
-  if (is_set("OMPI_COMM_WORLD_SIZE")) std::this_thread::sleep_for(std::chrono::milliseconds(500));
-  exit_now(status);
+void exit_now(Status status) {
+  std::fflush(stdout);
+  _exit(static_cast<int>(status));
 }
 
 Deadline::Deadline(double seconds, const char* what)
-    : thread_([=](const std::stop_token& stop) {
+    // The rank is read here, because getenv on the thread would race with MPI's setenv.
+    : thread_([=, rank = launcher_rank()](const std::stop_token& stop) {
         // The lowest live rank speaks first, and its exit makes the launcher end the others.
-        const int rank = launcher_rank();
         const std::chrono::duration<double> limit(std::min(seconds, 1e9) + 3 * std::log2(rank + 1));
         std::mutex mutex;
         std::unique_lock lock(mutex);

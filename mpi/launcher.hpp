@@ -18,8 +18,8 @@ void print_last_words(const std::string& message);
 
 /// Ends every rank, stopped ones included, and makes the launcher return `status`.
 [[noreturn]] void abort_job(Status status);
-/// What the other ranks do meanwhile.
-[[noreturn]] void follow_abort(Status status);
+/// Ends this process, and runs no destructor.
+[[noreturn]] void exit_now(Status status);
 
 /// Ends the process unless it is destroyed in time. It bounds MPI's own start and end, where the
 /// ranks cannot talk to each other.

@@ -26,7 +26,7 @@ enum class Request : std::int64_t {};
 ///
 /// One thread starts every operation, in the same order on all ranks. An operation follows the
 /// work already issued to its stream. Several may be unfinished at once, on one channel too.
-/// No call blocks, and none allocates once the sizes are steady.
+/// No call waits for the data, and none allocates once the sizes are steady.
 class Transport {
  public:
   virtual ~Transport() = default;

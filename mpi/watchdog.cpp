@@ -15,8 +15,9 @@ constexpr double beat_seconds = 0.2;
 constexpr double longest_tick_seconds = 1;  // a longer one means that the process was stopped
 constexpr double collect_seconds = 0.1;     // for other ranks to report the same bad input
 constexpr double election_seconds = 1;
-constexpr double hook_start_seconds = 2;
+constexpr double acts_start_seconds = 1.5;  // for the main thread to notice the end
 constexpr double hook_seconds = 5;
+constexpr double exit_seconds = 4;
 constexpr std::size_t longest_cause = 3500;  // so that a report is sent eagerly, in one piece
 
 void nap(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
@@ -41,18 +42,20 @@ void Watchdog::report(Failure failure) {
   own_failure_ = std::move(failure);
 }
 
-void Watchdog::await_end(const Hook& hook) {
-  for (;; nap(tick_seconds)) {
-    if (hook_ == HookState::running) hook_ = HookState::done;  // the hook itself came back here
-    if (hook_ != HookState::due) continue;
-    hook_ = HookState::running;
+void Watchdog::await_end(LastActs& acts) {
+  while (!ending_) nap(tick_seconds);
+  acts_ = Acts::running;
+  // Each act is taken out before it runs, because it may come back here.
+  if (const auto hook = is_reporter_ ? std::exchange(acts.on_reporter, nullptr) : nullptr) {
     try {
-      if (hook) hook(failure_->status, message_);
+      hook(failure_->status, message_);
     } catch (const std::exception&) {
       // The first failure, such as a full disk, is the one to tell.
     }
-    hook_ = HookState::done;
   }
+  for (const auto& step : std::exchange(acts.on_every_rank, {})) step();
+  acts_ = Acts::done;
+  for (;;) nap(1);
 }
 
 void Watchdog::watch(const std::stop_token& stop) {
@@ -101,11 +104,10 @@ void Watchdog::read_messages() {
       case Control::claim:
         if (!claimant_ || message->from < *claimant_) claimant_ = message->from;
         claimed_at_ = now_;
-        ending_ = true;
         consider(deserialize<Failure>(message->bytes));
         break;
       case Control::verdict:
-        obey(deserialize<Status>(message->bytes));
+        obey(deserialize<Status>(message->bytes), message->from);
       case Control::goodbye:
         break;
     }
@@ -156,21 +158,30 @@ void Watchdog::announce() {
   message_ = describe(*failure_, hosts_[failure_->rank], control_.size());
   print_last_words(message_);
 
-  hook_ = HookState::due;
+  is_reporter_ = true;
   ending_ = true;
-  for (double waited = 0; hook_ != HookState::done; waited += tick_seconds) {
-    if (waited > (hook_ == HookState::due ? hook_start_seconds : hook_seconds)) break;
-    control_.receive();  // keeps the claims moving
-    nap(tick_seconds);
+  if (linger(acts_start_seconds, [&] { return acts_ != Acts::not_begun; })) {
+    linger(hook_seconds, [&] { return acts_ == Acts::done; });
   }
   control_.send_to_others(Control::verdict, serialize(failure_->status));
-  control_.receive();
+  linger(acts_start_seconds, [&] { return control_.goodbyes() >= control_.size() - 1; });
   abort_job(failure_->status);
 }
 
-void Watchdog::obey(Status status) {
+void Watchdog::obey(Status status, int reporter) {
   ending_ = true;
-  follow_abort(status);
+  linger(acts_start_seconds, [&] { return acts_ == Acts::done; });
+  control_.send(Control::goodbye, reporter, Bytes(1));
+  linger(exit_seconds, [] { return false; });  // the reporter's abort should end us first
+  exit_now(status);
+}
+
+bool Watchdog::linger(double seconds, const std::function<bool()>& done) {
+  for (int ticks = 0; !done() && ticks * tick_seconds < seconds; ++ticks) {
+    while (control_.receive()) continue;
+    nap(tick_seconds);
+  }
+  return done();
 }
 
 }  // namespace sparsedist

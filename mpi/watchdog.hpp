@@ -29,7 +29,11 @@ struct Activity {
 /// silent, the ranks with something to report claim the task, and the lowest claim wins.
 class Watchdog {
  public:
-  using Hook = std::function<void(Status, const std::string&)>;
+  /// What the main thread does before the job ends.
+  struct LastActs {
+    std::function<void(Status, const std::string&)> on_reporter;
+    std::vector<std::function<void()>> on_every_rank;
+  };
 
   /// Collective. `hosts` has every rank's.
   Watchdog(const Activity& activity, std::vector<std::string> hosts);
@@ -39,8 +43,7 @@ class Watchdog {
   // For the main thread.
   void report(Failure failure);
   bool job_is_ending() const { return ending_.load(std::memory_order_relaxed); }
-  /// Runs the hook if this rank turns out to be the reporter.
-  [[noreturn]] void await_end(const Hook& hook);
+  [[noreturn]] void await_end(LastActs& acts);
 
  private:
   void watch(const std::stop_token& stop);
@@ -49,7 +52,9 @@ class Watchdog {
   void consider(Failure failure);
   void decide();
   [[noreturn]] void announce();
-  [[noreturn]] void obey(Status status);
+  [[noreturn]] void obey(Status status, int reporter);
+  /// Keeps messages moving until `done()`, which it returns, or for so many seconds.
+  bool linger(double seconds, const std::function<bool()>& done);
 
   const Activity& activity_;
   const std::vector<std::string> hosts_;
@@ -71,8 +76,9 @@ class Watchdog {
   std::optional<Failure> own_failure_;
   std::string message_;
   std::atomic<bool> ending_ = false;
-  enum class HookState { not_due, due, running, done };
-  std::atomic<HookState> hook_ = HookState::not_due;
+  std::atomic<bool> is_reporter_ = false;
+  enum class Acts { not_begun, running, done };
+  std::atomic<Acts> acts_ = Acts::not_begun;
 
   std::jthread thread_;
 };

@@ -60,7 +60,7 @@ struct World::State {
   std::vector<Placement> placements;
   bool crowded = false;
   std::vector<Transport*> transports;
-  Watchdog::Hook failure_hook;
+  Watchdog::LastActs last_acts;
   std::optional<Failure> shared_failure;  ///< the last that share_outcome threw
 
   void note_progress() {  // one thread writes, so no locked instruction is needed
@@ -125,7 +125,7 @@ void World::enter_phase(const char* phase) {
 
 void World::poll() {
   if (state_->activity.waits == 0) state_->note_progress();
-  if (state_->watchdog.job_is_ending()) state_->watchdog.await_end(state_->failure_hook);
+  if (state_->watchdog.job_is_ending()) state_->watchdog.await_end(state_->last_acts);
   for (Transport* transport : state_->transports) transport->progress();
 }
 
@@ -153,7 +153,7 @@ void World::fail(Status status, const std::string& message) {
   state_->watchdog.report(shared && shared->cause == message
                               ? *shared
                               : Failure{status, rank(), state_->activity.phase.load(), message});
-  state_->watchdog.await_end(state_->failure_hook);
+  state_->watchdog.await_end(state_->last_acts);
 }
 
 void World::fail(const std::exception& error) {
@@ -162,7 +162,11 @@ void World::fail(const std::exception& error) {
 }
 
 void World::on_failure(std::function<void(Status, const std::string&)> hook) {
-  state_->failure_hook = std::move(hook);
+  state_->last_acts.on_reporter = std::move(hook);
+}
+
+void World::on_abort(std::function<void()> step) {
+  state_->last_acts.on_every_rank.push_back(std::move(step));
 }
 
 void World::share_outcome(const std::exception_ptr& error) {

@@ -61,6 +61,9 @@ class World {
   /// seconds, and must not talk to other ranks. Pass nullptr before what it refers to is destroyed.
   void on_failure(std::function<void(Status, const std::string& message)> hook);
 
+  /// Adds a step, such as aborting NCCL, that every rank takes once the job's message is out.
+  void on_abort(std::function<void()> step);
+
   /// Collective: throws the lowest failed rank's error on every rank. A rank with an error waits
   /// only briefly for the others, and then fails the job. See run_on_ranks.
   void share_outcome(const std::exception_ptr& error);

@@ -4,4 +4,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Testing.cmake)
 add_library(sparsedist_test_main STATIC main.cpp)
 target_link_libraries(sparsedist_test_main PUBLIC GTest::gtest sparsedist_mpi)
 
+add_executable(with_device with_device.cpp)
+target_link_libraries(with_device PRIVATE sparsedist_mpi)
+
 add_subdirectory(mpi)

@@ -1,1 +1,27 @@
-sparsedist_test(mpi RANKS 1 2 3 SOURCES collectives_test.cpp transport_test.cpp)
+sparsedist_test(mpi RANKS 1 2 3
+  SOURCES collectives_test.cpp host_transport_test.cpp placement_test.cpp transport_test.cpp)
+
+add_executable(misbehave misbehave.cpp)
+target_link_libraries(misbehave PRIVATE sparsedist_mpi)
+sparsedist_pytest(mpi.failures failures_test.py ENVIRONMENT MISBEHAVE=$<TARGET_FILE:misbehave>)
+
+# The CUDA back end of mpi/, linked with a test double in place of NCCL and the CUDA runtime.
+if(NOT TARGET sparsedist_mpi_cuda)
+  sparsedist_skipped_test(nccl_double "the headers of CUDA and NCCL were not found")
+  return()
+endif()
+
+add_library(sparsedist_mpi_double STATIC ../doubles/cuda_double.cpp ../doubles/nccl_double.cpp)
+target_link_libraries(sparsedist_mpi_double PUBLIC sparsedist_mpi_common sparsedist_mpi_cuda)
+add_library(sparsedist_test_main_double STATIC ../main.cpp)
+target_link_libraries(sparsedist_test_main_double PUBLIC GTest::gtest sparsedist_mpi_double)
+
+sparsedist_test(nccl_double NO_GPU MAIN sparsedist_test_main_double RANKS 1 2 3
+  SOURCES lazy_streams_test.cpp transport_test.cpp)
+sparsedist_add_test(nccl_double.one_at_a_time NO_GPU ENVIRONMENT NCCL_LAUNCH_ORDER_IMPLICIT=0
+  COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:test_nccl_double>)
+
+add_executable(misbehave_double misbehave.cpp)
+target_link_libraries(misbehave_double PRIVATE sparsedist_mpi_double)
+sparsedist_pytest(nccl_double.failures nccl_double_test.py NO_GPU
+  ENVIRONMENT MISBEHAVE=$<TARGET_FILE:misbehave_double>)

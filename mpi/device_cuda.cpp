@@ -1,0 +1,116 @@
+#include <nvtx3/nvToolsExt.h>
+
+#include <exception>
+
+#include "mpi/cuda_check.hpp"
+#include "mpi/device.hpp"
+
+namespace sparsedist {
+namespace {
+
+int chosen_ordinal = 0;
+
+cudaStream_t native(Stream stream) { return static_cast<cudaStream_t>(stream.handle); }
+cudaEvent_t native(void* event) { return static_cast<cudaEvent_t>(event); }
+
+/// Queries are also where the fault of an earlier kernel surfaces.
+bool is_ready(cudaError_t status) {
+  if (status == cudaErrorNotReady) return false;
+  check_cuda(status, "finish its work");
+  return true;
+}
+
+}  // namespace
+
+std::string_view backend_name() { return "cuda"; }
+bool device_is_host() { return false; }
+int device_ordinal() { return chosen_ordinal; }
+
+bool has_device() {
+  int count = 0;
+  return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
+}
+
+void use_device(int ordinal) {
+  check_cuda(cudaSetDevice(ordinal), "use the GPU");
+  chosen_ordinal = ordinal;
+}
+
+std::size_t device_memory_bytes() {
+  std::size_t available = 0, total = 0;
+  check_cuda(cudaMemGetInfo(&available, &total), "tell the GPU's memory");
+  return total;
+}
+
+OwnedStream::OwnedStream() {
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  stream_.handle = stream;
+}
+
+OwnedStream::~OwnedStream() { cudaStreamDestroy(native(stream_)); }
+
+Event::Event() {
+  cudaEvent_t event = nullptr;
+  check_cuda(cudaEventCreate(&event), "create an event");
+  handle_ = event;
+}
+
+Event::~Event() { cudaEventDestroy(native(handle_)); }
+
+void Event::record(Stream stream) {
+  check_cuda(cudaEventRecord(native(handle_), native(stream)), "record an event");
+}
+
+void Event::block(Stream stream) const {
+  check_cuda(cudaStreamWaitEvent(native(stream), native(handle_), 0), "wait for an event");
+}
+
+bool Event::reached() const { return is_ready(cudaEventQuery(native(handle_))); }
+
+double Event::seconds_since(const Event& earlier) const {
+  float milliseconds = 0;
+  check_cuda(cudaEventElapsedTime(&milliseconds, native(earlier.handle_), native(handle_)),
+             "time an event");
+  return milliseconds * 1e-3;
+}
+
+bool is_idle(Stream stream) { return is_ready(cudaStreamQuery(native(stream))); }
+
+void* allocate(Memory memory, std::size_t bytes) {
+  check_cuda(cudaSetDevice(chosen_ordinal), "use the GPU");  // a new thread starts on device 0
+  const bool pinned = memory == Memory::pinned;
+  void* data = nullptr;
+  const cudaError_t status =
+      pinned ? cudaHostAlloc(&data, bytes, cudaHostAllocDefault) : cudaMalloc(&data, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    throw Error("out of {} memory: cannot allocate {} bytes", pinned ? "pinned" : "GPU", bytes);
+  }
+  check_cuda(status, "allocate memory");
+  return data;
+}
+
+void release(Memory memory, void* data, std::size_t) noexcept {
+  if (std::uncaught_exceptions() > 0) return;
+  cudaSetDevice(chosen_ordinal);
+  cudaDeviceSynchronize();  // freeing only may wait, by its documentation
+  if (memory == Memory::pinned) {
+    cudaFreeHost(data);
+  } else {
+    cudaFree(data);
+  }
+}
+
+void copy_bytes(Stream stream, void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, native(stream)), "copy memory");
+}
+
+void zero_bytes(Stream stream, void* data, std::size_t bytes) {
+  if (bytes > 0) check_cuda(cudaMemsetAsync(data, 0, bytes, native(stream)), "clear memory");
+}
+
+ProfileRange::ProfileRange(const char* name) { nvtxRangePushA(name); }
+ProfileRange::~ProfileRange() { nvtxRangePop(); }
+
+}  // namespace sparsedist

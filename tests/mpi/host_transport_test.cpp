@@ -1,0 +1,78 @@
+// What only the MPI transport over host memory has to show.
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "mpi/mpi_transport.hpp"
+#include "tests/support/slow_link_transport.hpp"
+#include "tests/test_world.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// Gigabytes of addresses over little memory: all but the last `window` bytes repeat one window.
+class FoldedBlock {
+ public:
+  static constexpr std::size_t window = std::size_t{4} << 20;
+
+  explicit FoldedBlock(std::size_t windows) : size_(windows * window) {
+    data_ = static_cast<std::byte*>(
+        mmap(nullptr, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    const int file = memfd_create("folded", 0);
+    EXPECT_EQ(ftruncate(file, 2 * window), 0);
+    for (std::size_t i = 0; i < windows; ++i) {
+      EXPECT_NE(mmap(data_ + i * window, window, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                     file, i + 1 == windows ? window : 0),
+                MAP_FAILED);
+    }
+    close(file);
+  }
+  ~FoldedBlock() { munmap(data_, size_); }
+
+  Block get() const { return {data_, size_}; }
+
+ private:
+  std::size_t size_;
+  std::byte* data_;
+};
+
+TEST(MpiTransport, MovesABlockPastTwoGibibytes) {
+  World& world = test_world();
+  if (world.size() != 2) GTEST_SKIP() << "runs on two ranks";
+  const FoldedBlock folded((std::size_t{1} << 31) / FoldedBlock::window + 1);
+  const Block block = folded.get();
+  std::array<Block, 2> send, receive;
+  if (world.is_root()) {
+    block.front() = std::byte{1};
+    block.back() = std::byte{2};
+    send[1] = block;
+  } else {
+    receive[0] = block;
+  }
+
+  const auto transport = make_mpi_transport(world);
+  const Request request = transport->all_to_all(Channel::embeddings, {}, send, receive);
+  world.wait([&] { return transport->finish(request); });
+  EXPECT_EQ(block.front(), std::byte{1});
+  EXPECT_EQ(block.back(), std::byte{2});
+}
+
+TEST(SlowLinkTransport, HoldsAnOperationBackUntilItIsDue) {
+  World& world = test_world();
+  for (const double latency : {0.0, 3600.0}) {
+    SlowLinkTransport transport(world, make_mpi_transport(world), {latency, 1e9});
+    std::vector<float> values(world.size(), 1);
+    const Request request = transport.all_reduce(Channel::dense, {}, values);
+    world.wait([&] { return values == std::vector<float>(world.size(), world.size()); });
+    world.barrier();
+    if (latency > 0) {
+      EXPECT_FALSE(transport.finish(request));
+    } else {
+      world.wait([&] { return transport.finish(request); });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sparsedist
