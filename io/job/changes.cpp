@@ -1,0 +1,102 @@
+#include "io/job/changes.hpp"
+
+#include <algorithm>
+
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+// Keys that may change, each with all that lies beneath it. Any other key may not.
+const std::set<std::string> free_on_resume = {
+    "data.train",           "data.eval",          "data.cache",          "data.max_bad_rows",
+    "data.delimiter",       "data.columns",       "data.skip_rows",      "embedding",
+    "tables.NAME.sharding", "optimizer.dense.lr", "optimizer.tables.lr", "optimizer.warmup_steps",
+    "optimizer.decay",      "train.epochs",       "train.steps",         "train.precision",
+    "train.eval_every",     "train.eval_samples", "train.patience",      "train.time_limit",
+    "train.timeout",        "pipeline",           "checkpoint",          "events"};
+
+const std::set<std::string> free_for_same_model = {"data.format",
+                                                   "data.synthetic",
+                                                   "data.train",
+                                                   "data.eval",
+                                                   "data.label",
+                                                   "data.weight",
+                                                   "data.holdout",
+                                                   "data.holdout_by",
+                                                   "data.shuffle",
+                                                   "data.cache",
+                                                   "data.delimiter",
+                                                   "data.columns",
+                                                   "data.skip_rows",
+                                                   "data.missing",
+                                                   "data.max_bad_rows",
+                                                   "embedding",
+                                                   "tables.NAME.columns",
+                                                   "tables.NAME.split",
+                                                   "tables.NAME.sharding",
+                                                   "tables.NAME.ids_per_sample",
+                                                   "model.dropout",
+                                                   "optimizer",
+                                                   "train",
+                                                   "pipeline",
+                                                   "checkpoint",
+                                                   "events"};
+
+struct Comparison {
+  const std::set<std::string>& free_keys;
+  const std::string& stored_name;
+  const char* consequence;
+
+  [[noreturn]] void refuse(const std::string& place, const std::string& key, const Yaml* now,
+                           const Yaml* then) const {
+    const auto shown = [](const Yaml* value) { return value ? to_yaml(*value, true) : "unset"; };
+    throw InputError("{}: {} is {:.200}, but {:.200} in {}; {}", place, key, shown(now),
+                     shown(then), stored_name, consequence);
+  }
+
+  static Yaml keys_of(const Yaml& map) {
+    Yaml list{.kind = Yaml::Kind::list};
+    for (const Yaml& item : map.items) list.items.push_back(encode(item.key));
+    return list;
+  }
+
+  void compare(const Yaml* now, const Yaml* then, const std::string& key,
+               const std::string& pattern, std::string place) const {
+    if (free_keys.contains(pattern)) return;
+    if (now && !now->place.empty()) place = now->place;
+    if (!now || !then) refuse(place, key, now, then);
+    if (now->kind != Yaml::Kind::map || then->kind != Yaml::Kind::map) {
+      if (to_yaml(*now, true) != to_yaml(*then, true)) refuse(place, key, now, then);
+      return;
+    }
+    // The order of these decides where their values enter the model.
+    if (key == "tables" || key == "data.dense" || key == "model.graph") {
+      const Yaml names_now = keys_of(*now);
+      const Yaml names_then = keys_of(*then);
+      compare(&names_now, &names_then, key, pattern, place);
+    }
+    const auto descend = [&](const std::string& name, const Yaml* a, const Yaml* b) {
+      const std::string dot = key.empty() ? "" : ".";
+      compare(a, b, key + dot + name, pattern + dot + (key == "tables" ? "NAME" : name), place);
+    };
+    for (const Yaml& item : now->items) descend(item.key, &item, then->find(item.key));
+    for (const Yaml& item : then->items) {
+      if (!now->find(item.key)) descend(item.key, nullptr, &item);
+    }
+  }
+};
+
+}  // namespace
+
+void check_resumable(const Job& job, const Job& stored, const std::string& stored_name) {
+  Comparison{free_on_resume, stored_name, "--resume cannot change it"}.compare(
+      &job.as_run, &stored.as_run, "", "", "");
+}
+
+void check_same_model(const Job& job, const Job& stored, const std::string& stored_name) {
+  Comparison{free_for_same_model, stored_name, "that makes it another model"}.compare(
+      &job.as_run, &stored.as_run, "", "", "");
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "io/job/job.hpp"
+
+namespace sparsedist {
+
+/// Throws InputError, naming the key, if `job` describes another model or data set than the run
+/// that it would continue. Paths to data may differ, since fingerprints judge the content.
+void check_resumable(const Job& job, const Job& stored, const std::string& stored_name);
+
+/// Likewise if `job` could not use the stored model's weights: for `train.init_from`, and for
+/// `--set` on a model's own job.
+void check_same_model(const Job& job, const Job& stored, const std::string& stored_name);
+
+}  // namespace sparsedist

@@ -1,0 +1,121 @@
+#include <fmt/core.h>
+
+#include "io/job/keys.hpp"
+
+namespace sparsedist {
+namespace {
+
+constexpr int criteo_dense_columns = 13;
+
+bool is_text(DataFormat format) {
+  return format == DataFormat::csv || format == DataFormat::criteo;
+}
+
+std::string with_format(DataFormat format) {
+  return fmt::format("with data.format: {}", name_of(format));
+}
+
+Yaml read_input(const Section& data, const Given& given, DataFormat format, InputSpec& input) {
+  std::filesystem::path path;
+  Yaml as_run;
+  if (given.value.kind == Yaml::Kind::map) {
+    as_run = data.nested(given.value, given.key, "data.INPUT", [&](Section& entry) {
+      entry.required("path", path);
+      entry.only_if(is_text(format), with_format(format), [&] {
+        entry.key("skip_rows", input.skip_rows);
+        entry.key("delimiter", input.delimiter);
+        entry.key("columns", input.columns);
+      });
+    });
+  } else {
+    decode(given, path);
+    as_run = encode(path);
+  }
+  input.path = path.string();
+  return as_run;
+}
+
+void input_key(Section& data, const std::string& name, DataFormat format,
+               std::vector<InputSpec>& inputs) {
+  data.custom(name, [&](const Given& given) {
+    if (given.value.kind == Yaml::Kind::null) return Yaml{};
+    if (given.value.kind != Yaml::Kind::list) {
+      return read_input(data, given, format, inputs.emplace_back());
+    }
+    Yaml list{.kind = Yaml::Kind::list};
+    for (const Yaml& item : given.value.items) {
+      list.items.push_back(read_input(data, given.item(item), format, inputs.emplace_back()));
+    }
+    return list;
+  });
+}
+
+void label_keys(Section& label, DataFormat format, LabelSpec& spec) {
+  if (format != DataFormat::csv) spec.column = "label";
+  label.key("column", spec.column);
+  label.require("column", !spec.column.empty(), "is missing");
+  label.key("at_least", spec.at_least, any_number);
+  label.optional("positive", spec.positive);
+  label.require("positive", !spec.at_least || spec.positive.empty(), "excludes at_least");
+}
+
+Yaml read_dense(const Given& given, DataFormat format, std::vector<DenseColumn>& columns) {
+  if (given.value.kind == Yaml::Kind::null && has_criteo_columns(format)) {
+    const auto transform = format == DataFormat::npy ? DenseTransform::none : DenseTransform::log;
+    for (int i = 1; i <= criteo_dense_columns; ++i) {
+      columns.push_back({fmt::format("I{}", i), transform});
+    }
+  }
+  for (const Yaml& entry : named_entries(given)) {
+    DenseColumn& column = columns.emplace_back(DenseColumn{entry.key});
+    if (entry.kind == Yaml::Kind::null) continue;
+    decode(Given{entry, given.key + '.' + entry.key}, column.transform);
+  }
+  Yaml as_run{.kind = Yaml::Kind::map};
+  for (const DenseColumn& column : columns) {
+    as_run.items.emplace_back(encode(column.transform)).key = column.name;
+  }
+  return as_run;
+}
+
+}  // namespace
+
+void data_keys(Section& data, DataSpec& spec) {
+  data.key("format", spec.format);
+  const bool is_synthetic = spec.format == DataFormat::synthetic;
+  const std::string otherwise = with_format(spec.format);
+
+  data.only_if(is_synthetic, otherwise, [&] {
+    data.section("synthetic", [&](Section& synthetic) {
+      synthetic.required("samples", spec.synthetic.samples, from_one);
+      synthetic.key("dense", spec.synthetic.dense, {.high = 10'000});
+      synthetic.key("zipf", spec.synthetic.zipf, {.high = 100});
+    });
+  });
+  data.only_if(!is_synthetic, otherwise, [&] {
+    input_key(data, "train", spec.format, spec.train);
+    data.require("train", !spec.train.empty(), "is missing: name the training data");
+    input_key(data, "eval", spec.format, spec.eval);
+    data.section("label", [&](Section& label) { label_keys(label, spec.format, spec.label); });
+    data.optional("weight", spec.weight);
+  });
+  data.custom("dense",
+              [&](const Given& given) { return read_dense(given, spec.format, spec.dense); });
+
+  data.key("holdout", spec.holdout, below_one);
+  data.require("holdout", spec.holdout == 0 || spec.eval.empty(),
+               "stands in place of data.eval; give only one of them");
+  data.key("holdout_by", spec.holdout_by);
+  data.key("shuffle", spec.shuffle);
+  data.optional("cache", spec.cache);
+
+  data.only_if(is_text(spec.format), otherwise, [&] {
+    data.key("delimiter", spec.delimiter);
+    data.optional("columns", spec.columns);
+    data.key("skip_rows", spec.skip_rows);
+    data.key("missing", spec.missing);
+    data.key("max_bad_rows", spec.max_bad_rows);
+  });
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,113 @@
+#include "io/job/job.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "io/job/keys.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+void train_keys(Section& train, TrainSpec& spec) {
+  train.required("batch", spec.batch, {1, 1 << 30});
+  train.key("epochs", spec.epochs, {1, 1e9});
+  train.key("steps", spec.steps);
+  train.key("seed", spec.seed);
+  train.key("precision", spec.precision);
+  train.optional("init_from", spec.init_from);
+  train.optional("eval_every", spec.eval_every, from_one);
+  train.optional("eval_samples", spec.eval_samples, from_one);
+  train.optional("patience", spec.patience, from_one);
+  train.key("time_limit", spec.time_limit);
+  train.key("timeout", spec.timeout, {.high = 1e9, .excludes_low = true});
+}
+
+void job_keys(Section& root, Job& job) {
+  root.section("data", [&](Section& data) { data_keys(data, job.data); });
+  table_keys(root, job);
+  root.section("model", [&](Section& model) { model_keys(model, job.model); });
+  root.section("optimizer", [&](Section& section) { optimizer_keys(section, job.optimizers); });
+  root.section("train", [&](Section& train) {
+    train_keys(train, job.train);
+    train.require("patience", !job.train.patience || job.data.holdout > 0 || !job.data.eval.empty(),
+                  "needs data.eval or data.holdout");
+  });
+  root.section("pipeline", [&](Section& pipeline) { pipeline_keys(pipeline, job.pipeline); });
+  root.section("checkpoint", [&](Section& checkpoint) {
+    checkpoint.key("every", job.checkpoint.every);
+    checkpoint.key("at_end", job.checkpoint.at_end);
+  });
+  root.section("events", [&](Section& events) { events.key("sinks", job.sinks); });
+}
+
+Job read_job(Yaml tree, const std::filesystem::path& folder, Settings settings) {
+  if (tree.is_scalar() || tree.kind == Yaml::Kind::list) settings = {};  // refused below
+  for (const std::string& setting : settings) apply_setting(tree, setting);
+  Job job;
+  JobReading reading{.folder = folder};
+  job.as_run = Section::read(reading, tree, "", "", [&](Section& root) { job_keys(root, job); });
+  if (!reading.refusal.empty()) throw InputError("{}", reading.refusal);
+  check_training_schedule(job.pipeline.schedule);
+  job.warnings = std::move(reading.warnings);
+  job.known_keys = std::move(reading.known_keys);
+  return job;
+}
+
+/// Removes each table's keys that only repeat `embedding`.
+void drop_repeated_defaults(Yaml& tree) {
+  const Yaml* defaults = tree.find("embedding");
+  Yaml* tables = tree.find("tables");
+  if (!defaults || !tables) return;
+  for (Yaml& table : tables->items) {
+    std::erase_if(table.items, [&](const Yaml& item) {
+      const Yaml* inherited = defaults->find(item.key);
+      return inherited && item.is_scalar() && inherited->text == item.text;
+    });
+  }
+}
+
+std::filesystem::path folder_of(const std::filesystem::path& file) {
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path());
+}
+
+}  // namespace
+
+Job parse_job(std::string_view text, const std::string& source, const std::filesystem::path& folder,
+              Settings settings) {
+  return read_job(parse_yaml(text, source), folder, settings);
+}
+
+Job load_job(const std::filesystem::path& file, Settings settings) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text(max_job_bytes + 1, '\0');
+  stream.read(text.data(), std::ssize(text));
+  if (!stream && !stream.eof()) {
+    throw InputError("{}: cannot read the job: {}", file.string(), std::strerror(errno));
+  }
+  text.resize(stream.gcount());
+  if (text.starts_with("\x89HDF")) {
+    throw InputError("{}: this is an HDF5 file, where a job file is expected", file.string());
+  }
+  return parse_job(text, file.string(), folder_of(file), settings);
+}
+
+Job parse_stored_job(std::string_view text, const std::filesystem::path& file, Settings settings) {
+  Yaml tree = parse_yaml(text, file.string() + ":/job");
+  drop_repeated_defaults(tree);
+  return read_job(std::move(tree), folder_of(file), settings);
+}
+
+Schema declared_schema(const DataSpec& data) {
+  Schema schema{.dense = data.dense};
+  if (data.format == DataFormat::synthetic && data.dense.empty()) {
+    for (int i = 1; i <= data.synthetic.dense; ++i) schema.dense.push_back({fmt::format("I{}", i)});
+  }
+  for (const FeatureSpec& feature : data.features) {
+    schema.features.push_back({feature.table, feature.column});
+  }
+  return schema;
+}
+
+}  // namespace sparsedist

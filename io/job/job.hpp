@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/data/data_spec.hpp"
+#include "io/job/scalars.hpp"
+#include "io/job/yaml.hpp"
+#include "lib/embedding/table_spec.hpp"
+#include "lib/kernels/precision.hpp"
+#include "lib/models/model_spec.hpp"
+#include "lib/optim/optimizer_spec.hpp"
+#include "lib/pipeline/schedule.hpp"
+
+namespace sparsedist {
+
+struct TrainSpec {
+  std::int64_t batch = 0;
+  std::int64_t epochs = 1;
+  std::optional<std::int64_t> steps;
+  std::uint64_t seed = 0;
+  Precision precision = Precision::fp32;
+  std::filesystem::path init_from;
+  std::int64_t eval_every = 0;    ///< 0 for each epoch's end
+  std::int64_t eval_samples = 0;  ///< 0 for all
+  std::int64_t patience = 0;      ///< 0 for never
+  std::optional<Duration> time_limit;
+  double timeout = 600;
+};
+
+struct PipelineSpec {
+  Schedule schedule;
+  std::int64_t stale_after = 900;
+  bool trace = false;
+};
+
+struct CheckpointSpec {
+  std::optional<Interval> every;
+  bool at_end = true;
+};
+
+enum class SinkKind { none, console, jsonl, results };
+constexpr auto names(SinkKind) { return std::array{"none", "console", "jsonl", "results"}; }
+
+/// Everything that a job file says, validated.
+struct Job {
+  DataSpec data;
+  std::vector<TableSpec> tables;
+  ModelSpec model;
+  Optimizers optimizers;
+  TrainSpec train;
+  PipelineSpec pipeline;
+  CheckpointSpec checkpoint;
+  std::vector<SinkKind> sinks = {SinkKind::results};
+
+  Yaml as_run;  ///< with defaults filled in and paths absolute; it reads back as the same job
+  std::vector<std::string> warnings;
+  std::set<std::string> known_keys;  ///< those that a job like this one could have given
+};
+
+/// Each setting is "KEY=VALUE", from `--set`. A wrong job throws InputError.
+using Settings = std::span<const std::string>;
+
+/// `source` names the text in messages, and its paths are relative to `folder`.
+Job parse_job(std::string_view text, const std::string& source, const std::filesystem::path& folder,
+              Settings settings = {});
+
+Job load_job(const std::filesystem::path& file, Settings settings = {});
+
+/// Reads a job as run, from `file`'s `/job`. Its tables still follow a setting of `embedding`.
+Job parse_stored_job(std::string_view text, const std::filesystem::path& file,
+                     Settings settings = {});
+
+/// The columns as a job declares them, for a caller that reads no data.
+Schema declared_schema(const DataSpec& data);
+
+}  // namespace sparsedist

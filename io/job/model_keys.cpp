@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include "io/job/keys.hpp"
+
+namespace sparsedist {
+namespace {
+
+constexpr Bounds layer_width{1, 1 << 20};
+
+/// The tracer knows each operation's keys, so a node's pass through as they were typed.
+Yaml read_graph(const Given& given, std::vector<NodeSpec>& nodes) {
+  if (given.value.kind == Yaml::Kind::null) return {};
+  if (given.value.kind != Yaml::Kind::map) given.refuse("a map of named nodes");
+  for (const Yaml& entry : given.value.items) {
+    const std::string path = given.key + '.' + entry.key;
+    if (entry.kind != Yaml::Kind::map) Given{entry, path}.refuse("a map, as in {op: relu, in: x}");
+    NodeSpec& node = nodes.emplace_back(NodeSpec{entry.key, entry.place});
+    for (const Yaml& item : entry.items) {
+      decode(Given{item, path + '.' + item.key}, node.keys[item.key]);
+    }
+  }
+  return given.value;
+}
+
+void one_optimizer(Section& section, OptimizerSpec& spec) {
+  section.key("type", spec.type);
+  section.key("lr", spec.lr, {.high = std::numeric_limits<float>::max()});
+  section.key("weight_decay", spec.weight_decay);
+}
+
+Yaml read_schedule(const Section& pipeline, const Given& given, Schedule& schedule) {
+  if (given.value.kind != Yaml::Kind::list) {
+    const auto known = schedule_names();
+    std::string name = "sparse_dist";
+    if (given.value.kind != Yaml::Kind::null) {
+      name = known[decode_choice(given, {known.begin(), known.end()})];
+    }
+    schedule = named_schedule(name);
+    return encode(name);
+  }
+  if (given.value.items.empty()) given.refuse("a name or a list of rows");
+  Yaml rows{.kind = Yaml::Kind::list};
+  for (const Yaml& item : given.value.items) {
+    ScheduleRow& row = schedule.emplace_back(ScheduleRow{.phase = {}, .place = item.place});
+    rows.items.push_back(pipeline.nested(item, given.key, given.key, [&](Section& section) {
+      section.required("phase", row.phase);
+      section.key("batch", row.batch, {.high = 64});
+      section.key("lane", row.lane);
+      section.key("stale", row.stale);
+    }));
+  }
+  return rows;
+}
+
+}  // namespace
+
+void model_keys(Section& model, ModelSpec& spec) {
+  spec.place = model.place();
+  model.key("type", spec.type);
+  const std::string otherwise = fmt::format("with model.type: {}", name_of(spec.type));
+  model.only_if(spec.type != ModelType::custom, otherwise, [&] {
+    model.key("bottom", spec.bottom, layer_width);
+    model.required("top", spec.top, layer_width);
+    model.key("dropout", spec.dropout, below_one);
+  });
+  model.only_if(spec.type == ModelType::dcnv2, otherwise, [&] {
+    model.section("cross", [&](Section& cross) {
+      cross.key("layers", spec.cross.layers, {1, 1000});
+      cross.required("rank", spec.cross.rank, layer_width);
+    });
+  });
+  model.only_if(spec.type == ModelType::custom, otherwise, [&] {
+    model.custom("graph", [&](const Given& given) { return read_graph(given, spec.graph); });
+    model.require("graph", !spec.graph.empty(), "is missing");
+  });
+}
+
+void optimizer_keys(Section& optimizer, Optimizers& spec) {
+  optimizer.section("dense", [&](Section& dense) {
+    one_optimizer(dense, spec.dense);
+    dense.require("type", spec.dense.type != OptimizerType::rowwise_adagrad,
+                  "must be sgd, adagrad or adam; rowwise_adagrad is for tables");
+  });
+  optimizer.section("tables", [&](Section& tables) { one_optimizer(tables, spec.tables); });
+  optimizer.key("warmup_steps", spec.warmup_steps);
+  optimizer.optional_section("decay", spec.decay, [](Section& section, RateDecay& decay) {
+    section.key("start", decay.start);
+    section.required("steps", decay.steps, from_one);
+  });
+  optimizer.key("clip_norm", spec.clip_norm, above_zero);
+}
+
+void pipeline_keys(Section& pipeline, PipelineSpec& spec) {
+  pipeline.custom("schedule", [&](const Given& given) {
+    return read_schedule(pipeline, given, spec.schedule);
+  });
+  pipeline.key("stale_after", spec.stale_after);
+  pipeline.key("trace", spec.trace);
+}
+
+}  // namespace sparsedist

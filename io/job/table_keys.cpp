@@ -1,0 +1,104 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/job/keys.hpp"
+
+namespace sparsedist {
+namespace {
+
+constexpr int criteo_tables = 26;
+
+/// A table as a job describes it: its shape, and how its columns are read.
+struct TableKeys {
+  TableSpec table;
+  FeatureSpec feature;
+};
+
+/// The keys that `embedding` gives defaults for.
+void shared_table_keys(Section& section, DataFormat format, TableKeys& keys) {
+  const auto size = [&](const std::string& name, auto& field, double largest) {
+    if (field > 0) return section.key(name, field, {1, largest});
+    section.optional(name, field, {1, largest});
+  };
+  size("rows", keys.table.rows, 0x1p40);
+  size("dim", keys.table.dim, 0x1p16);
+  section.key("ids", keys.feature.ids);
+  section.key("split", keys.feature.split);
+  section.key("pooling", keys.table.pooling);
+  section.key("sharding", keys.table.sharding);
+  section.only_if(format == DataFormat::synthetic, "unless data.format is synthetic", [&] {
+    section.key("ids_per_sample", keys.feature.ids_per_sample, {1, 10'000});
+  });
+}
+
+void one_table(Section& section, const std::string& name, TableKeys keys, Job& job) {
+  std::vector<std::string> columns = {name};
+  section.key("columns", columns);
+  shared_table_keys(section, job.data.format, keys);
+  section.require("rows", keys.table.rows > 0, "is missing, here or under embedding");
+  section.require("dim", keys.table.dim > 0, "is missing, here or under embedding");
+  section.require("columns", std::set(columns.begin(), columns.end()).size() == columns.size(),
+                  "names a column twice");
+
+  keys.table.name = keys.feature.table = name;
+  keys.table.ids_per_sample = keys.feature.ids_per_sample;
+  keys.feature.rows = keys.table.rows;
+  job.tables.push_back(keys.table);
+  for (const std::string& column : columns) {
+    job.data.features.emplace_back(keys.feature).column = column;
+  }
+}
+
+/// The preset tables in their order, as the job adjusts them, and then the job's own.
+std::vector<Yaml> with_presets(std::vector<Yaml> entries, const std::string& place) {
+  Yaml tables;
+  for (int i = 1; i <= criteo_tables; ++i) {
+    tables.items.push_back({.key = fmt::format("C{}", i), .place = place});
+  }
+  std::vector<Yaml> others;
+  for (Yaml& entry : entries) {
+    Yaml* preset = tables.find(entry.key);
+    (preset ? *preset : others.emplace_back()) = std::move(entry);
+  }
+  tables.items.insert(tables.items.end(), others.begin(), others.end());
+  return tables.items;
+}
+
+}  // namespace
+
+std::vector<Yaml> named_entries(const Given& given) {
+  if (given.value.is_scalar()) given.refuse("a map of names");
+  if (given.value.kind != Yaml::Kind::list) return given.value.items;
+  std::vector<Yaml> entries;
+  std::set<std::string> seen;
+  for (const Yaml& item : given.value.items) {
+    if (item.text.empty() || !seen.insert(item.text).second) given.refuse("a map of names");
+    entries.push_back({.key = item.text, .place = item.place});
+  }
+  return entries;
+}
+
+void table_keys(Section& root, Job& job) {
+  const DataFormat format = job.data.format;
+  TableKeys defaults;
+  if (format == DataFormat::criteo) defaults.feature.ids = IdKind::hex;
+  if (format == DataFormat::npy) defaults.feature.ids = IdKind::modulo;
+  root.section("embedding",
+               [&](Section& section) { shared_table_keys(section, format, defaults); });
+
+  root.custom("tables", [&](const Given& given) {
+    std::vector<Yaml> entries = named_entries(given);
+    if (has_criteo_columns(format)) entries = with_presets(entries, root.place("embedding"));
+    Yaml as_run{.kind = Yaml::Kind::map};
+    for (const Yaml& entry : entries) {
+      as_run.items.push_back(
+          root.nested(entry, "tables." + entry.key, "tables.NAME",
+                      [&](Section& section) { one_table(section, entry.key, defaults, job); }));
+    }
+    return as_run;
+  });
+  root.require("tables", !job.tables.empty(), "is missing: name at least one table");
+}
+
+}  // namespace sparsedist
