@@ -1,2 +1,6 @@
 add_subdirectory(hdf5)
 
+add_subdirectory(job)
+add_subdirectory(results)
+add_subdirectory(events)
+add_subdirectory(model)

@@ -1,2 +1,3 @@
+add_subdirectory(events)
 add_library(sparsedist_lib INTERFACE)
 target_link_libraries(sparsedist_lib INTERFACE sparsedist_mpi)

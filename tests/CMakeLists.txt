@@ -8,3 +8,5 @@ add_executable(with_device with_device.cpp)
 target_link_libraries(with_device PRIVATE sparsedist_mpi)
 
 add_subdirectory(mpi)
+add_subdirectory(io/model)
+add_subdirectory(io/results)

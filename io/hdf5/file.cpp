@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "io/hdf5/library.hpp"
 
 namespace sparsedist::h5 {
@@ -183,6 +185,28 @@ Dataset File::write_string(const std::string& path, const std::string& text) con
 
 Dataset File::write_strings(const std::string& path, std::span<const std::string> texts) const {
   return write_text(path, texts, {std::ssize(texts)});
+}
+
+Dataset File::write_fixed_strings(const std::string& path, std::span<const std::string> texts,
+                                  const Shape& shape) const {
+  std::size_t width = 1;
+  for (const std::string& text : texts) width = std::max(width, text.size());
+  std::string padded(texts.size() * width, '\0');
+  for (std::size_t i = 0; i < texts.size(); ++i) texts[i].copy(&padded[i * width], width);
+
+  const auto lock = lock_library();
+  Origin origin = origin_of(path);
+  const Handle type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type, width);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  H5Tset_strpad(type, H5T_STR_NULLPAD);
+  const std::vector<hsize_t> extents(shape.begin(), shape.end());
+  const Handle space(H5Screate_simple(std::ssize(extents), extents.data(), nullptr));
+  Handle created(check(
+      H5Dcreate2(handle_, path.c_str(), type, space, link_creation(), H5P_DEFAULT, H5P_DEFAULT),
+      origin, "create"));
+  check(H5Dwrite(created, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, padded.data()), origin, "write");
+  return {std::move(created), std::move(origin)};
 }
 
 }  // namespace sparsedist::h5

@@ -152,6 +152,10 @@ class File : public Object {
   }
   Dataset write_string(const std::string& path, const std::string& text) const;
   Dataset write_strings(const std::string& path, std::span<const std::string> texts) const;
+  /// Pads the texts to one length. Unlike the others they avoid HDF5's heap, which has no checksum
+  /// and whose damage can crash a reader.
+  Dataset write_fixed_strings(const std::string& path, std::span<const std::string> texts,
+                              const Shape& shape) const;
 
  private:
   File(Handle handle, Origin origin, bool is_parallel = false)

@@ -1,0 +1,2 @@
+add_library(sparsedist_sinks STATIC sinks.cpp)
+target_link_libraries(sparsedist_sinks PUBLIC sparsedist_results)

@@ -1,0 +1,82 @@
+#include "io/model/checksum.hpp"
+
+#include <cstring>
+
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// Fletcher's running sums give the weighted sum with no multiplication in the loop.
+template <class Word>
+std::uint64_t weighted_sum(const void* values, std::uint64_t first, std::uint64_t count) {
+  std::uint64_t sum = 0;
+  std::uint64_t sum_of_sums = 0;
+#pragma GCC unroll 8
+  for (std::uint64_t i = 0; i < count; ++i) {
+    Word word;
+    std::memcpy(&word, static_cast<const std::byte*>(values) + i * sizeof word, sizeof word);
+    sum += word;
+    sum_of_sums += sum;
+  }
+  return (2 * (first + count) + 1) * sum - 2 * sum_of_sums;
+}
+
+}  // namespace
+
+std::uint64_t checksum(h5::Type type, const void* values, std::int64_t first, std::int64_t count) {
+  switch (h5::size_of(type)) {
+    case 1:
+      return weighted_sum<std::uint8_t>(values, first, count);
+    case 2:
+      return weighted_sum<std::uint16_t>(values, first, count);
+    case 4:
+      return weighted_sum<std::uint32_t>(values, first, count);
+    default:
+      return weighted_sum<std::uint64_t>(values, first, count);
+  }
+}
+
+std::uint64_t checksum(const h5::Dataset& dataset, const h5::Slab& slab, const void* values) {
+  const h5::Type type = dataset.type();
+  const std::int64_t length = row_length(dataset.shape());
+  if (slab.columns < 0 || slab.columns == length) {
+    return checksum(type, values, slab.first_row * length, slab.rows * length);
+  }
+  std::uint64_t sum = 0;
+  for (std::int64_t row = 0; row < slab.rows; ++row) {
+    const auto* run = static_cast<const std::byte*>(values) + row * slab.columns * size_of(type);
+    sum += checksum(type, run, (slab.first_row + row) * length + slab.first_column, slab.columns);
+  }
+  return sum;
+}
+
+std::uint64_t checksum(std::span<const std::string> texts) {
+  std::uint64_t sum = 0;
+  std::int64_t first = 0;
+  for (const std::string& text : texts) {
+    sum += checksum(h5::Type::uint8, text.data(), first, std::ssize(text));
+    first += std::ssize(text) + 1;
+  }
+  return sum;
+}
+
+void set_checksum(const h5::Dataset& dataset, std::uint64_t sum) {
+  dataset.set_attribute("checksum", sum);
+}
+
+bool has_checksum(const h5::Dataset& dataset) { return dataset.has_attribute("checksum"); }
+
+void expect_checksum(const h5::Dataset& dataset, std::uint64_t sum) {
+  if (dataset.attribute<std::uint64_t>("checksum") == sum) return;
+  throw InputError("{}: {} does not match its checksum; the file is damaged or was edited",
+                   dataset.file_name(), dataset.path());
+}
+
+std::int64_t row_length(const h5::Shape& shape) {
+  std::int64_t length = 1;
+  for (std::size_t axis = 1; axis < shape.size(); ++axis) length *= shape[axis];
+  return length;
+}
+
+}  // namespace sparsedist

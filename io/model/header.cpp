@@ -1,0 +1,110 @@
+#include "io/model/header.hpp"
+
+#include "io/model/checksum.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+struct DenseRows {
+  std::vector<std::string> name, transform;
+  std::vector<double> mean, deviation;
+};
+
+template <class Header, class Rows, class Visit>
+void for_each_entry(Header& header, Rows& dense, Visit&& visit) {
+  visit("/job", header.job);
+  visit("/progress/steps", header.steps);
+  visit("/progress/updates", header.updates);
+  visit("/progress/world_size", header.world_size);
+  visit("/data/train_samples", header.train_samples);
+  visit("/data/fingerprint", header.fingerprint);
+  visit("/data/dense/name", dense.name);
+  visit("/data/dense/transform", dense.transform);
+  visit("/data/dense/mean", dense.mean);
+  visit("/data/dense/deviation", dense.deviation);
+  for_each_column(header.history, visit);
+}
+
+template <class T>
+std::uint64_t checksum_of(std::span<const T> values) {
+  if constexpr (h5::Number<T>) {
+    return checksum(h5::type_of<T>, values.data(), 0, std::ssize(values));
+  } else {
+    return checksum(values);
+  }
+}
+
+struct EntryWriter {
+  const h5::File& file;
+
+  template <class T>
+  void put(const char* path, std::span<const T> values, const h5::Shape& shape) const {
+    if constexpr (h5::Number<T>) {
+      set_checksum(file.write(path, values, shape), checksum_of(values));
+    } else {
+      set_checksum(file.write_fixed_strings(path, values, shape), checksum_of(values));
+    }
+  }
+  template <class T>
+  void operator()(const char* path, const std::vector<T>& column) const {
+    put<T>(path, column, {std::ssize(column)});
+  }
+  template <class T>
+  void operator()(const char* path, const T& scalar) const {
+    put<T>(path, {&scalar, 1}, {});
+  }
+};
+
+struct EntryReader {
+  const h5::File& file;
+
+  template <class T>
+  void operator()(const char* path, std::vector<T>& column) const {
+    const h5::Dataset dataset = file.dataset(path);
+    if constexpr (h5::Number<T>) {
+      column = dataset.read_all<T>();
+    } else {
+      column = dataset.read_strings();
+    }
+    expect_checksum(dataset, checksum_of<T>(column));
+  }
+  template <class T>
+  void operator()(const char* path, T& scalar) const {
+    std::vector<T> column;
+    (*this)(path, column);
+    if (column.size() != 1) throw InputError("{}: {} is not one value", file.file_name(), path);
+    scalar = std::move(column[0]);
+  }
+};
+
+}  // namespace
+
+void write_header(const h5::File& file, const ModelHeader& header) {
+  DenseRows dense;
+  for (const DenseColumn& column : header.dense) {
+    dense.name.push_back(column.name);
+    dense.transform.emplace_back(name_of(column.transform));
+    dense.mean.push_back(column.mean);
+    dense.deviation.push_back(column.deviation);
+  }
+  file.set_format(model_format, model_format_version);
+  for_each_entry(header, dense, EntryWriter{file});
+}
+
+ModelHeader read_header(const h5::File& file) {
+  file.expect_format(model_format, model_format_version);
+  ModelHeader header;
+  DenseRows dense;
+  for_each_entry(header, dense, EntryReader{file});
+  for (std::size_t i = 0; i < dense.name.size(); ++i) {
+    const auto transform = from_name<DenseTransform>(dense.transform.at(i));
+    if (!transform) {
+      throw InputError("{}: the transform '{}' is unknown", file.file_name(), dense.transform[i]);
+    }
+    header.dense.push_back({dense.name[i], *transform, dense.mean.at(i), dense.deviation.at(i)});
+  }
+  return header;
+}
+
+}  // namespace sparsedist

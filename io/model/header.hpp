@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/hdf5/file.hpp"
+#include "io/results/history.hpp"
+#include "lib/data/schema.hpp"
+
+namespace sparsedist {
+
+inline constexpr const char* model_format = "sparsedist-model";
+inline constexpr int model_format_version = 1;
+
+/// All of a model file but its weights and their state.
+struct ModelHeader {
+  std::string job;
+  std::int64_t steps = 0;    ///< with the job's batch and seed, also the position in the data
+  std::int64_t updates = 0;  ///< the age of the optimisers' state
+  std::int64_t world_size = 0;
+  std::int64_t train_samples = 0;
+  std::string fingerprint;  ///< of the training data
+  std::vector<DenseColumn> dense;
+  History history;
+};
+
+void write_header(const h5::File& file, const ModelHeader& header);
+
+/// Refuses a file that is no model, is of a newer version, or fails a checksum.
+ModelHeader read_header(const h5::File& file);
+
+}  // namespace sparsedist

@@ -1,0 +1,210 @@
+#include "io/model/model_file.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "io/model/checksum.hpp"
+#include "io/model/writer.hpp"
+#include "lib/data/batch.hpp"
+#include "mpi/buffer.hpp"
+
+namespace sparsedist {
+namespace {
+
+constexpr std::int64_t piece_bytes = 1 << 20;
+constexpr int max_group_depth = 8;
+
+h5::Type stored_type(StateType type) {
+  return type == StateType::float32 ? h5::Type::float32 : h5::Type::int32;
+}
+
+/// Gives the host a piece of device memory: in place if it can, otherwise through a buffer.
+class HostWindow {
+ public:
+  explicit HostWindow(World& world) : world_(world) {}
+
+  const std::byte* read(std::span<const std::byte> device) {
+    if (device_is_host()) return device.data();
+    buffer_.reset(std::ssize(device));
+    copy(buffer_.data(), device.data(), device.size());
+    return buffer_.data();
+  }
+
+  template <class Fill>
+  void write(std::span<std::byte> device, Fill&& fill) {
+    if (device_is_host()) return fill(device.data());
+    buffer_.reset(std::ssize(device));
+    fill(buffer_.data());
+    copy(device.data(), buffer_.data(), device.size());
+  }
+
+ private:
+  void copy(void* to, const void* from, std::size_t bytes) {
+    copy_bytes(stream_.get(), to, from, bytes);
+    world_.wait([&] { return is_idle(stream_.get()); });
+  }
+
+  World& world_;
+  OwnedStream stream_;
+  PinnedBuffer<std::byte> buffer_;
+};
+
+/// Calls `visit(slab, its device memory)`.
+template <class Visit>
+void for_each_piece_of_part(const StateArray& array, const StateArray::Part& part, Visit&& visit) {
+  const std::int64_t row_bytes = part.columns * size_of(stored_type(array.type));
+  auto* data = static_cast<std::byte*>(part.data);
+  const h5::Slab whole{part.first_row, part.rows, part.first_column, part.columns};
+  for (const h5::Slab& slab : pieces_of(whole, row_bytes)) {
+    visit(slab, std::span(data, slab.rows * row_bytes));
+    data += slab.rows * row_bytes;
+  }
+}
+
+bool all_finite(const std::byte* floats, std::size_t bytes) {
+  constexpr std::uint32_t exponent = 0x7f800000;
+  const auto* values = reinterpret_cast<const float*>(floats);
+  std::uint32_t overflows = 0;
+  for (std::size_t i = 0; i < bytes / sizeof(float); ++i) {
+    overflows |= (std::bit_cast<std::uint32_t>(values[i]) & exponent) == exponent;
+  }
+  return !overflows;
+}
+
+h5::Dataset open_array(const h5::File& file, const StateArray& array) {
+  const std::string path = stored_path(array.path);
+  if (array.is_training_state && !file.has(path)) {
+    throw InputError("{}: {} is missing: the file lacks the state that this job's optimiser needs",
+                     file.file_name(), path);
+  }
+  h5::Dataset dataset = file.dataset(path);
+  if (dataset.shape() != array.shape || dataset.type() != stored_type(array.type)) {
+    throw InputError("{}: {} is {}, but this job needs {}", file.file_name(), path,
+                     describe_array(dataset.type(), dataset.shape()),
+                     describe_array(stored_type(array.type), array.shape));
+  }
+  return dataset;
+}
+
+void expect_total_checksums(World& world, const std::vector<h5::Dataset>& datasets,
+                            std::vector<std::uint64_t> shares) {
+  const auto totals = total_checksums(world, std::move(shares));
+  for (std::size_t i = 0; i < datasets.size(); ++i) expect_checksum(datasets[i], totals[i]);
+}
+
+}  // namespace
+
+std::string stored_path(const std::string& state_path) {
+  const std::size_t begin = state_path.find('/', 1) + 1;
+  const std::size_t end =
+      state_path.starts_with("/tables/") ? state_path.rfind('/') : state_path.size();
+  return state_path.substr(0, begin) + h5::escape(state_path.substr(begin, end - begin)) +
+         state_path.substr(end);
+}
+
+std::vector<std::string> datasets_under(const h5::File& file, const std::string& group) {
+  std::vector<std::string> paths;
+  if (std::count(group.begin(), group.end(), '/') > max_group_depth) return paths;  // a loop
+  for (const std::string& child : file.children(group)) {
+    const std::string path = (group == "/" ? group : group + '/') + child;
+    const auto found = file.is_group(path) ? datasets_under(file, path) : std::vector{path};
+    paths.insert(paths.end(), found.begin(), found.end());
+  }
+  return paths;
+}
+
+std::string describe_array(h5::Type type, const h5::Shape& shape) {
+  std::string words;
+  for (const std::int64_t extent : shape) {
+    words += fmt::format("{}{}", words.empty() ? "" : ", ", extent);
+  }
+  return fmt::format("{} [{}]", name_of(type), words);
+}
+
+std::vector<h5::Slab> pieces_of(const h5::Slab& slab, std::int64_t row_bytes) {
+  const std::int64_t rows = std::max<std::int64_t>(1, piece_bytes / std::max(row_bytes, 1L));
+  std::vector<h5::Slab> pieces;
+  for (std::int64_t done = 0; done < slab.rows; done += rows) {
+    pieces.push_back(
+        {slab.first_row + done, std::min(rows, slab.rows - done), slab.first_column, slab.columns});
+  }
+  return pieces;
+}
+
+void save_model(World& world, const std::filesystem::path& target, const ModelHeader& header,
+                std::span<const StateArray> state) {
+  world.enter_phase("saving");
+  std::vector<ModelArray> arrays;
+  for (const StateArray& array : state) {
+    arrays.push_back({stored_path(array.path), stored_type(array.type), array.shape});
+  }
+  ModelWriter writer(world, target, header, std::move(arrays));
+  HostWindow window(world);
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    for (const StateArray::Part& part : state[i].parts) {
+      if (part.is_copy) continue;
+      for_each_piece_of_part(state[i], part, [&](const h5::Slab& slab, auto device) {
+        const std::byte* values = window.read(device);
+        if (state[i].type == StateType::float32 && !all_finite(values, device.size())) {
+          throw Error("{} is not finite after step {}, so the model is not saved", state[i].path,
+                      header.steps);
+        }
+        writer.write(i, slab, values);
+      });
+    }
+  }
+  writer.commit();
+}
+
+ModelFile::ModelFile(const std::filesystem::path& path)
+    : file_(h5::File::open(path)), header_(read_header(file_)) {}
+
+void ModelFile::load(World& world, std::span<const StateArray> state) const {
+  world.enter_phase("loading");
+  HostWindow window(world);
+  std::vector<h5::Dataset> datasets;
+  std::vector<std::uint64_t> shares;
+  std::set<std::string> loaded;
+  for (const StateArray& array : state) {
+    const h5::Dataset& dataset = datasets.emplace_back(open_array(file_, array));
+    std::uint64_t& share = shares.emplace_back();
+    loaded.insert(dataset.path());
+    for (const StateArray::Part& part : array.parts) {
+      for_each_piece_of_part(array, part, [&](const h5::Slab& slab, auto device) {
+        window.write(device, [&](std::byte* values) {
+          dataset.read(slab, dataset.type(), values);
+          if (!part.is_copy) share += checksum(dataset, slab, values);
+        });
+        world.poll();
+      });
+    }
+  }
+  expect_total_checksums(world, datasets, std::move(shares));
+  verify(world, loaded);
+}
+
+void ModelFile::verify(World& world, const std::set<std::string>& verified) const {
+  std::vector<h5::Dataset> datasets;
+  std::vector<std::uint64_t> shares;
+  Bytes values;
+  for (const std::string& path : datasets_under(file_, "/")) {
+    if (verified.contains(path)) continue;
+    h5::Dataset dataset = file_.dataset(path);
+    // Texts and scalars are the header's, and were checked with it.
+    if (!is_number(dataset.type()) || dataset.shape().empty() || !has_checksum(dataset)) continue;
+    const std::int64_t first = share_begin(dataset.shape()[0], world.rank(), world.size());
+    const std::int64_t end = share_begin(dataset.shape()[0], world.rank() + 1, world.size());
+    const std::int64_t row_bytes = row_length(dataset.shape()) * size_of(dataset.type());
+    std::uint64_t& share = shares.emplace_back();
+    for (const h5::Slab& slab : pieces_of({first, end - first}, row_bytes)) {
+      values.resize(slab.rows * row_bytes);
+      dataset.read(slab, dataset.type(), values.data());
+      share += checksum(dataset, slab, values.data());
+      world.poll();
+    }
+    datasets.push_back(std::move(dataset));
+  }
+  expect_total_checksums(world, datasets, std::move(shares));
+}
+
+}  // namespace sparsedist

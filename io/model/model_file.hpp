@@ -1,0 +1,54 @@
+#pragma once
+
+// Between a model's state, spread over the ranks' devices, and model.h5. Both directions move a
+// few megabytes at a time, and neither depends on the layout that the other had.
+
+#include <filesystem>
+#include <set>
+#include <span>
+#include <string>
+
+#include "io/hdf5/file.hpp"
+#include "io/model/header.hpp"
+#include "lib/model/state_array.hpp"
+#include "mpi/world.hpp"
+
+namespace sparsedist {
+
+/// Collective. Refuses a state that is not finite, and then leaves the target as it was.
+void save_model(World& world, const std::filesystem::path& target, const ModelHeader& header,
+                std::span<const StateArray> state);
+
+/// A model file, open to read. Whatever is wrong with it throws InputError.
+class ModelFile {
+ public:
+  explicit ModelFile(const std::filesystem::path& path);
+
+  const std::string& name() const { return file_.file_name(); }
+  const h5::File& file() const { return file_; }
+  const ModelHeader& header() const { return header_; }
+
+  /// Collective. Fills every array of `state`, and verifies the whole file.
+  void load(World& world, std::span<const StateArray> state) const;
+
+  /// Collective. Checks the checksum of every array but those in `verified`.
+  void verify(World& world, const std::set<std::string>& verified = {}) const;
+
+ private:
+  h5::File file_;
+  ModelHeader header_;
+};
+
+/// Where a StateArray lies in the file: its path with the user's names escaped.
+std::string stored_path(const std::string& state_path);
+
+/// The paths of all datasets beneath a group.
+std::vector<std::string> datasets_under(const h5::File& file, const std::string& group);
+
+/// As in "float32 [1000, 16]".
+std::string describe_array(h5::Type type, const h5::Shape& shape);
+
+/// Cuts a slab into pieces that stay in the processor's cache between a transfer and its checksum.
+std::vector<h5::Slab> pieces_of(const h5::Slab& slab, std::int64_t row_bytes);
+
+}  // namespace sparsedist

@@ -1,0 +1,113 @@
+#include "io/results/predictions.hpp"
+
+#include <cstdlib>
+#include <set>
+
+#include "io/hdf5/file.hpp"
+#include "io/hdf5/whole_file.hpp"
+#include "io/results/text_file.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+class CsvPredictions : public PredictionWriter {
+ public:
+  CsvPredictions(const std::filesystem::path& path, const std::vector<std::string>& copied)
+      : whole_(path), file_(whole_.draft()) {
+    for (const std::string& name : copied) file_.write(csv_cell(name) + ',');
+    file_.write("prediction\n");
+  }
+
+  void append(std::span<const float> probabilities,
+              std::span<const std::vector<std::string>> cells) override {
+    for (std::size_t row = 0; row < probabilities.size(); ++row) {
+      for (const auto& column : cells) file_.write(csv_cell(column[row]) + ',');
+      file_.write(fmt::format("{}\n", probabilities[row]));
+    }
+  }
+
+  void commit() override {
+    file_.flush();
+    whole_.commit();
+  }
+
+ private:
+  WholeFile whole_;
+  TextFile file_;
+};
+
+class Hdf5Predictions : public PredictionWriter {
+ public:
+  Hdf5Predictions(const std::filesystem::path& path, std::int64_t rows,
+                  const std::vector<std::string>& copied)
+      : whole_(path), file_(h5::File::create(whole_.draft())) {
+    file_.set_format("sparsedist-predictions", 1);
+    columns_.push_back(file_.create_dataset("/prediction", h5::Type::float32, {rows}));
+    for (const std::string& name : copied) {
+      columns_.push_back(file_.create_dataset('/' + h5::escape(name), h5::Type::string, {rows}));
+    }
+  }
+
+  void append(std::span<const float> probabilities,
+              std::span<const std::vector<std::string>> cells) override {
+    const h5::Slab slab{written_, std::ssize(probabilities)};
+    columns_[0].write(slab, probabilities.data());
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      std::vector<const char*> texts;
+      for (const std::string& cell : cells[column]) texts.push_back(cell.c_str());
+      columns_[column + 1].write(slab, h5::Type::string, texts.data());
+    }
+    written_ += slab.rows;
+  }
+
+  void commit() override {
+    columns_.clear();
+    file_.close();
+    whole_.commit();
+  }
+
+ private:
+  WholeFile whole_;
+  h5::File file_;
+  std::vector<h5::Dataset> columns_;
+  std::int64_t written_ = 0;
+};
+
+bool is_decimal_number(const std::string& text) {
+  char* end = nullptr;
+  std::strtod(text.c_str(), &end);
+  return *end == '\0' && text.find_first_not_of("+-.0123456789eE") == std::string::npos;
+}
+
+}  // namespace
+
+std::string csv_cell(std::string text) {
+  if (text.find_first_of("=+-@\t\r") == 0 && !is_decimal_number(text)) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+void check_prediction_output(const std::filesystem::path& path,
+                             const std::vector<std::string>& copied) {
+  if (path.extension() != ".csv" && path.extension() != ".h5") {
+    throw InputError("--out {}: the name must end in .csv or .h5", path.string());
+  }
+  std::set<std::string> columns = {"prediction"};
+  for (const std::string& name : copied) {
+    if (!columns.insert(name).second) {
+      throw InputError("--copy {}: the output already has a column of that name", name);
+    }
+  }
+}
+
+std::unique_ptr<PredictionWriter> make_prediction_writer(const std::filesystem::path& path,
+                                                         std::int64_t rows,
+                                                         const std::vector<std::string>& copied) {
+  if (path.extension() == ".csv") return std::make_unique<CsvPredictions>(path, copied);
+  return std::make_unique<Hdf5Predictions>(path, rows, copied);
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,110 @@
+#include "io/results/results.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "io/hdf5/file.hpp"
+#include "io/hdf5/whole_file.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+template <class T>
+void write_column(const h5::File& file, const std::string& path, const std::vector<T>& values) {
+  if constexpr (h5::Number<T>) {
+    file.write(path, values);
+  } else {
+    file.write_strings(path, values);
+  }
+}
+
+template <class T>
+T padding() {
+  if constexpr (std::is_floating_point_v<T>) return std::numeric_limits<T>::quiet_NaN();
+  return T{};
+}
+
+template <class T>
+const T* held_by(const Record& record, const std::string& name) {
+  const auto found = record.find(name);
+  return found == record.end() ? nullptr : &std::get<T>(found->second);
+}
+
+template <class T>
+void write_rank_values(const h5::File& file, std::span<const Record> ranks, const std::string& name,
+                       const T& /*first*/) {
+  std::vector<T> values;
+  for (const Record& record : ranks) {
+    const T* value = held_by<T>(record, name);
+    values.push_back(value ? *value : padding<T>());
+  }
+  write_column(file, "/ranks/" + name, values);
+}
+
+template <class T>
+void write_rank_values(const h5::File& file, std::span<const Record> ranks, const std::string& name,
+                       const std::vector<T>& /*first*/) {
+  std::int64_t length = 0;
+  for (const Record& record : ranks) {
+    if (const auto* row = held_by<std::vector<T>>(record, name)) {
+      length = std::max(length, std::ssize(*row));
+    }
+  }
+  const h5::Dataset matrix =
+      file.create_dataset("/ranks/" + name, h5::type_of<T>, {std::ssize(ranks), length});
+  for (std::int64_t rank = 0; rank < std::ssize(ranks); ++rank) {
+    const auto* given = held_by<std::vector<T>>(ranks[rank], name);
+    std::vector<T> row = given ? *given : std::vector<T>{};
+    row.resize(length, padding<T>());
+    matrix.write({rank, 1}, row.data());
+  }
+}
+
+void write_ranks(const h5::File& file, std::span<const Record> ranks) {
+  std::map<std::string, const RecordValue*> firsts;
+  for (const Record& record : ranks) {
+    for (const auto& [name, value] : record) firsts.emplace(name, &value);
+  }
+  for (const auto& entry : firsts) {
+    std::visit([&](const auto& first) { write_rank_values(file, ranks, entry.first, first); },
+               *entry.second);
+  }
+}
+
+void write_attributes(const h5::File& file, const Record& attributes) {
+  for (const auto& [name, value] : attributes) {
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      file.set_attribute(name, *text);
+    } else if (const auto* real = std::get_if<double>(&value)) {
+      file.set_attribute(name, *real);
+    } else {
+      file.set_attribute(name, std::get<std::int64_t>(value));
+    }
+  }
+}
+
+}  // namespace
+
+void write_results(const std::filesystem::path& path, const Results& results) {
+  WholeFile whole(path);
+  h5::File file = h5::File::create(whole.draft());
+  file.set_format(results_format, results_format_version);
+  write_attributes(file, results.attributes);
+  file.write_string("/job", results.job);
+  for_each_column(results.history,
+                  [&](const char* name, const auto& column) { write_column(file, name, column); });
+  write_ranks(file, results.ranks);
+  file.close();
+  whole.commit();
+}
+
+std::string results_attribute(const std::filesystem::path& path, const std::string& name) {
+  try {
+    return h5::File::open(path).string_attribute(name);
+  } catch (const InputError&) {
+    return "";
+  }
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "io/results/history.hpp"
+#include "mpi/record.hpp"
+
+namespace sparsedist {
+
+inline constexpr const char* results_format = "sparsedist-results";
+inline constexpr int results_format_version = 1;
+
+struct Results {
+  Record attributes;  ///< of the root; scalars only
+  std::string job;
+  const History& history;
+  /// Each rank's return value. A scalar is stored as [ranks], and an array as [ranks, length],
+  /// padded with NaN or 0. A rank that lacks a name counts as padding.
+  std::span<const Record> ranks;
+};
+
+/// Replaces the file, whole. One rank calls it.
+void write_results(const std::filesystem::path& path, const Results& results);
+
+/// A root attribute of a results file, or nothing if the file or the attribute cannot be read.
+std::string results_attribute(const std::filesystem::path& path, const std::string& name);
+
+}  // namespace sparsedist
