@@ -1,4 +1,5 @@
 add_subdirectory(hdf5)
+add_subdirectory(data)
 
 add_subdirectory(job)
 add_subdirectory(results)

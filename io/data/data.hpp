@@ -55,6 +55,10 @@ struct Data {
 /// Collective. Converts the input, or reuses the cache. Bad input throws InputError on every rank.
 Data open_data(World& world, const DataSpec& spec, const DataOptions& options);
 
+/// Collective. Writes all of `train`, with any holdout, as one HDF5 data set. Of the result, only
+/// `train_samples`, `notes` and `warnings` are set.
+Data convert_data(World& world, const DataSpec& spec, const std::filesystem::path& output);
+
 /// The last batch of an epoch may be short.
 constexpr std::int64_t steps_per_epoch(std::int64_t samples, std::int64_t batch) {
   return (samples + batch - 1) / batch;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/library.hpp"
@@ -71,6 +72,11 @@ std::int64_t Dataset::file_offset() const {
     return -1;
   }
   if (H5Dget_storage_size(handle_) == 0) return -1;
+  // A link may have led to another file.
+  std::array<char, PATH_MAX> holder{};
+  H5Fget_name(handle_, holder.data(), holder.size());
+  std::error_code ignored;
+  if (!std::filesystem::equivalent(holder.data(), origin_.file, ignored)) return -1;
   const haddr_t offset = H5Dget_offset(handle_);
   return offset == HADDR_UNDEF ? -1 : static_cast<std::int64_t>(offset);
 }

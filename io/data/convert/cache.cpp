@@ -1,0 +1,162 @@
+#include "io/data/convert/cache.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "io/data/convert/conversion.hpp"
+#include "io/data/convert/data_writer.hpp"
+#include "io/data/read/source.hpp"
+#include "io/data/scramble.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// Raise it whenever the same input and job would convert to other samples.
+constexpr int conversion_version = 1;
+
+class CacheKey {
+ public:
+  template <class... Values>
+  void add(const Values&... values) {
+    (add_text(fmt::format("{}", values)), ...);
+  }
+  void add_list(const std::vector<std::string>& texts) {
+    add(texts.size());
+    for (const std::string& text : texts) add(text);
+  }
+  std::uint64_t value() const { return hash_; }
+
+ private:
+  void add_text(std::string_view text) {
+    hash_ = scramble(hash_, text.size());
+    for (const unsigned char c : text) hash_ = scramble(hash_, c);
+  }
+
+  std::uint64_t hash_ = 0;
+};
+
+std::string cache_name(const Input& input, const Request& request) {
+  const DataSpec& spec = request.spec;
+  const bool is_synthetic = spec.format == DataFormat::synthetic;
+  CacheKey key;
+  key.add(conversion_version, name_of(spec.format), input.stamp, input.skip_rows,
+          input.delimiter.value_or('\n'), request.labelled, spec.label.column, request.label_rule(),
+          spec.weight, spec.synthetic.samples, spec.synthetic.zipf, spec.dense.size());
+  key.add_list(input.columns);
+  key.add_list(spec.missing);
+  key.add_list(request.copy);
+  for (const DenseColumn& column : spec.dense) key.add(column.name);
+  for (const FeatureSpec& feature : spec.features) {
+    key.add(feature.table, feature.column, name_of(feature.ids), feature.split);
+    // Other tables can be resized without converting again.
+    if (is_synthetic || feature.ids == IdKind::index) key.add(feature.rows, feature.ids_per_sample);
+  }
+  const std::string name = std::filesystem::path(input.path).filename();
+  return fmt::format("{:.48}-{:016x}.h5", name, key.value());
+}
+
+/// A missing or damaged file is converted anew.
+std::optional<Report> cached_report(const std::string& path, const Request& request) {
+  try {
+    const DataFile file(path, request);
+    if (StoredColumns::of(file)) return stored_report(file);
+  } catch (const InputError&) {
+  }
+  return std::nullopt;
+}
+
+bool is_readable_in_place(const Input& input, const Request& request) {
+  if (request.spec.format != DataFormat::hdf5) return false;
+  const DataFile file(input.path, request);
+  const bool needs_rule =
+      file.labels && !request.label_rule().empty() && !file.labels->has_attribute("rule");
+  return !needs_rule && StoredColumns::of(file);
+}
+
+struct Task {
+  auto members() { return std::tie(prepared, can_seek); }
+
+  Prepared prepared;
+  bool can_seek = true;
+};
+
+/// Also opens every input to be converted, so that a wrong header stops the job at once.
+std::vector<Task> plan_tasks(Crew& crew, const std::vector<Input>& inputs, const Request& request,
+                             const std::filesystem::path& folder) {
+  std::vector<Task> tasks;
+  for (const Input& input : inputs) {
+    Task& task = tasks.emplace_back(Task{{input.path, folder / cache_name(input, request)}});
+    if (auto report = cached_report(task.prepared.path, request)) {
+      task.prepared.origin = Prepared::Origin::cached;
+      task.prepared.report = std::move(*report);
+      continue;
+    }
+    task.can_seek = open_source(input, request)->can_seek();
+    if (is_readable_in_place(input, request)) {
+      task.prepared = {input.path, input.path, Prepared::Origin::in_place};
+    } else {
+      create_data_folder(folder);
+    }
+    crew.report_progress();
+  }
+  return tasks;
+}
+
+/// Gives small and compressed inputs, where there are several, to single ranks, since sharing
+/// would repeat their decompression. Returns each task's rank, or -1 for the whole crew.
+std::vector<int> assign_tasks(const std::vector<Task>& tasks, const std::vector<Input>& inputs,
+                              int ranks) {
+  constexpr std::int64_t small_bytes = 1 << 20;
+  std::vector<std::size_t> whole;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (tasks[i].prepared.origin == Prepared::Origin::cached) continue;
+    if (!tasks[i].can_seek || inputs[i].bytes < small_bytes) whole.push_back(i);
+  }
+  std::vector<int> owners(tasks.size(), -1);
+  if (whole.size() < 2) return owners;
+  std::ranges::stable_sort(whole, std::greater(), [&](std::size_t i) { return inputs[i].bytes; });
+  std::vector<std::int64_t> loads(ranks);
+  for (const std::size_t i : whole) {
+    owners[i] = std::ranges::min_element(loads) - loads.begin();
+    loads[owners[i]] += inputs[i].bytes + 1;
+  }
+  return owners;
+}
+
+}  // namespace
+
+void create_data_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (!folder.empty()) std::filesystem::create_directories(folder, error);
+  if (error) throw Error("{}: cannot create the folder: {}", folder.string(), error.message());
+}
+
+std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& inputs,
+                                     const Request& request, const std::filesystem::path& folder) {
+  std::vector<Task> tasks =
+      crew.from_leader([&] { return plan_tasks(crew, inputs, request, folder); });
+  const std::vector<int> owners = assign_tasks(tasks, inputs, crew.size());
+
+  const auto perform = [&](Crew& team, std::size_t i) {
+    const Prepared& planned = tasks[i].prepared;
+    if (planned.origin == Prepared::Origin::cached) return planned.report;
+    if (planned.origin == Prepared::Origin::in_place) return check_input(team, inputs[i], request);
+    return convert_inputs(team, {&inputs[i], 1}, request, planned.path);
+  };
+  std::map<std::size_t, Report> own_reports;
+  crew.split_up([&, rank = crew.rank()](Crew& alone) {
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      if (owners[i] == rank) own_reports[i] = perform(alone, i);
+    }
+  });
+  const auto reports = crew.exchange(own_reports);
+
+  std::vector<Prepared> prepared;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    tasks[i].prepared.report = owners[i] < 0 ? perform(crew, i) : reports[owners[i]].at(i);
+    prepared.push_back(std::move(tasks[i].prepared));
+  }
+  return prepared;
+}
+
+}  // namespace sparsedist

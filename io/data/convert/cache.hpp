@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "io/data/convert/crew.hpp"
+#include "io/data/convert/report.hpp"
+#include "io/data/read/input.hpp"
+#include "io/data/request.hpp"
+
+namespace sparsedist {
+
+/// An input as a data set that the loader can read.
+struct Prepared {
+  enum class Origin { converted, cached, in_place };
+  auto members() { return std::tie(input, path, origin, report); }
+
+  std::string input;
+  std::string path;
+  Origin origin = Origin::converted;
+  Report report;
+};
+
+/// Collective. Converts the inputs that are not in `folder` yet, each into a file whose name
+/// depends on the input and on everything about the way it is read.
+std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& inputs,
+                                     const Request& request, const std::filesystem::path& folder);
+
+/// Creates the folder, if need be, with a message fit for the user if it cannot.
+void create_data_folder(const std::filesystem::path& folder);
+
+}  // namespace sparsedist

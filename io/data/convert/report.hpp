@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace sparsedist {
+
+/// What reading an input showed. A converted file keeps it, so that reuse gives the same answers.
+struct Report {
+  auto members() { return std::tie(samples, positives, content_hash, bad_rows, examples, notes); }
+
+  std::int64_t samples = 0;
+  std::int64_t positives = 0;
+  std::uint64_t content_hash = 0;
+  std::int64_t bad_rows = 0;
+  std::vector<std::string> examples;  ///< the first bad rows, with their file, line and cause
+  std::vector<std::string> notes;
+};
+
+}  // namespace sparsedist

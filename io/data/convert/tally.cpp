@@ -1,0 +1,91 @@
+#include "io/data/convert/tally.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "io/data/scramble.hpp"
+
+namespace sparsedist {
+namespace {
+
+std::uint64_t hash_content(const Samples& samples, std::int64_t first_row) {
+  const auto absorb = [](std::uint64_t& hash, std::uint64_t value) {
+    hash = std::rotl((hash ^ value) * golden_gamma, 29);
+  };
+  std::vector<std::uint64_t> hashes(samples.size());
+  for (std::int64_t i = 0; i < samples.size(); ++i) {
+    hashes[i] = scramble(samples.labels[i] > 0, first_row + i);
+    absorb(hashes[i], std::bit_cast<std::uint32_t>(samples.weights[i]));
+  }
+  for (const auto& column : samples.dense) {
+    for (std::int64_t i = 0; i < samples.size(); ++i) {
+      absorb(hashes[i], std::isnan(column[i]) ? 1 : std::bit_cast<std::uint64_t>(column[i]));
+    }
+  }
+  for (const auto& [offsets, ids] : samples.features) {
+    for (std::int64_t i = 0; i < samples.size(); ++i) {
+      std::uint64_t hash = hashes[i] + (offsets[i + 1] - offsets[i]);
+      for (std::int64_t k = offsets[i]; k < offsets[i + 1]; ++k) absorb(hash, ids[k]);
+      hashes[i] = hash * golden_gamma;
+    }
+  }
+  std::uint64_t sum = 0;
+  for (const std::uint64_t hash : hashes) sum += scramble(hash);
+  return sum;
+}
+
+h5::Type narrowest_float(const Array<double>& values) {
+  std::int64_t inexact = 0;
+  for (const double value : values) inexact += std::islessgreater(static_cast<float>(value), value);
+  return inexact > 0 ? h5::Type::float64 : h5::Type::float32;
+}
+
+Tally::BagRange range_of(const Bags& bags) {
+  Tally::BagRange range;
+  for (const std::uint64_t id : bags.ids) range.id_bits |= id;
+  for (std::int64_t i = 1; i < bags.offsets.size(); ++i) {
+    const std::int64_t size = bags.offsets[i] - bags.offsets[i - 1];
+    range.smallest = std::min(range.smallest, size);
+    range.largest = std::max(range.largest, size);
+  }
+  return range;
+}
+
+}  // namespace
+
+Extent::Extent(const Samples& of) : samples(of.size()) {
+  for (const Bags& bags : of.features) ids.push_back(bags.ids.size());
+}
+
+Extent& Extent::operator+=(const Extent& other) {
+  samples += other.samples;
+  for (std::size_t f = 0; f < ids.size(); ++f) ids[f] += other.ids[f];
+  return *this;
+}
+
+Tally::Tally(const Samples& samples, std::int64_t first_row)
+    : content_hash(hash_content(samples, first_row)),
+      positives(std::ranges::count(samples.labels, 1.0F)),
+      zeros(std::ranges::count(samples.labels, 0.0F)),
+      minus_ones(samples.size() - positives - zeros) {
+  for (const auto& column : samples.dense) dense_types.push_back(narrowest_float(column));
+  for (const Bags& feature : samples.features) bags.push_back(range_of(feature));
+}
+
+Tally& Tally::operator+=(const Tally& other) {
+  content_hash += other.content_hash;
+  positives += other.positives;
+  zeros += other.zeros;
+  minus_ones += other.minus_ones;
+  for (std::size_t d = 0; d < dense_types.size(); ++d) {
+    dense_types[d] = std::max(dense_types[d], other.dense_types[d]);
+  }
+  for (std::size_t f = 0; f < bags.size(); ++f) {
+    bags[f].id_bits |= other.bags[f].id_bits;
+    bags[f].smallest = std::min(bags[f].smallest, other.bags[f].smallest);
+    bags[f].largest = std::max(bags[f].largest, other.bags[f].largest);
+  }
+  return *this;
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <tuple>
+#include <vector>
+
+#include "io/data/samples.hpp"
+#include "io/hdf5/type.hpp"
+
+namespace sparsedist {
+
+/// How much data there is, or comes before some point.
+struct Extent {
+  Extent() = default;
+  explicit Extent(const Samples& of);
+  Extent& operator+=(const Extent& other);
+  auto members() { return std::tie(samples, ids); }
+
+  std::int64_t samples = 0;
+  std::vector<std::int64_t> ids;  ///< of each feature
+};
+
+/// What is known of a run of samples once they have gone by. Tallies merge in any order.
+struct Tally {
+  struct BagRange {
+    std::uint64_t id_bits = 0;  ///< every id, or-ed together
+    std::int64_t smallest = std::numeric_limits<std::int64_t>::max();
+    std::int64_t largest = 0;
+  };
+
+  Tally() = default;
+  /// `first_row` is the first sample's number in its file.
+  Tally(const Samples& samples, std::int64_t first_row);
+  Tally& operator+=(const Tally& other);
+  auto members() { return std::tie(content_hash, positives, zeros, minus_ones, dense_types, bags); }
+
+  std::uint64_t content_hash = 0;  ///< a sum over the samples, so it does not depend on the pieces
+  std::int64_t positives = 0;
+  std::int64_t zeros = 0;
+  std::int64_t minus_ones = 0;
+  std::vector<h5::Type> dense_types;  ///< the narrowest that lose nothing
+  std::vector<BagRange> bags;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,211 @@
+#include "io/data/data.hpp"
+
+#include <algorithm>
+
+#include "io/data/convert/cache.hpp"
+#include "io/data/convert/conversion.hpp"
+#include "io/data/load/sample_set.hpp"
+#include "io/data/scramble.hpp"
+#include "io/data/statistics.hpp"
+#include "io/data/text.hpp"
+
+namespace sparsedist {
+namespace {
+
+std::vector<Input> agree_on_inputs(Crew& crew, const DataSpec& spec,
+                                   const std::vector<InputSpec>& train,
+                                   const std::vector<InputSpec>& eval, std::size_t& train_count) {
+  auto [inputs, eval_inputs] = crew.from_leader([&] {
+    return std::pair{find_inputs(spec, train), find_inputs(spec, eval)};
+  });
+  train_count = inputs.size();
+  inputs.insert(inputs.end(), eval_inputs.begin(), eval_inputs.end());
+  return inputs;
+}
+
+/// "a.csv, b.csv and 3 more".
+std::string list_inputs(std::span<const Prepared> files) {
+  const std::size_t shown = std::min<std::size_t>(files.size(), 5);
+  std::string list;
+  for (std::size_t i = 0; i < shown; ++i) list += (i > 0 ? ", " : "") + files[i].input;
+  return shown < files.size() ? fmt::format("{} and {} more", list, files.size() - shown) : list;
+}
+
+void add_once(std::vector<std::string>& list, std::string text) {
+  if (std::ranges::find(list, text) == list.end()) list.push_back(std::move(text));
+}
+
+/// Applies `data.max_bad_rows` to all inputs together, and tells the user what reading showed.
+void review_inputs(std::span<const Prepared> files, const Request& request, Data& data) {
+  std::int64_t bad_rows = 0;
+  std::vector<std::string> examples;
+  std::vector<std::string> notes_given;
+  for (const auto& [input, path, origin, report] : files) {
+    bad_rows += report.bad_rows;
+    examples.insert(examples.end(), report.examples.begin(), report.examples.end());
+    if (report.samples == 0) data.warnings.push_back(input + ": it holds no samples");
+    if (report.bad_rows > 0) {
+      std::string& warning =
+          data.warnings.emplace_back(fmt::format("{}: skipped {} malformed row{}", input,
+                                                 report.bad_rows, report.bad_rows == 1 ? "" : "s"));
+      for (const std::string& example : report.examples) warning += "\n  " + example;
+    }
+    for (const std::string& note : report.notes) {
+      const std::size_t before = notes_given.size();
+      add_once(notes_given, note);
+      if (notes_given.size() > before) data.notes.push_back(fmt::format("{}: {}", input, note));
+    }
+    if (origin != Prepared::Origin::in_place) {
+      add_once(data.notes,
+               fmt::format("{} {}",
+                           origin == Prepared::Origin::cached ? "reusing the data converted into"
+                                                              : "converted the data into",
+                           std::filesystem::path(path).parent_path().string()));
+    }
+  }
+  check_bad_rows(bad_rows, examples, request);
+}
+
+void warn_of_one_class(std::span<const Prepared> files, Data& data) {
+  std::int64_t samples = 0;
+  std::int64_t positives = 0;
+  for (const Prepared& file : files) {
+    samples += file.report.samples;
+    positives += file.report.positives;
+  }
+  if (samples == 0 || (positives > 0 && positives < samples)) return;
+  data.warnings.push_back(fmt::format("{}: one class only: every label is {}; check data.label",
+                                      list_inputs(files), positives > 0 ? 1 : 0));
+}
+
+std::string fingerprint_of(std::span<const Prepared> files) {
+  std::uint64_t hash = 0;
+  for (const Prepared& file : files) {
+    if (file.report.samples > 0) hash = scramble(hash, file.report.content_hash);
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+std::shared_ptr<const DataFiles> open_files(Crew& crew, std::span<const Prepared> prepared,
+                                            const Request& request) {
+  const auto files = std::make_shared<DataFiles>(request);
+  for (const Prepared& file : prepared) {
+    files->add(file.path, request);
+    crew.report_progress();
+  }
+  return files;
+}
+
+void take_statistics(const std::vector<DenseColumn>& fitted, std::vector<DenseColumn>& columns) {
+  for (DenseColumn& column : columns) {
+    if (column.transform != DenseTransform::standard) continue;
+    const auto found = std::ranges::find(fitted, column.name, &DenseColumn::name);
+    if (found == fitted.end() || found->transform != DenseTransform::standard) {
+      throw InputError("the model has no `standard` statistics for the column {}",
+                       in_quotes(column.name));
+    }
+    column = *found;
+  }
+}
+
+std::vector<InputSpec> training_entries(const DataSpec& spec) {
+  if (spec.format == DataFormat::synthetic) return {{"synthetic"}};
+  return spec.train;
+}
+
+void open_on_crew(Crew& crew, const Request& request, const DataOptions& options, Data& data) {
+  const DataSpec& spec = request.spec;
+  const bool is_training = options.use == DataUse::training;
+  const bool has_holdout = spec.eval.empty() && spec.holdout > 0;
+  if (spec.format == DataFormat::synthetic && !spec.eval.empty()) {
+    throw InputError("{}: data.format is synthetic, which reads no files; --set data.format",
+                     spec.eval[0].path);
+  }
+  if (!is_training && spec.eval.empty() && !has_holdout) {
+    throw InputError("there is no data to evaluate: name some, or set data.eval or data.holdout");
+  }
+
+  std::size_t train_count = 0;
+  const auto entries =
+      is_training || has_holdout ? training_entries(spec) : std::vector<InputSpec>();
+  const std::vector<Prepared> prepared =
+      prepare_inputs(crew, agree_on_inputs(crew, spec, entries, spec.eval, train_count), request,
+                     spec.cache.empty() ? options.default_cache : spec.cache);
+  const auto train = std::span(prepared).first(train_count);
+  const auto eval = std::span(prepared).subspan(train_count);
+  review_inputs(prepared, request, data);
+  if (request.labelled) {
+    warn_of_one_class(train, data);
+    warn_of_one_class(eval, data);
+  }
+
+  const auto train_files = open_files(crew, train, request);
+  const auto eval_files = has_holdout ? train_files : open_files(crew, eval, request);
+  const auto side = [&](Selection::Side which) {
+    return Selection(train_files->rows, has_holdout ? spec.holdout : 0, spec.holdout_by, which);
+  };
+  data.train = std::make_shared<SampleSet>(train_files, side(Selection::Side::training));
+  data.eval = std::make_shared<SampleSet>(
+      eval_files, has_holdout ? side(Selection::Side::holdout) : Selection(eval_files->rows));
+  data.train_samples = data.train->size();
+  data.eval_samples = data.eval->size();
+  if (is_training && data.train_samples == 0) {
+    throw InputError("{}: there are no samples to train on", list_inputs(train));
+  }
+  if (options.use == DataUse::evaluation && data.eval_samples == 0) {
+    throw InputError("{}: there are no samples to evaluate", list_inputs(prepared));
+  }
+  if (has_holdout && data.eval_samples == 0) {
+    data.warnings.push_back(
+        fmt::format("the holdout is empty: there are only {} rows", train_files->rows));
+  }
+
+  data.fingerprint = fingerprint_of(train);
+  data.mean_bag_sizes = (is_training ? train_files : eval_files)->mean_bag_sizes();
+  data.mean_bag_sizes.resize(spec.features.size());
+  for (const FeatureSpec& feature : spec.features) {
+    data.schema.features.push_back({feature.table, feature.column});
+  }
+  data.schema.dense = spec.dense;
+  if (options.fitted) {
+    take_statistics(*options.fitted, data.schema.dense);
+  } else {
+    fit_standard_columns(crew, *data.train, data.schema.dense);
+  }
+}
+
+}  // namespace
+
+Data open_data(World& world, const DataSpec& spec, const DataOptions& options) {
+  world.enter_phase("convert_data");
+  const Request request(spec, options.use != DataUse::prediction, options.copy);
+  Data data{.shuffle = spec.shuffle, .rank = world.rank(), .ranks = world.size()};
+  Crew::run(world, [&](Crew& crew) { open_on_crew(crew, request, options, data); });
+  return data;
+}
+
+Data convert_data(World& world, const DataSpec& spec, const std::filesystem::path& output) {
+  world.enter_phase("convert_data");
+  const Request request(spec, true);
+  Data data;
+  Crew::run(world, [&](Crew& crew) {
+    const std::vector<Input> inputs = crew.from_leader([&] {
+      std::vector<Input> found = find_inputs(spec, training_entries(spec));
+      for (const Input& input : found) {
+        if (std::error_code ignored; std::filesystem::equivalent(input.path, output, ignored)) {
+          throw InputError("{}: the output would replace an input", output.string());
+        }
+      }
+      create_data_folder(output.parent_path());
+      return found;
+    });
+    const Prepared whole{output, output, Prepared::Origin::in_place,
+                         convert_inputs(crew, inputs, request, output)};
+    review_inputs({&whole, 1}, request, data);
+    warn_of_one_class({&whole, 1}, data);
+    data.train_samples = whole.report.samples;
+  });
+  return data;
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,163 @@
+#include "io/data/data_file.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "io/data/limits.hpp"
+#include "io/data/text.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// The columns within a group.
+class GroupIndex {
+ public:
+  GroupIndex(const h5::File& file, const std::string& group) : file_(file), group_(group) {
+    if (file.is_group(group)) parts_ = file.children(group);
+    for (const std::string& part : parts_) names_.push_back(h5::unescape(part));
+  }
+
+  bool has(const std::string& name) const { return std::ranges::count(names_, name) > 0; }
+
+  const std::string& part_for(const std::string& name) const {
+    const std::vector<int> found = match_name(names_, name);
+    if (found.size() == 1) return parts_[found[0]];
+    throw InputError("{}: {} has no column {}; it holds {}", file_.file_name(), group_,
+                     in_quotes(name), names_.empty() ? "none" : list_in_quotes(names_));
+  }
+
+ private:
+  const h5::File& file_;
+  std::string group_;
+  std::vector<std::string> parts_;
+  std::vector<std::string> names_;
+};
+
+void expect_array(const h5::Dataset& dataset, bool of_integers, std::size_t most_axes) {
+  if (!(of_integers ? h5::is_integer(dataset.type()) : h5::is_number(dataset.type()))) {
+    throw InputError("{}: {} must hold {}, but its type is {}", dataset.file_name(), dataset.path(),
+                     of_integers ? "integers" : "numbers", name_of(dataset.type()));
+  }
+  if (dataset.shape().empty() || dataset.shape().size() > most_axes) {
+    throw InputError("{}: {} has {} dimensions, and must have {}", dataset.file_name(),
+                     dataset.path(), dataset.shape().size(), most_axes == 1 ? "1" : "1 or 2");
+  }
+  if (dataset.elements() > std::int64_t{1} << 48) {
+    throw InputError("{}: {} has an impossible shape", dataset.file_name(), dataset.path());
+  }
+}
+
+}  // namespace
+
+std::string stored_bag_name(const Request& request, std::size_t column) {
+  const auto& features = request.spec.features;
+  if (column >= features.size()) return fmt::format("copy@{}", column - features.size());
+  // Two tables may read one column in two ways.
+  const FeatureSpec& feature = features[column];
+  const bool is_first = std::none_of(features.begin(), features.begin() + column,
+                                     [&](auto& other) { return other.column == feature.column; });
+  return is_first ? feature.column : feature.column + "@" + feature.table;
+}
+
+DataFile::DataFile(const std::filesystem::path& path, const Request& request)
+    : file(h5::File::open(path)) {
+  file.expect_format(data_format_name, data_format_version);
+  if (request.labelled) labels = open_numbers("/label");
+  if (request.weighted()) weights = open_numbers("/weight");
+
+  const GroupIndex dense_index(file, "/dense");
+  for (const DenseColumn& column : request.spec.dense) {
+    dense.push_back(open_numbers("/dense/" + dense_index.part_for(column.name)));
+  }
+  const GroupIndex id_index(file, "/ids");
+  for (const FeatureSpec& feature : request.spec.features) {
+    const std::string own_name = feature.column + "@" + feature.table;
+    bags.push_back(
+        open_bags(id_index.part_for(id_index.has(own_name) ? own_name : feature.column)));
+  }
+  while (bags.size() < request.bag_columns()) {
+    bags.push_back(open_bags(id_index.part_for(stored_bag_name(request, bags.size()))));
+  }
+  samples = std::max<std::int64_t>(samples, 0);
+}
+
+h5::Dataset DataFile::open_numbers(const std::string& path) {
+  h5::Dataset dataset = file.dataset(path);
+  const bool is_one_column = dataset.shape().size() == 2 && dataset.shape()[1] == 1;
+  expect_array(dataset, false, is_one_column ? 2 : 1);
+  expect_samples(dataset, dataset.shape()[0]);
+  return dataset;
+}
+
+DataFile::BagColumn DataFile::open_bags(const std::string& part) {
+  BagColumn column{file.dataset("/ids/" + part), std::nullopt, 0};
+  if (file.has("/offsets/" + part)) {
+    column.offsets = file.dataset("/offsets/" + part);
+    expect_array(column.ids, true, 1);
+    expect_array(*column.offsets, true, 1);
+    const std::int64_t count = column.offsets->shape()[0];
+    if (count == 0 || (samples >= 0 && count != samples + 1)) {
+      const std::int64_t needed = std::max<std::int64_t>(samples, 0) + 1;
+      throw InputError("{}: {}, position {}: it has {} offsets, but {} samples need {}",
+                       file.file_name(), column.offsets->path(), std::min(count, needed), count,
+                       needed - 1, needed);
+    }
+    expect_samples(*column.offsets, count - 1);
+  } else {
+    expect_array(column.ids, true, 2);
+    column.width = column.ids.shape().size() == 2 ? column.ids.shape()[1] : 1;
+    if (column.width > max_bag_size) {
+      throw InputError("{}: {} has bags of {} ids; the limit is {}", file.file_name(),
+                       column.ids.path(), column.width, max_bag_size);
+    }
+    expect_samples(column.ids, column.ids.shape()[0]);
+  }
+  return column;
+}
+
+void DataFile::expect_samples(const h5::Dataset& dataset, std::int64_t count) {
+  if (samples < 0) {
+    samples = count;
+    first_column_ = dataset.path();
+  } else if (count != samples) {
+    throw InputError("{}: {} has {} rows, but {} has {}", file.file_name(), dataset.path(), count,
+                     first_column_, samples);
+  }
+}
+
+std::vector<std::string> DataFile::unused() const {
+  std::set<std::string> used;
+  for (const h5::Dataset& column : dense) used.insert(column.path());
+  for (const BagColumn& column : bags) used.insert(column.ids.path());
+  std::vector<std::string> paths;
+  if (labels && !weights && file.has("/weight")) paths.emplace_back("/weight");
+  for (const char* group : {"/dense", "/ids"}) {
+    if (!file.is_group(group)) continue;
+    for (const std::string& part : file.children(group)) {
+      std::string path = fmt::format("{}/{}", group, part);
+      if (!used.contains(path)) paths.push_back(std::move(path));
+    }
+  }
+  return paths;
+}
+
+std::optional<StoredColumns> StoredColumns::of(const DataFile& file) {
+  bool is_plain = true;
+  const auto locate = [&](const h5::Dataset& dataset) {
+    const StoredArray array{dataset.elements() > 0 ? dataset.file_offset() : 0, dataset.type()};
+    is_plain = is_plain && array.start >= 0;
+    return array;
+  };
+  StoredColumns stored{file.samples};
+  if (file.labels) stored.labels = locate(*file.labels);
+  if (file.weights) stored.weights = locate(*file.weights);
+  for (const h5::Dataset& column : file.dense) stored.dense.push_back(locate(column));
+  for (const auto& column : file.bags) {
+    stored.bags.push_back({locate(column.ids), std::nullopt, column.width, column.ids.elements()});
+    if (column.offsets) stored.bags.back().offsets = locate(*column.offsets);
+  }
+  return is_plain ? std::optional(std::move(stored)) : std::nullopt;
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "io/data/load/sample_set.hpp"
+
+namespace sparsedist {
+
+/// Reads chosen rows of a data set, column by column, with one read for each run of nearby rows.
+/// It allocates nothing once its buffers have grown.
+class SampleReader {
+ public:
+  explicit SampleReader(const DataFiles& files) : files_(files) {}
+
+  /// Makes room for this many rows at a time.
+  void reserve(std::int64_t rows);
+  /// Row `rows[i]` will go to position `places[i]` of each column; with no places, to position i.
+  void choose(std::span<const std::int64_t> rows, std::span<const std::int32_t> places = {});
+
+  void read(Samples& samples);
+  void read_dense(std::size_t column, Array<double>& values);
+  void read_bags(std::size_t column, Bags& bags);
+
+ private:
+  /// The chosen rows [begin, end), which lie among `span` rows of a part from `first` on.
+  struct Run {
+    const DataFiles::Part* part;
+    std::int64_t first;
+    std::int64_t span;
+    std::int64_t begin;
+    std::int64_t end;
+  };
+
+  const std::byte* fetch(const Run& run, const StoredArray& array, std::int64_t first,
+                         std::int64_t count);
+  template <class T, class Locate>
+  void read_numbers(Locate locate, T absent, Array<T>& values);
+  void read_bag_sizes(const Run& run, const StoredBags& stored, Bags& bags);
+  void read_ids(const Run& run, const StoredBags& stored, Bags& bags);
+
+  const DataFiles& files_;
+  Array<Run> runs_;
+  // For each chosen row:
+  Array<std::int32_t> within_run_;
+  Array<std::int32_t> places_;
+  Array<std::int64_t> first_ids_;
+
+  Array<std::byte> bytes_;
+  std::optional<RawFile> visited_file_;
+  const DataFiles::Part* visited_part_ = nullptr;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,39 @@
+#include "io/data/load/sample_set.hpp"
+
+#include <algorithm>
+
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+
+DataFiles::DataFiles(const Request& request)
+    : dense_columns(request.spec.dense.size()),
+      features(request.spec.features.size()),
+      bag_columns(request.bag_columns()) {}
+
+void DataFiles::add(const std::filesystem::path& path, const Request& request) {
+  constexpr std::size_t most_open_files = 200;  // a process may often open only 1,024
+  auto columns = StoredColumns::of(DataFile(path, request));
+  if (!columns) throw InputError("{}: the file changed while it was being read", path.string());
+  if (columns->samples == 0) return;
+  Part& part = parts.emplace_back(Part{path, rows, std::move(*columns), nullptr});
+  if (parts.size() <= most_open_files) {
+    part.file = std::make_unique<RawFile>(path, RawFile::Mode::read);
+  }
+  rows += part.columns.samples;
+}
+
+const DataFiles::Part& DataFiles::part_of(std::int64_t row) const {
+  return *(std::ranges::upper_bound(parts, row, {}, &Part::first_row) - 1);
+}
+
+std::vector<double> DataFiles::mean_bag_sizes() const {
+  std::vector<double> sizes(bag_columns);
+  for (std::size_t f = 0; f < bag_columns; ++f) {
+    for (const Part& part : parts) sizes[f] += part.columns.bags[f].id_count;
+    sizes[f] /= std::max<std::int64_t>(rows, 1);
+  }
+  return sizes;
+}
+
+}  // namespace sparsedist

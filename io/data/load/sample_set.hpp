@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "io/data/data_file.hpp"
+#include "io/data/load/selection.hpp"
+#include "io/data/raw_file.hpp"
+
+namespace sparsedist {
+
+/// Data files, read as one data set whose rows are numbered across them.
+struct DataFiles {
+  struct Part {
+    std::filesystem::path path;
+    std::int64_t first_row;
+    StoredColumns columns;
+    std::unique_ptr<RawFile> file;  ///< null beyond the number of files that stay open
+  };
+
+  explicit DataFiles(const Request& request);
+  /// The file must be readable by position.
+  void add(const std::filesystem::path& path, const Request& request);
+
+  const Part& part_of(std::int64_t row) const;
+  /// Of each bag column.
+  std::vector<double> mean_bag_sizes() const;
+  Samples no_samples() const { return {dense_columns, bag_columns}; }
+
+  std::size_t dense_columns;
+  std::size_t features;
+  std::size_t bag_columns;
+  std::int64_t rows = 0;
+  std::vector<Part> parts;  ///< none is empty
+};
+
+/// The samples to train on, or those to evaluate.
+class SampleSet {
+ public:
+  SampleSet(std::shared_ptr<const DataFiles> files, const Selection& selection)
+      : files_(std::move(files)), selection_(selection) {}
+
+  std::int64_t size() const { return selection_.size(); }
+  const DataFiles& files() const { return *files_; }
+  /// Adds the row numbers of `count` samples, from the `first` on.
+  void add_rows(std::int64_t first, std::int64_t count, Array<std::int64_t>& rows) const {
+    selection_.find_rows(first, count, rows.extend(count));
+  }
+
+ private:
+  std::shared_ptr<const DataFiles> files_;
+  Selection selection_;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,218 @@
+#include "io/data/read/header.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "io/data/limits.hpp"
+#include "io/data/text.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// How far down the header is looked for.
+constexpr int max_title_lines = 50;
+
+/// A line, cut at one delimiter.
+struct Reading {
+  char delimiter = ',';
+  std::vector<std::string> cells;
+  std::size_t known_names = 0;  ///< how many of the job's columns it names
+  std::int64_t begin = 0;
+  std::int64_t lines_above = 0;
+  RowReader::Outcome outcome = RowReader::Outcome::end;
+};
+
+class HeaderFinder {
+ public:
+  HeaderFinder(RowReader& reader, const Input& input, const Request& request)
+      : reader_(reader), input_(input), request_(request) {
+    const auto want = [&](const std::string& name) { wanted_.insert(lower_case(trim(name))); };
+    if (request.labelled) want(request.spec.label.column);
+    if (request.weighted()) want(request.spec.weight);
+    for (const DenseColumn& column : request.spec.dense) want(column.name);
+    for (const FeatureSpec& feature : request.spec.features) want(feature.column);
+    for (const std::string& name : request.copy) want(name);
+  }
+
+  Header find() {
+    while (header_.lines < input_.skip_rows && skip_line()) {
+      reader_.forget_before(reader_.position());
+    }
+    const Reading first = next_filled_line();
+    if (first.outcome == RowReader::Outcome::end) return header_;
+    if (input_.columns.empty()) {
+      take_names(search_from(first));
+    } else if (is_header(first)) {
+      take_names(first);
+    } else {
+      take_given_names(first);
+    }
+    locate_columns();
+    measure_first_row();
+    return header_;
+  }
+
+ private:
+  bool is_header(const Reading& line) const { return line.known_names == wanted_.size(); }
+
+  bool skip_line() {
+    const auto outcome = reader_.skip_line();
+    if (outcome == RowReader::Outcome::end) return false;
+    if (outcome != RowReader::Outcome::row) refuse(header_.lines, describe(outcome));
+    ++header_.lines;
+    return true;
+  }
+
+  Reading read_at(std::int64_t begin, char delimiter) {
+    reader_.seek(begin);
+    reader_.set_delimiter(delimiter);
+    Reading line{delimiter, {}, 0, begin, header_.lines, reader_.next_row()};
+    if (line.outcome != RowReader::Outcome::row) return line;
+    std::set<std::string> known;
+    for (const std::string_view cell : reader_.cells()) {
+      line.cells.emplace_back(trim(cell));
+      if (auto name = lower_case(trim(cell)); wanted_.contains(name)) known.insert(std::move(name));
+    }
+    line.known_names = known.size();
+    return line;
+  }
+
+  /// Takes the delimiter that shows most of the job's columns, then the one that gives most cells.
+  Reading best_reading() {
+    const std::int64_t begin = reader_.position();
+    const auto merit = [&](const Reading& line) {
+      return std::tuple(line.known_names, line.outcome == RowReader::Outcome::too_wide,
+                        line.cells.size() > 1 && line.cells.size() == input_.columns.size(),
+                        line.cells.size());
+    };
+    Reading best = read_at(begin, input_.delimiter.value_or(','));
+    for (const char delimiter : std::string_view(input_.delimiter ? "" : ";\t")) {
+      if (Reading other = read_at(begin, delimiter); merit(other) > merit(best)) best = other;
+    }
+    // A bar more often separates a cell's ids, so it counts only where it shows the header.
+    if (!input_.delimiter && !is_header(best)) {
+      if (Reading other = read_at(begin, '|'); is_header(other)) best = other;
+    }
+    reader_.seek(begin);
+    return best;
+  }
+
+  Reading next_filled_line() {
+    for (;; skip_line()) {
+      Reading line = best_reading();
+      const bool is_blank = std::ranges::all_of(line.cells, &std::string::empty);
+      if (line.outcome != RowReader::Outcome::row || !is_blank) return line;
+    }
+  }
+
+  /// The first line that names every column; failing that, the one that comes closest.
+  Reading search_from(const Reading& first) {
+    Reading best = first;
+    for (int tried = 0; tried < max_title_lines && !is_header(best); ++tried) {
+      if (!skip_line() || reader_.position() - first.begin > max_line_bytes) break;
+      if (Reading line = best_reading(); line.known_names > best.known_names) best = line;
+    }
+    if (best.lines_above > first.lines_above) {
+      header_.notes.push_back(fmt::format("the header is line {}", best.lines_above + 1));
+    }
+    return best;
+  }
+
+  void take_names(const Reading& line) {
+    if (line.outcome != RowReader::Outcome::row) refuse(line.lines_above, describe(line.outcome));
+    header_.names = read_at(line.begin, line.delimiter).cells;
+    header_.lines = line.lines_above + reader_.lines();
+    names_line_ = line.lines_above;
+    found_no_name_ = line.known_names == 0;
+  }
+
+  void take_given_names(const Reading& first_row) {
+    header_.names = input_.columns;
+    names_line_ = first_row.lines_above;
+    if (!request_.labelled && first_row.cells.size() + 1 == header_.names.size()) {
+      const std::vector<int> label = match_name(header_.names, request_.spec.label.column);
+      if (!label.empty()) header_.names.erase(header_.names.begin() + label[0]);
+    }
+    reader_.seek(first_row.begin);
+    reader_.set_delimiter(first_row.delimiter);
+  }
+
+  void locate_columns() {
+    std::vector<bool> is_used(header_.names.size());
+    const auto locate = [&](const std::string& name) {
+      const std::vector<int> found = match_name(header_.names, name);
+      if (found.empty()) refuse(names_line_, why_absent(name));
+      if (found.size() > 1) {
+        refuse(names_line_, fmt::format("columns {} and {} are both named {}", found[0] + 1,
+                                        found[1] + 1, in_quotes(name)));
+      }
+      is_used[found[0]] = true;
+      return found[0];
+    };
+    const DataSpec& spec = request_.spec;
+    if (request_.labelled) header_.label = locate(spec.label.column);
+    if (request_.weighted()) header_.weight = locate(spec.weight);
+    for (const DenseColumn& column : spec.dense) header_.dense.push_back(locate(column.name));
+    for (const FeatureSpec& feature : spec.features) header_.bags.push_back(locate(feature.column));
+    for (const std::string& name : request_.copy) header_.bags.push_back(locate(name));
+
+    std::vector<std::string> unused;
+    for (std::size_t i = 0; i < is_used.size(); ++i) {
+      if (!is_used[i] && !header_.names[i].empty()) unused.push_back(header_.names[i]);
+    }
+    if (!unused.empty()) header_.notes.push_back("unused columns: " + list_in_quotes(unused));
+  }
+
+  std::string why_absent(const std::string& name) const {
+    const char* hint = "";
+    if (!std::ranges::all_of(header_.names, is_utf8)) {
+      hint = ". The encoding is not UTF-8; save the file as UTF-8";
+    } else if (found_no_name_ && header_.names.size() == 1) {
+      hint = ". If the cells have another separator, set data.delimiter";
+    } else if (found_no_name_) {
+      hint = ". If the file has no header, name its columns in data.columns";
+    }
+    return fmt::format("there is no column {}; the columns are {}{}", in_quotes(name),
+                       list_in_quotes(header_.names), hint);
+  }
+
+  /// Some programs end every row with a delimiter, and some only the header.
+  void measure_first_row() {
+    std::int64_t begin = reader_.position();
+    auto outcome = reader_.next_row();
+    while (outcome == RowReader::Outcome::row && reader_.cells().size() == 1 &&
+           reader_.row_is_blank()) {
+      header_.lines += reader_.lines();
+      reader_.forget_before(begin = reader_.position());
+      outcome = reader_.next_row();
+    }
+    header_.other_width = header_.names.size();
+    if (outcome == RowReader::Outcome::row) {
+      const std::size_t width = reader_.cells().size();
+      const auto absent = std::span(header_.names).subspan(std::min(width, header_.other_width));
+      if (std::ranges::all_of(absent, &std::string::empty)) header_.other_width = width;
+    }
+    reader_.seek(begin);
+  }
+
+  [[noreturn]] void refuse(std::int64_t lines_above, const std::string& cause) const {
+    throw InputError("{}:{}: {}", input_.path, lines_above + 1, cause);
+  }
+
+  RowReader& reader_;
+  const Input& input_;
+  const Request& request_;
+  std::set<std::string> wanted_;
+  Header header_;
+  std::int64_t names_line_ = 0;
+  bool found_no_name_ = false;
+};
+
+}  // namespace
+
+Header read_header(RowReader& reader, const Input& input, const Request& request) {
+  return HeaderFinder(reader, input, request).find();
+}
+
+}  // namespace sparsedist

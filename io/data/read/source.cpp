@@ -1,0 +1,34 @@
+#include "io/data/read/source.hpp"
+
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+
+void ArraySource::set_size(std::int64_t rows, double values_per_row) {
+  constexpr double values_per_piece = 1 << 19;
+  rows_ = rows;
+  piece_rows_ = 1 + static_cast<std::int64_t>(values_per_piece / (values_per_row + 2));
+}
+
+Piece ArraySource::read(std::int64_t index, std::optional<std::int64_t>, Samples& samples) {
+  const std::int64_t first = index * piece_rows_;
+  if (const std::int64_t count = std::min(piece_rows_, rows_ - first); count > 0) {
+    std::fill_n(samples.labels.extend(count), count, 0.0F);
+    std::fill_n(samples.weights.extend(count), count, 1.0F);
+    read_rows(first, count, samples);
+  }
+  return {.is_last = first + piece_rows_ >= rows_};
+}
+
+std::unique_ptr<Source> open_source(const Input& input, const Request& request) {
+  const DataFormat format = request.spec.format;
+  if (format == DataFormat::csv || format == DataFormat::criteo) return open_text(input, request);
+  if (!request.copy.empty()) {
+    throw InputError("--copy takes columns of text files, but data.format is {}", name_of(format));
+  }
+  if (format == DataFormat::hdf5) return open_hdf5(input, request);
+  if (format == DataFormat::npy) return open_npy(input, request);
+  return open_synthetic(request);
+}
+
+}  // namespace sparsedist

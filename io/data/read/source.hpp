@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "io/data/read/input.hpp"
+#include "io/data/request.hpp"
+#include "io/data/samples.hpp"
+
+namespace sparsedist {
+
+struct BadRow {
+  auto members() { return std::tie(line, cause); }
+
+  std::int64_t line = 0;  ///< counted from 1 within its piece
+  std::string cause;
+};
+
+constexpr std::size_t bad_rows_shown = 3;
+
+/// What came of reading a piece of an input.
+struct Piece {
+  auto members() { return std::tie(is_last, begin, end, lines, bad_rows, examples, fatal); }
+
+  bool is_last = false;
+  // Only text needs the rest. A piece is right if it begins where the one before it ends.
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  std::int64_t lines = 0;
+  std::int64_t bad_rows = 0;
+  std::vector<BadRow> examples;  ///< the first bad rows
+  std::optional<BadRow> fatal;   ///< a row past which nothing can be read
+};
+
+/// An input, cut into small numbered pieces that any rank can read.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// Adds the piece's samples to the empty `samples`. `index` never decreases, and may lie past
+  /// the last piece. Without `begin`, the source guesses where the piece's first row begins.
+  virtual Piece read(std::int64_t index, std::optional<std::int64_t> begin, Samples& samples) = 0;
+
+  /// Whether a rank reaches its pieces without decoding those before them.
+  virtual bool can_seek() const { return true; }
+
+  /// What the user should know, such as which columns go unused.
+  std::vector<std::string> notes;
+};
+
+/// A source that knows its number of rows.
+class ArraySource : public Source {
+ public:
+  Piece read(std::int64_t index, std::optional<std::int64_t> begin, Samples& samples) final;
+
+ protected:
+  void set_size(std::int64_t rows, double values_per_row);
+  virtual void read_rows(std::int64_t first, std::int64_t count, Samples& samples) = 0;
+
+ private:
+  std::int64_t rows_ = 0;
+  std::int64_t piece_rows_ = 1;
+};
+
+/// A source refers to `request` for as long as it lives.
+std::unique_ptr<Source> open_source(const Input& input, const Request& request);
+
+// One for each format.
+std::unique_ptr<Source> open_text(const Input& input, const Request& request);
+std::unique_ptr<Source> open_synthetic(const Request& request);
+std::unique_ptr<Source> open_hdf5(const Input& input, const Request& request);
+std::unique_ptr<Source> open_npy(const Input& input, const Request& request);
+
+}  // namespace sparsedist

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "io/data/array.hpp"
+
+namespace sparsedist {
+
+/// One feature's ids: sample i owns ids[offsets[i], offsets[i + 1]).
+struct Bags {
+  Bags() { offsets.push_back(0); }
+  /// Makes a bag of the ids added since the last one.
+  void close_bag() { offsets.push_back(ids.size()); }
+
+  Array<std::int64_t> offsets;
+  Array<std::uint64_t> ids;
+};
+
+/// A run of samples in memory, column by column.
+struct Samples {
+  Samples(std::size_t dense_columns, std::size_t feature_count)
+      : dense(dense_columns), features(feature_count) {}
+
+  std::int64_t size() const { return labels.size(); }
+  /// Keeps the first `count` samples, and drops a partly added one.
+  void truncate(std::int64_t count);
+  void reserve(std::int64_t count, std::span<const double> mean_bag_sizes);
+  void append(const Samples& other, std::int64_t first, std::int64_t count);
+
+  Array<std::int64_t> rows;  ///< in the data set; empty during conversion
+  Array<float> labels;       ///< during conversion -1 may stand for 0
+  Array<float> weights;
+  std::vector<Array<double>> dense;
+  std::vector<Bags> features;
+};
+
+}  // namespace sparsedist
