@@ -1,3 +1,20 @@
 add_subdirectory(events)
-add_library(sparsedist_lib INTERFACE)
-target_link_libraries(sparsedist_lib INTERFACE sparsedist_mpi)
+add_subdirectory(kernels)
+
+add_library(sparsedist_lib STATIC
+  data/staged_batch.cpp
+  embedding/lookup_exchange.cpp embedding/route_plan.cpp embedding/splits.cpp
+  embedding/table_store.cpp embedding/table_update.cpp
+  graph/buffer_plan.cpp graph/dense_parameters.cpp graph/frame.cpp graph/graph.cpp
+  graph/stages.cpp graph/tracer.cpp
+  graph/ops/combinations.cpp graph/ops/ids.cpp graph/ops/inputs.cpp graph/ops/linear.cpp
+  graph/ops/pointwise.cpp
+  metrics/click_totals.cpp metrics/evaluate.cpp metrics/score_histogram.cpp
+  model/model.cpp
+  models/custom.cpp models/models.cpp models/node_keys.cpp
+  optim/optimizer.cpp
+  pipeline/call_model.cpp pipeline/dense_tasks.cpp pipeline/executor.cpp pipeline/pipeline.cpp
+  pipeline/recorder.cpp pipeline/schedule.cpp pipeline/schedule_check.cpp pipeline/schedules.cpp
+  pipeline/sparse_tasks.cpp pipeline/step_tasks.cpp
+  sharding/planner.cpp)
+target_link_libraries(sparsedist_lib PUBLIC sparsedist_events sparsedist_kernels sparsedist_mpi)

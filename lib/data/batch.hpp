@@ -10,12 +10,12 @@ namespace sparsedist {
 /// Feature f of sample b is bag k = f * samples + b, which owns ids[offsets[k], offsets[k + 1]).
 template <Memory Where>
 struct BasicBatch {
-  std::int64_t samples = 0;            ///< may be zero
-  Buffer<std::int64_t, Where> rows;    ///< each sample's row number in its data set
-  Buffer<float, Where> labels;         ///< 0 or 1
-  Buffer<float, Where> weights;        ///< 1 where the data has none
-  Buffer<double, Where> dense;         ///< [samples, columns]; NaN where missing
-  Buffer<std::int64_t, Where> offsets; ///< features * samples + 1
+  std::int64_t samples = 0;             ///< may be zero
+  Buffer<std::int64_t, Where> rows;     ///< each sample's row number in its data set
+  Buffer<float, Where> labels;          ///< 0 or 1
+  Buffer<float, Where> weights;         ///< 1 where the data has none
+  Buffer<double, Where> dense;          ///< [samples, columns]; NaN where missing
+  Buffer<std::int64_t, Where> offsets;  ///< features * samples + 1
   Buffer<std::uint64_t, Where> ids;
 };
 

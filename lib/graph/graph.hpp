@@ -2,47 +2,49 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "lib/data/schema.hpp"
 #include "lib/embedding/table_spec.hpp"
+#include "lib/kernels/initializer.hpp"
 
 namespace sparsedist {
 
 class Operation;
 
-/// What a node yields for each sample.
-enum class ValueKind {
-  dense,   ///< a vector
-  ids,     ///< a bag of ids
-  weights  ///< a number for each id of a bag
-};
-
-struct Initializer {
-  enum class Kind { constant, uniform, normal } kind = Kind::constant;
-  float scale = 0;  ///< the value, the bound or the deviation
-};
+/// What a node yields for each sample: a vector, or a bag of ids.
+enum class ValueKind { dense, ids };
 
 struct Parameter {
   std::string name;
-  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> shape;  ///< [out] or [out, in]
   Initializer initializer;
 
-  std::int64_t size() const { return shape.size() == 1 ? shape[0] : shape[0] * shape[1]; }
+  std::int64_t rows() const { return shape.size() == 1 ? 1 : shape.front(); }
+  std::int64_t size() const { return rows() * shape.back(); }
+};
+
+/// A lookup's inputs are its ids and, if it has them, their weights.
+struct Lookup {
+  int table = 0;
+  Pooling pooling = Pooling::sum;
 };
 
 struct Node {
   std::string name;
-  std::shared_ptr<const Operation> operation;
+  std::string action;  ///< the operation with its settings, such as "linear(relu)"
+  std::shared_ptr<const Operation> operation;  ///< null for a lookup, which takes all ranks
+  std::optional<Lookup> lookup;
   ValueKind kind = ValueKind::dense;
   int width = 0;
   std::vector<int> inputs;
   std::vector<int> parameters;
-  /// Why its value cannot be computed from the batch alone; empty if it can.
-  std::string late_because;
+  /// The parameter or table that its value depends on; empty if the batch alone decides it.
+  std::string depends_on;
 
-  bool is_early() const { return late_because.empty(); }
+  bool is_early() const { return depends_on.empty(); }
 };
 
 /// A traced model. Nodes follow their inputs, and the last one is the logit.
@@ -51,6 +53,10 @@ struct Graph {
   std::vector<TableSpec> tables;
   std::vector<Parameter> parameters;
   std::vector<Node> nodes;
+
+  int logit() const { return static_cast<int>(nodes.size()) - 1; }
+  /// Whether a lookup's inputs depend on the batch alone, so that they can travel a step early.
+  bool is_hoisted(const Node& lookup) const;
 };
 
 /// The nodes, and for each lookup whether its distribution runs early or why it cannot.

@@ -50,8 +50,7 @@ class Model {
   std::int64_t bytes_of(const Shard& shard) const;
 
  private:
-  friend class StepPlan;
-  friend class Pipeline;
+  friend class StepTasks;
 
   World& world_;
   Transport& transport_;

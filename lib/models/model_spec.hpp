@@ -14,7 +14,7 @@ constexpr auto names(ModelType) { return std::array{"dlrm", "dcnv2", "deepfm", "
 /// One entry of `model.graph`, as typed: `NAME: {op: linear, in: x, width: 64}`.
 struct NodeSpec {
   std::string name;
-  std::string place;  ///< "job.yaml:12", for error messages
+  std::string place;                                     ///< "job.yaml:12", for error messages
   std::map<std::string, std::vector<std::string>> keys;  ///< a scalar is a list of one
 };
 

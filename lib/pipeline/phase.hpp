@@ -26,13 +26,11 @@ enum class Phase {
 };
 
 constexpr auto names(Phase) {
-  return std::array{"load_batch",        "copy_batch_to_device",
-                    "input_post_proc",   "input_splits_dist",
-                    "input_data_dist",   "embedding_lookup",
-                    "embedding_output_dist", "dense_forward",
-                    "dense_backward",    "embedding_grad_dist",
-                    "embedding_backward", "embedding_update",
-                    "dense_all_reduce",  "dense_optimizer_step"};
+  return std::array{
+      "load_batch",       "copy_batch_to_device", "input_post_proc",       "input_splits_dist",
+      "input_data_dist",  "embedding_lookup",     "embedding_output_dist", "dense_forward",
+      "dense_backward",   "embedding_grad_dist",  "embedding_backward",    "embedding_update",
+      "dense_all_reduce", "dense_optimizer_step"};
 }
 
 inline constexpr int phase_count = names(Phase{}).size();

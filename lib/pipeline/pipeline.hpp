@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "lib/data/batch.hpp"
 #include "lib/model/model.hpp"
@@ -12,10 +13,13 @@
 
 namespace sparsedist {
 
+class Executor;
+class StepTasks;
+
 /// A finished batch. The references last until the callback returns.
 struct StepReport {
-  std::int64_t step = 0;  ///< from 0; in training it continues the model's count
-  const Batch& batch;     ///< this rank's samples
+  std::int64_t step = 0;          ///< from 0; in training it continues the model's count
+  const Batch& batch;             ///< this rank's samples
   std::span<const float> logits;  ///< one for each of them
   std::int64_t global_samples = 0;
   double local_loss = 0;  ///< the mean over this rank's samples; NaN if it has none
@@ -30,6 +34,8 @@ struct PipelineOptions {
   std::int64_t stale_after = 900;  ///< the last step that a stale lookup still runs exactly
   bool trace = false;              ///< keep every task's times in the timeline
   std::function<void(const StepReport&)> on_step;
+  /// Lets a test tamper with the machinery before the first step.
+  std::function<void(StepTasks&, Executor&)> inspect;
 };
 
 /// Runs a model over a source's batches by a schedule. A schedule with a backward pass trains.
@@ -61,5 +67,9 @@ class Pipeline {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Calls the model directly, changing nothing: a logit for each of this rank's samples. Collective.
+/// Any pipeline of the model must be flushed or detached.
+std::vector<float> call_model(Model& model, const Batch& batch);
 
 }  // namespace sparsedist

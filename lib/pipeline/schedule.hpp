@@ -29,6 +29,18 @@ Schedule evaluation_schedule();
 
 /// Throws InputError, naming the row, unless the schedule trains correctly.
 void check_training_schedule(const Schedule& schedule);
+/// Likewise for a schedule that ends with the forward pass.
+void check_evaluation_schedule(const Schedule& schedule);
+
+/// Null if the schedule lacks the phase.
+const ScheduleRow* find_row(const Schedule& schedule, Phase phase);
+
+/// Adds the rows that may be left out, load_batch and dense_all_reduce, each on a lane of its own
+/// just before the row that needs it.
+Schedule with_implied_rows(Schedule schedule);
+
+/// The same rows, with a stale lookup and what follows from it moved behind the update.
+Schedule without_staleness(Schedule schedule);
 
 /// A small chart of phases against batches.
 std::string chart(const Schedule& schedule);

@@ -20,10 +20,10 @@ struct TaskSpan {
 
 /// Where one rank's time went.
 struct Timeline {
-  PerPhase<double> seconds{};          ///< from each task's start to its finish
-  PerPhase<double> exposed_seconds{};  ///< the part of an exchange or load that no work covered
-  PerPhase<std::int64_t> bytes_sent{}; ///< to other ranks
-  double origin = 0;                   ///< seconds since 1970
+  PerPhase<double> seconds{};           ///< from each task's start to its finish
+  PerPhase<double> exposed_seconds{};   ///< the part of an exchange or load that no work covered
+  PerPhase<std::int64_t> bytes_sent{};  ///< to other ranks
+  double origin = 0;                    ///< seconds since 1970
   std::vector<std::string> lanes;
   std::vector<TaskSpan> spans;  ///< only if asked for
 };

@@ -7,6 +7,9 @@
 
 namespace sparsedist {
 
+/// Ids travel and are sorted as 32-bit numbers of rows.
+inline constexpr std::int64_t most_rows_per_rank = UINT32_MAX;
+
 /// The rectangle of a table that one rank holds.
 struct Shard {
   int rank = 0;

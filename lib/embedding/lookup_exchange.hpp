@@ -1,0 +1,62 @@
+#pragma once
+
+#include "lib/embedding/splits.hpp"
+#include "lib/graph/frame.hpp"
+#include "lib/upload.hpp"
+
+namespace sparsedist {
+
+/// One batch's way through one group of lookups. The methods are in the order of their use, and
+/// the caller moves each Transfer between the ranks.
+class LookupExchange {
+ public:
+  explicit LookupExchange(const RoutePlan& plan);
+
+  /// Folds the ids and sorts them into a message for each shard.
+  void route(Stream stream, Frame& frame);
+  Splits& splits() { return splits_; }
+  /// The fetched splits must have reached the host.
+  Transfer ids();
+
+  /// `vectors` is this exchange's until the tables are updated.
+  void pool(Stream stream, Parcels& vectors, Precision precision);
+  Transfer vectors() const { return vectors_->homeward(); }
+  void combine(Stream stream, Frame& frame);
+
+  /// The gradients take the vectors' place.
+  void spread(Stream stream, Frame& frame);
+  Transfer gradients() const { return vectors_->outward(); }
+
+  // For weights that are learned:
+  void differentiate_weights(Stream stream);
+  Transfer weight_gradients() const { return weight_gradients_.homeward(); }
+  void collect_weight_gradients(Stream stream, Frame& frame);
+
+  /// What this rank's shards were asked for.
+  const Segments& segments() const { return segments_; }
+
+ private:
+  template <class Size>
+  void lay_out(Parcels& parcels, const Size& size) const;
+  void describe_segments(Stream stream, Precision precision);
+  bool is_mean(const Frame& frame, int lookup) const;
+
+  const RoutePlan& plan_;
+  Splits splits_;
+  Parcels messages_;
+  Parcels* vectors_ = nullptr;
+  Parcels weight_gradients_;
+
+  Upload<LookupRoutes> lookups_;
+  DeviceBuffer<std::uint32_t> counts_;
+  DeviceBuffer<Tally> positions_;
+  Routing routing_{};
+
+  Upload<Segment> inbound_;
+  Segments segments_{};
+  Upload<RouteVectors> outbound_;
+  Upload<LookupValue> values_, value_gradients_;
+  Pooled pooled_{};
+};
+
+}  // namespace sparsedist

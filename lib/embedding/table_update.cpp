@@ -1,0 +1,40 @@
+#include "lib/embedding/table_update.hpp"
+
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+
+void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges) {
+  std::int64_t ids = 0;
+  std::int64_t uses = 0;
+  for (const LookupExchange& exchange : exchanges) {
+    ids += exchange.segments().ids;
+    uses += use_count(exchange.segments());
+  }
+  if (ids > most_ids_per_rank) {
+    throw InputError(
+        "one rank's shards got {} ids in one batch, but the limit is {}; lower train.batch", ids,
+        most_ids_per_rank);
+  }
+  pairs_.keys.reset(ids);
+  pairs_.values.reset(ids);
+  uses_.reset(uses);
+
+  ids = uses = 0;
+  for (const LookupExchange& exchange : exchanges) {
+    const Segments& segments = exchange.segments();
+    list_uses(stream, segments, pairs_.keys.data() + ids, pairs_.values.data() + ids, uses_.data(),
+              uses);
+    ids += segments.ids;
+    uses += use_count(segments);
+  }
+  sort_pairs(stream, pairs_, store_.key_bits());
+}
+
+void TableUpdate::apply(Stream stream, const UpdateRule& rule, Precision precision) {
+  const SortedUses sorted{pairs_.keys.data(), pairs_.values.data(), uses_.data(),
+                          pairs_.keys.size(), precision};
+  update_rows(stream, rule, store_.views(), sorted, scratch_);
+}
+
+}  // namespace sparsedist

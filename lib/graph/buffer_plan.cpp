@@ -1,0 +1,242 @@
+#include "lib/graph/buffer_plan.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "lib/graph/operation.hpp"
+
+namespace sparsedist {
+namespace {
+
+// Matrix libraries are fastest on rows that start at a multiple of 16 bytes.
+constexpr int aligned_columns = 8;
+
+int stride_for(int width) {
+  return width == 1 ? 1 : (width + aligned_columns - 1) / aligned_columns * aligned_columns;
+}
+
+/// A matrix that needs its memory from one moment of the step to another, inclusive.
+struct Lease {
+  int from = INT_MAX;
+  int until = -1;
+  std::int64_t bytes = 0;
+  std::int64_t offset = 0;
+
+  void cover(int moment) {
+    from = std::min(from, moment);
+    until = std::max(until, moment);
+  }
+};
+
+/// Gives each lease the lowest offset that is free for all its life. Returns the arena's size.
+std::int64_t pack(std::vector<Lease*> leases) {
+  std::erase_if(leases, [](const Lease* lease) { return lease->until < 0; });
+  std::ranges::stable_sort(leases, {}, &Lease::from);
+  std::vector<Lease*> living;  // by offset
+  std::int64_t size = 0;
+  for (Lease* lease : leases) {
+    std::erase_if(living, [&](const Lease* other) { return other->until < lease->from; });
+    auto next = living.begin();
+    for (; next != living.end() && lease->offset + lease->bytes > (*next)->offset; ++next) {
+      lease->offset = (*next)->offset + (*next)->bytes;
+    }
+    living.insert(next, lease);
+    size = std::max(size, lease->offset + lease->bytes);
+  }
+  return size;
+}
+
+class BufferPlanner {
+ public:
+  BufferPlanner(const Graph& graph, const Stages& stages, Precision precision)
+      : nodes_(graph.nodes),
+        stages_(stages),
+        precision_(precision),
+        homes_(nodes_.size()),
+        values_(nodes_.size()),
+        gradients_(nodes_.size()),
+        written_(nodes_.size()) {
+    plan_.nodes.resize(nodes_.size());
+  }
+
+  BufferPlan plan(bool is_training) && {
+    find_homes();
+    walk_forward();
+    if (is_training) {
+      find_gradients();
+      walk_backward();
+    }
+    assign_offsets();
+    return std::move(plan_);
+  }
+
+ private:
+  /// The outermost concatenation that holds a node, or the node itself.
+  struct Home {
+    int owner = -1;
+    int first_column = 0;
+    int joined_by = -1;
+  };
+
+  int logit() const { return static_cast<int>(nodes_.size()) - 1; }
+  bool is_in_arena(int index) const {
+    return nodes_[index].kind == ValueKind::dense && !nodes_[index].is_early();
+  }
+
+  void find_homes() {
+    for (int index = 0; index <= logit(); ++index) {
+      const Node& node = nodes_[index];
+      if (!is_in_arena(index) || !node.operation || !node.operation->joins_inputs()) continue;
+      int column = 0;
+      for (const int input : node.inputs) {
+        if (homes_[input].joined_by < 0 && column % aligned_columns == 0) {
+          homes_[input] = {-1, column, index};
+        }
+        column += nodes_[input].width;
+      }
+    }
+    for (int index = logit(); index >= 0; --index) {
+      Home& home = homes_[index];
+      home.owner = home.joined_by < 0 ? index : homes_[home.joined_by].owner;
+      if (home.joined_by >= 0) home.first_column += homes_[home.joined_by].first_column;
+    }
+  }
+
+  void use_values(int index, int moment) {
+    if (is_in_arena(index)) values_[homes_[index].owner].cover(moment);
+    for (const int input : nodes_[index].inputs) {
+      if (is_in_arena(input)) values_[homes_[input].owner].cover(moment);
+    }
+  }
+
+  void walk_forward() {
+    for (const Stage stage : stages_.forward) {
+      for (const int index : stages_.nodes_of(stage)) use_values(index, moment_);
+      ++moment_;
+    }
+    values_[logit()].cover(moment_);
+  }
+
+  /// A node has a gradient if it is between a parameter and the loss, with no ids on the way.
+  void find_gradients() {
+    std::vector<bool> is_learned(nodes_.size());
+    for (int index = 0; index <= logit(); ++index) {
+      const Node& node = nodes_[index];
+      is_learned[index] =
+          node.kind == ValueKind::dense &&
+          (node.lookup || !node.parameters.empty() ||
+           std::ranges::any_of(node.inputs, [&](int input) { return is_learned[input]; }));
+    }
+    plan_.nodes[logit()].has_gradient = true;
+    for (int index = logit(); index >= 0; --index) {
+      if (!plan_.nodes[index].has_gradient) continue;
+      for (const int input : nodes_[index].inputs)
+        plan_.nodes[input].has_gradient |= is_learned[input];
+    }
+  }
+
+  void walk_backward() {
+    gradients_[logit()].cover(moment_);
+    for (auto stage = stages_.forward.rbegin(); stage != stages_.forward.rend(); ++stage) {
+      ++moment_;
+      for (const int index : stages_.nodes_of(*stage)) {
+        if (!plan_.nodes[index].has_gradient) continue;
+        use_values(index, moment_);
+        gradients_[homes_[index].owner].cover(moment_);
+        int column = homes_[index].first_column;
+        for (const int input : nodes_[index].inputs) {
+          const bool is_in_place =
+              homes_[input].joined_by == index && homes_[input].first_column == column;
+          const bool is_wanted = plan_.nodes[input].has_gradient && !is_in_place;
+          plan_.nodes[index].input_writes.push_back(is_wanted ? write_gradient(index, input)
+                                                              : GradientWrite::none);
+          column += nodes_[input].width;
+        }
+      }
+    }
+  }
+
+  /// Tracks columns and not nodes, since a node and the concatenation that holds it share them.
+  GradientWrite write_gradient(int writer, int input) {
+    const Home& home = homes_[input];
+    gradients_[home.owner].cover(moment_);
+    std::vector<bool>& written = written_[home.owner];
+    written.resize(nodes_[home.owner].width);
+    const auto begin = written.begin() + home.first_column;
+    const auto end = begin + nodes_[input].width;
+
+    // A lookup only ever adds to its weights' gradient.
+    const bool adds = nodes_[writer].lookup || std::find(begin, end, true) != end;
+    for (auto gap = std::find(begin, end, false); adds && gap != end;
+         gap = std::find(gap, end, false)) {
+      const auto gap_end = std::find(gap, end, true);
+      clears_.push_back({writer, home.owner, static_cast<int>(gap - written.begin()),
+                         static_cast<int>(gap_end - gap)});
+      gap = gap_end;
+    }
+    std::fill(begin, end, true);
+    return adds ? GradientWrite::accumulate : GradientWrite::overwrite;
+  }
+
+  Precision value_precision(int index) const {
+    const Node& node = nodes_[index];
+    const bool is_wide_logit = index == logit() && node.operation && node.operation->can_widen();
+    return node.is_early() || is_wide_logit ? Precision::fp32 : precision_;
+  }
+
+  void assign_offsets() {
+    std::vector<Lease*> leases;
+    for (int index = 0; index <= logit(); ++index) {
+      const int stride = stride_for(nodes_[index].width);
+      values_[index].bytes = stride * element_bytes(value_precision(index));
+      gradients_[index].bytes = stride * element_bytes(precision_);
+      leases.insert(leases.end(), {&values_[index], &gradients_[index]});
+      if (nodes_[index].is_early()) {
+        values_[index].offset =
+            std::exchange(plan_.early_bytes, plan_.early_bytes + values_[index].bytes);
+      }
+    }
+    plan_.arena_bytes = pack(leases);
+
+    for (int index = 0; index <= logit(); ++index) {
+      const Home& home = homes_[index];
+      const int stride = stride_for(nodes_[home.owner].width);
+      const int width = nodes_[index].width;
+      NodeBuffers& buffers = plan_.nodes[index];
+      buffers.value = {values_[home.owner].offset, stride, home.first_column, width,
+                       value_precision(index)};
+      buffers.gradient = {gradients_[home.owner].offset, stride, home.first_column, width,
+                          precision_};
+    }
+    for (const Clear& clear : clears_) {
+      Location location = plan_.nodes[clear.owner].gradient;
+      location.first_column = clear.first_column;
+      location.width = clear.width;
+      plan_.nodes[clear.writer].clears.push_back(location);
+    }
+  }
+
+  struct Clear {
+    int writer, owner, first_column, width;
+  };
+
+  const std::vector<Node>& nodes_;
+  const Stages& stages_;
+  Precision precision_;
+  BufferPlan plan_;
+  std::vector<Home> homes_;
+  // By owner:
+  std::vector<Lease> values_, gradients_;
+  std::vector<std::vector<bool>> written_;
+  std::vector<Clear> clears_;
+  int moment_ = 0;
+};
+
+}  // namespace
+
+BufferPlan plan_buffers(const Graph& graph, const Stages& stages, Precision precision,
+                        bool is_training) {
+  return BufferPlanner(graph, stages, precision).plan(is_training);
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lib/graph/stages.hpp"
+#include "lib/kernels/precision.hpp"
+
+namespace sparsedist {
+
+/// Columns of a matrix in an arena. Offsets are in bytes a sample, so one plan fits any batch.
+struct Location {
+  std::int64_t offset = 0;
+  int stride = 0;
+  int first_column = 0;
+  int width = 0;
+  Precision precision = Precision::fp32;
+};
+
+enum class GradientWrite { none, overwrite, accumulate };
+
+struct NodeBuffers {
+  Location value;
+  Location gradient;
+  bool has_gradient = false;
+  std::vector<GradientWrite> input_writes;
+  /// Gradient columns that nothing has written yet, though this node will add to them.
+  std::vector<Location> clears;
+};
+
+/// Where every value and gradient lives. Early values belong to their batch. The others share one
+/// arena, in which memory is reused once its contents are dead, and a concatenation's inputs are
+/// computed in place.
+struct BufferPlan {
+  std::vector<NodeBuffers> nodes;
+  std::int64_t early_bytes = 0;  ///< a sample
+  std::int64_t arena_bytes = 0;
+};
+
+BufferPlan plan_buffers(const Graph& graph, const Stages& stages, Precision precision,
+                        bool is_training);
+
+}  // namespace sparsedist

@@ -1,0 +1,129 @@
+#include "lib/kernels/bags.hpp"
+
+#include <algorithm>
+
+#include "lib/kernels/launch.hpp"
+#include "lib/kernels/random.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace kernels {
+
+KOKKOS_INLINE_FUNCTION std::int64_t length_of(const Bags& bags, std::int64_t b) {
+  return bags.offsets[b + 1] - bags.offsets[b];
+}
+
+/// Makes bags of length(b) ids, of which the j-th is id(b, j). `bags` brings the bounds.
+template <class Length, class Id>
+Bags make_bags(Stream stream, BagStorage& storage, Bags bags, const Length& length, const Id& id) {
+  storage.offsets.reset(bags.samples + 1);
+  storage.ids.reset(bags.most_ids);
+  std::int64_t* offsets = storage.offsets.data();
+  std::uint64_t* ids = storage.ids.data();
+  prefix_sum(stream, "bag_offsets", bags.samples, offsets, length);
+  for_each(
+      stream, "bag_ids", bags.samples, KOKKOS_LAMBDA(std::int64_t b) {
+        for (std::int64_t i = offsets[b]; i < offsets[b + 1]; ++i) ids[i] = id(b, i - offsets[b]);
+      });
+  bags.offsets = offsets;
+  bags.ids = ids;
+  return bags;
+}
+
+struct TruncatedLength {
+  Bags bags;
+  std::int64_t most;
+  KOKKOS_FUNCTION std::int64_t operator()(std::int64_t b) const {
+    return lesser(length_of(bags, b), most);
+  }
+};
+
+struct FoldedId {
+  Bags bags;
+  std::uint64_t modulus;  ///< 0 leaves the id as it is
+  KOKKOS_FUNCTION std::uint64_t operator()(std::int64_t b, std::int64_t j) const {
+    const std::uint64_t id = bags.ids[bags.offsets[b] + j];
+    return modulus ? id % modulus : id;
+  }
+};
+
+struct Crossing {
+  Bags left, right;
+  KOKKOS_FUNCTION std::int64_t operator()(std::int64_t b) const {
+    return length_of(left, b) * length_of(right, b);
+  }
+  KOKKOS_FUNCTION std::uint64_t operator()(std::int64_t b, std::int64_t j) const {
+    const std::int64_t across = length_of(right, b);
+    const std::uint64_t first = left.ids[left.offsets[b] + j / across];
+    return Random::mix(Random::mix(first + 1) + right.ids[right.offsets[b] + j % across]);
+  }
+};
+
+struct Bucketing {
+  Matrix x;
+  int count;
+  float boundaries[most_boundaries];
+
+  KOKKOS_FUNCTION std::int64_t operator()(std::int64_t) const { return 1; }
+  KOKKOS_FUNCTION std::uint64_t operator()(std::int64_t b, std::int64_t) const {
+    const float value =
+        x.precision == Precision::fp32 ? Cells<float>(x)(b, 0) : float{Cells<Bf16>(x)(b, 0)};
+    int bucket = 0;
+    while (bucket < count && boundaries[bucket] <= value) ++bucket;
+    return bucket;
+  }
+};
+
+}  // namespace kernels
+
+Bags fold_ids(Stream stream, BagStorage& storage, const Bags& bags, std::uint64_t modulus) {
+  return kernels::make_bags(stream, storage, bags, kernels::TruncatedLength{bags, bags.longest},
+                            kernels::FoldedId{bags, modulus});
+}
+
+Bags truncate_bags(Stream stream, BagStorage& storage, const Bags& bags, std::int64_t length) {
+  Bags bounds = bags;
+  bounds.longest = std::min(bags.longest, length);
+  bounds.most_ids = std::min(bags.most_ids, bags.samples * bounds.longest);
+  return kernels::make_bags(stream, storage, bounds, kernels::TruncatedLength{bags, length},
+                            kernels::FoldedId{bags, 0});
+}
+
+Bags cross_bags(Stream stream, BagStorage& storage, const Bags& a, const Bags& b) {
+  const double most_ids = std::min(1.0 * a.most_ids * b.longest, 1.0 * b.most_ids * a.longest);
+  if (most_ids >= 0x1p31) {
+    throw InputError(
+        "crossing bags of up to {} and {} ids could give 2^31 ids in one batch; "
+        "truncate them first",
+        a.longest, b.longest);
+  }
+  const Bags bounds{.samples = a.samples,
+                    .most_ids = static_cast<std::int64_t>(most_ids),
+                    .longest = a.longest * b.longest};
+  const kernels::Crossing crossing{a, b};
+  return kernels::make_bags(stream, storage, bounds, crossing, crossing);
+}
+
+Bags bucketize(Stream stream, BagStorage& storage, const Matrix& x,
+               std::span<const float> boundaries) {
+  kernels::Bucketing bucketing{x, static_cast<int>(boundaries.size()), {}};
+  std::copy(boundaries.begin(), boundaries.end(), bucketing.boundaries);
+  const Bags bounds{.samples = x.rows, .most_ids = x.rows, .longest = 1};
+  return kernels::make_bags(stream, storage, bounds, bucketing, bucketing);
+}
+
+void transform_dense(Stream stream, const Matrix& out, const double* raw,
+                     const ColumnTransform* columns) {
+  const Cells<float> cells(out);
+  const int width = out.columns;
+  for_each_cell(
+      stream, "transform_dense", out.rows, width, KOKKOS_LAMBDA(std::int64_t r, int c) {
+        const ColumnTransform& column = columns[c];
+        double x = raw[r * width + c];
+        if (column.transform == DenseTransform::log) x = copysign(log1p(fabs(x)), x);
+        if (column.transform == DenseTransform::standard) x = (x - column.mean) / column.deviation;
+        cells(r, c) = x == x ? static_cast<float>(x) : 0;  // NOLINT(misc-redundant-expression)
+      });
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,52 @@
+#pragma once
+
+// Transforms of a batch's raw columns.
+
+#include <cstdint>
+#include <span>
+
+#include "lib/data/schema.hpp"
+#include "lib/kernels/matrix.hpp"
+#include "mpi/buffer.hpp"
+
+namespace sparsedist {
+
+/// A bag of ids for each sample: sample b owns ids[offsets[b], offsets[b + 1]).
+struct Bags {
+  const std::int64_t* offsets = nullptr;
+  const std::uint64_t* ids = nullptr;
+  std::int64_t samples = 0;
+  // Bounds that the host knows without waiting for the device, by which it sizes buffers.
+  std::int64_t most_ids = 0;
+  std::int64_t longest = 0;
+};
+
+/// The memory of the bags that a transform makes.
+struct BagStorage {
+  DeviceBuffer<std::int64_t> offsets;
+  DeviceBuffer<std::uint64_t> ids;
+};
+
+Bags fold_ids(Stream stream, BagStorage& storage, const Bags& bags, std::uint64_t modulus);
+/// Keeps the first `length` ids of each bag.
+Bags truncate_bags(Stream stream, BagStorage& storage, const Bags& bags, std::int64_t length);
+/// One hashed id for each pair of an id in `a` and an id in `b`.
+Bags cross_bags(Stream stream, BagStorage& storage, const Bags& a, const Bags& b);
+/// One id a sample: how many of the ascending boundaries are at most x's one column.
+Bags bucketize(Stream stream, BagStorage& storage, const Matrix& x,
+               std::span<const float> boundaries);
+
+inline constexpr int most_boundaries = 255;  ///< they travel as a kernel's argument
+
+/// How one column of a batch's dense values enters the model.
+struct ColumnTransform {
+  DenseTransform transform;
+  double mean;
+  double deviation;
+};
+
+/// `out` is fp32, and `columns` is in device memory. A missing value gives 0.
+void transform_dense(Stream stream, const Matrix& out, const double* raw,
+                     const ColumnTransform* columns);
+
+}  // namespace sparsedist

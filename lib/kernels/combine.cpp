@@ -1,0 +1,120 @@
+// Between the routes' vectors and the lookups' values, in both directions.
+
+#include "lib/kernels/launch.hpp"
+#include "lib/kernels/routed_bag.hpp"
+
+namespace sparsedist {
+namespace kernels {
+
+template <class T>
+KOKKOS_INLINE_FUNCTION T* vector_of(const RoutedBag& bag, const Pooled& pooled, int route) {
+  return static_cast<T*>(pooled.routes[route].data) +
+         bag.ahead(route).bags() * pooled.routes[route].columns;
+}
+
+KOKKOS_INLINE_FUNCTION float pooling_scale(const RoutedBag& bag, const LookupValue& value) {
+  return value.is_mean && bag.length() > 0 ? 1.F / static_cast<float>(bag.length()) : 1.F;
+}
+
+template <class T>
+struct Combine {
+  Routing routing;
+  Pooled pooled;
+
+  template <class RowLanes>
+  KOKKOS_FUNCTION void operator()(const RowLanes& lanes, std::int64_t sample, int lookup) const {
+    const RoutedBag bag(routing, lookup, sample);
+    const LookupValue& value = pooled.values[lookup];
+    const float scale = pooling_scale(bag, value);
+    const int parts = bag.lookup.shards_per_block;
+    // A lane keeps the same columns from block to block, so the lanes need no barrier.
+    for (int part = 0; part < parts; ++part) {
+      const RouteVectors& shape = pooled.routes[bag.lookup.routes[part]];
+      T* out = Cells<T>(value.matrix).row(sample) + shape.first_column;
+      bool is_first = true;
+      for (int shard = part; shard < bag.shards(); shard += parts) {
+        const int route = bag.lookup.routes[shard];
+        if (!bag.uses(route)) continue;
+        const T* in = vector_of<T>(bag, pooled, route);
+        if (is_first) {
+          lanes.each(shape.columns, [&](int c) { out[c] = scale * in[c]; });
+        } else {
+          lanes.each(shape.columns, [&](int c) { out[c] = out[c] + scale * in[c]; });
+        }
+        is_first = false;
+      }
+      if (is_first) lanes.each(shape.columns, [&](int c) { out[c] = 0.F; });
+    }
+  }
+};
+
+template <class T>
+struct Spread {
+  Routing routing;
+  Pooled pooled;
+
+  template <class RowLanes>
+  KOKKOS_FUNCTION void operator()(const RowLanes& lanes, std::int64_t sample, int lookup) const {
+    const RoutedBag bag(routing, lookup, sample);
+    const LookupValue& gradient = pooled.values[lookup];
+    const float scale = pooling_scale(bag, gradient);
+    for (int shard = 0; shard < bag.shards(); ++shard) {
+      const int route = bag.lookup.routes[shard];
+      if (!bag.uses(route)) continue;
+      const RouteVectors& shape = pooled.routes[route];
+      T* out = vector_of<T>(bag, pooled, route);
+      if (gradient.matrix.data) {
+        const T* in = Cells<T>(gradient.matrix).row(sample) + shape.first_column;
+        lanes.each(shape.columns, [&](int c) { out[c] = scale * in[c]; });
+      } else {
+        lanes.each(shape.columns, [&](int c) { out[c] = 0.F; });
+      }
+    }
+  }
+};
+
+template <class Body>
+struct EachBag {
+  Body body;
+  KOKKOS_FUNCTION void operator()(const Lanes& lanes, std::int64_t i) const {
+    body(lanes, i / body.routing.lookup_count, static_cast<int>(i % body.routing.lookup_count));
+  }
+};
+
+template <class Body>
+void for_each_bag(Stream stream, const char* name, const Body& body) {
+  const std::int64_t samples = body.routing.samples;
+  const int lookups = body.routing.lookup_count;
+  if constexpr (space_is_host) {
+    if (kernel_set() != KernelSet::portable) {
+      // A few samples at a time, so that both sides are read and written in long runs.
+      constexpr std::int64_t block = 16;
+      return for_each(stream, name, (samples + block - 1) / block, [&](std::int64_t i) {
+        cpu::vectorized([&](auto) {
+          const Body local = body;
+          const std::int64_t end = lesser(samples, (i + 1) * block);
+          for (int lookup = 0; lookup < lookups; ++lookup) {
+            for (std::int64_t b = i * block; b < end; ++b) local(cpu::SimdLanes{}, b, lookup);
+          }
+        });
+      });
+    }
+  }
+  for_each_row(stream, name, samples * lookups, body.pooled.widest, EachBag<Body>{body});
+}
+
+}  // namespace kernels
+
+void combine_vectors(Stream stream, const Routing& routing, const Pooled& pooled) {
+  with_element(pooled.precision, [&]<class T>(T) {
+    kernels::for_each_bag(stream, "combine_vectors", kernels::Combine<T>{routing, pooled});
+  });
+}
+
+void spread_gradients(Stream stream, const Routing& routing, const Pooled& pooled) {
+  with_element(pooled.precision, [&]<class T>(T) {
+    kernels::for_each_bag(stream, "spread_gradients", kernels::Spread<T>{routing, pooled});
+  });
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,93 @@
+#include <algorithm>
+
+#include "lib/kernels/cpu/row_sum.hpp"
+#include "lib/kernels/cpu/threads.hpp"
+#include "lib/kernels/cpu/vectorized.hpp"
+#include "lib/kernels/tables.hpp"
+
+namespace sparsedist::cpu {
+namespace {
+
+template <int Lanes, class Width>
+float mean_square(const float* values, Width width) {
+  float sum = 0;
+#pragma omp simd reduction(+ : sum) simdlen(Lanes)
+  for (int c = 0; c < int{width}; ++c) sum += values[c] * values[c];
+  return sum / static_cast<float>(int{width});
+}
+
+template <int Lanes, class Width>
+void apply_gradient(const UpdateRule& rule, const ShardView& shard, std::int64_t row,
+                    const float* gradient, Width width) {
+  if (shard.gradients) {
+    *std::copy_n(gradient, int{width}, shard.gradients + row * (width + 1)) = 1;
+    return;
+  }
+  with_optimizer(rule.type, [&]<OptimizerType Type>(Optimizer<Type>) {
+    const float step = Type == OptimizerType::rowwise_adagrad
+                           ? rule.row_step(shard.rows, row, mean_square<Lanes>(gradient, width))
+                           : rule.rate;
+    SimdLanes{}.each(
+        width, [&](int c) { rule.apply<Type>(shard.rows, row * width + c, gradient[c], step); });
+  });
+}
+
+void prefetch_state(OptimizerType type, const Trainable& rows, std::int64_t row, int width) {
+  prefetch_row(rows.weights + row * width, width);
+  if (type == OptimizerType::rowwise_adagrad) return __builtin_prefetch(rows.squares + row);
+  if (rows.squares) prefetch_row(rows.squares + row * width, width);
+  if (rows.momentum) prefetch_row(rows.momentum + row * width, width);
+}
+
+template <int Lanes, class T, class Width>
+void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses sorted,
+                  Range range, Width width, float* gradient) {
+  const auto use_at = [&](std::int64_t i) -> const Use& { return sorted.uses[sorted.values[i]]; };
+  for (std::int64_t i = range.begin; i < range.end;) {
+    const std::uint32_t key = sorted.keys[i];
+    sum_rows<Lanes>(gradient, width, [&](const auto& add) {
+      do {
+        const std::int64_t ahead = std::min(i + prefetch_distance, range.end - 1);
+        prefetch_state(rule.type, shard.rows, sorted.keys[ahead] - shard.first_key, width);
+        prefetch_row(static_cast<const T*>(use_at(ahead).gradient), width);
+        add(use_at(i).weight, static_cast<const T*>(use_at(i).gradient));
+      } while (++i < range.end && sorted.keys[i] == key);
+    });
+    apply_gradient<Lanes>(rule, shard, key - shard.first_key, gradient, width);
+  }
+}
+
+/// The first position at or after i that begins a row's run.
+std::int64_t run_boundary(const SortedUses& sorted, std::int64_t i) {
+  if (i == 0) return 0;
+  return std::upper_bound(sorted.keys + i, sorted.keys + sorted.count, sorted.keys[i - 1]) -
+         sorted.keys;
+}
+
+}  // namespace
+
+void update_rows(const UpdateRule& rule, const Shards& shards, const SortedUses& sorted) {
+  // Runs differ widely in cost, and a row's result does not depend on which thread takes it.
+  constexpr std::int64_t piece = 4096;
+#pragma omp parallel for schedule(dynamic)
+  for (std::int64_t first = 0; first < sorted.count; first += piece) {
+    float* gradient = thread_row(shards.widest);
+    const std::int64_t end = run_boundary(sorted, std::min(first + piece, sorted.count));
+    for (std::int64_t i = run_boundary(sorted, first); i < end;) {
+      const ShardView& shard = shards.holding(sorted.keys[i]);
+      const std::uint32_t last_key = shard.first_key + shard.row_count - 1;
+      const Range range{
+          i, std::upper_bound(sorted.keys + i, sorted.keys + end, last_key) - sorted.keys};
+      with_element(sorted.precision, [&]<class T>(T) {
+        with_width(shard.dim, [&](auto width) {
+          vectorized([&](auto lanes) {
+            update_shard<lanes(), T>(rule, shard, sorted, range, width, gradient);
+          });
+        });
+      });
+      i = range.end;
+    }
+  }
+}
+
+}  // namespace sparsedist::cpu

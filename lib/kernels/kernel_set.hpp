@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/names.hpp"
+
+namespace sparsedist {
+
+/// Which version of a kernel runs. A GPU runs the portable ones; so can a CPU, for tests.
+enum class KernelSet { portable, baseline, avx2, avx512 };
+constexpr auto names(KernelSet) { return std::array{"portable", "baseline", "avx2", "avx512"}; }
+
+/// Those that this machine can run, the fastest last.
+std::vector<KernelSet> available_kernel_sets();
+
+/// The fastest one, unless another was chosen.
+KernelSet& kernel_set();
+
+}  // namespace sparsedist

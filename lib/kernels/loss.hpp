@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cmath>
+
+#include "lib/kernels/matrix.hpp"
+#include "mpi/device.hpp"
+
+namespace sparsedist {
+
+/// Binary cross-entropy, in nats, without overflow at any logit.
+SPARSEDIST_INLINE double log_loss(double logit, double label) {
+  return (logit > 0 ? logit : 0) - logit * label + log1p(exp(-fabs(logit)));
+}
+
+struct LossTerms {
+  const float* logits;
+  const float* labels;
+  const float* weights;
+  std::int64_t samples;
+  double scale;  ///< one over the global batch's weight
+};
+
+/// The gradient of the global batch's mean loss, and in *loss this rank's share of that mean.
+void log_loss_backward(Stream stream, const LossTerms& terms, const Matrix& gradient, double* loss);
+
+/// Fills the floats that ride on the dense all-reduce: the loss, then a one-hot signal.
+void write_ballot(Stream stream, float* ballot, int size, const double* loss, int signal);
+
+}  // namespace sparsedist

@@ -1,0 +1,92 @@
+#pragma once
+
+// The kernels of the rank that holds the samples.
+//
+// A *route* leads from one lookup to one shard of its table. Along it goes a message of 32-bit
+// words: the end of each bag that has an id in that shard, those ids as the shard's rows and, if
+// the lookup is weighted, their weights. Back comes one pooled vector for each of those bags.
+
+#include <cstdint>
+
+#include "lib/kernels/bags.hpp"
+#include "lib/kernels/matrix.hpp"
+
+namespace sparsedist {
+
+/// That one rank sends or receives for one batch.
+inline constexpr std::int64_t most_ids_per_rank = INT32_MAX;
+
+/// Bags and ids, counted in one word so that one scan places both.
+struct Tally {
+  std::uint64_t word;
+
+  SPARSEDIST_INLINE std::int64_t bags() const { return static_cast<std::int64_t>(word >> 32); }
+  SPARSEDIST_INLINE std::int64_t ids() const { return static_cast<std::uint32_t>(word); }
+  SPARSEDIST_INLINE std::int64_t message_words(bool weighted) const {
+    return bags() + (weighted ? 2 : 1) * ids();
+  }
+};
+
+struct LookupRoutes {
+  Bags bags;
+  Matrix weights;  ///< the j-th id has column j's weight, or the last column's
+  std::uint64_t table_rows;
+  std::uint64_t block_rows;
+  int blocks;
+  int shards_per_block;
+  const int* routes;  ///< for each shard
+};
+
+/// What a rank tells each other rank before it sends ids: this, then a Tally for each route there.
+struct SplitsHeader {
+  std::int64_t samples;
+  double weight;
+};
+
+struct Routing {
+  const LookupRoutes* lookups;
+  int lookup_count;
+  int route_count;
+  std::int64_t samples;
+  bool weighted;
+  std::uint32_t* counts;  ///< [routes, samples]: scratch
+  Tally* positions;       ///< [routes, samples] + 1: what precedes each bag in the messages
+};
+
+/// Folds ids to rows, fills the positions, and writes all messages, route after route.
+void write_messages(Stream stream, const Routing& routing, std::uint32_t* messages);
+
+/// `first_routes[r]` is the first route to rank r, for r in [0, ranks].
+void write_splits(Stream stream, const Routing& routing, const int* first_routes, int ranks,
+                  SplitsHeader header, std::uint64_t* splits);
+
+/// The vectors that came back along a route, or the gradients that will go out along it.
+struct RouteVectors {
+  void* data;
+  int first_column;
+  int columns;
+};
+
+/// A lookup's result or its gradient.
+struct LookupValue {
+  Matrix matrix;  ///< empty for a gradient that nothing depends on
+  bool is_mean;
+};
+
+struct Pooled {
+  const RouteVectors* routes;
+  const LookupValue* values;
+  Precision precision;
+  int widest;
+};
+
+/// Adds up each bag's vectors from all its shards.
+void combine_vectors(Stream stream, const Routing& routing, const Pooled& pooled);
+/// The reverse: gives each shard the gradient of the bags that it pooled.
+void spread_gradients(Stream stream, const Routing& routing, const Pooled& pooled);
+
+/// Adds to each weight's gradient those of the ids that had it, which lie in message order.
+void collect_weight_gradients(Stream stream, const Routing& routing, int lookup,
+                              const float* id_gradients, const Matrix& gradient);
+
+}  // namespace sparsedist

@@ -1,0 +1,78 @@
+#include "lib/kernels/launch.hpp"
+#include "lib/kernels/tables.hpp"
+
+namespace sparsedist {
+namespace kernels {
+
+template <class T>
+void pool_rows(Stream stream, Segments segments) {
+  for_each_row(
+      stream, "pool_rows", segments.bags, segments.widest,
+      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
+        const Segment& segment = segments.holding(i);
+        const std::int64_t bag = i - segment.first_bag;
+        const std::int64_t dim = segment.shard->dim;
+        const float* table = segment.shard->rows.weights;
+        const std::uint32_t begin = segment.bag_begin(bag);
+        const std::uint32_t end = segment.bag_ends[bag];
+        lanes.each(dim, [&](int c) {
+          float sum = 0;
+          for (std::uint32_t j = begin; j < end; ++j) {
+            sum += (segment.weights ? segment.weights[j] : 1) * table[segment.rows[j] * dim + c];
+          }
+          static_cast<T*>(segment.vectors)[bag * dim + c] = sum;
+        });
+      });
+}
+
+template <class T>
+void weight_gradients(Stream stream, Segments segments) {
+  for_each_row(
+      stream, "weight_gradients", segments.bags, segments.widest,
+      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
+        const Segment& segment = segments.holding(i);
+        const std::int64_t bag = i - segment.first_bag;
+        const std::int64_t dim = segment.shard->dim;
+        const T* gradient = static_cast<const T*>(segment.vectors) + bag * dim;
+        for (std::uint32_t j = segment.bag_begin(bag); j < segment.bag_ends[bag]; ++j) {
+          const float* row = segment.shard->rows.weights + segment.rows[j] * dim;
+          const float dot = lanes.sum(dim, [&](int c) { return row[c] * gradient[c]; });
+          lanes.each(1, [&](int) { segment.weight_gradients[j] = dot; });
+        }
+      });
+}
+
+}  // namespace kernels
+
+void pool_rows(Stream stream, const Segments& segments) {
+  if (kernel_set() != KernelSet::portable) return cpu::pool_rows(segments);
+  with_element(segments.precision, [&]<class T>(T) { kernels::pool_rows<T>(stream, segments); });
+}
+
+void weight_gradients(Stream stream, const Segments& segments) {
+  with_element(segments.precision,
+               [&]<class T>(T) { kernels::weight_gradients<T>(stream, segments); });
+}
+
+void list_uses(Stream stream, const Segments& segments, std::uint32_t* keys, std::uint32_t* values,
+               Use* uses, std::int64_t first_use) {
+  const std::int64_t bytes = element_bytes(segments.precision);
+  for_each(
+      stream, "list_uses", segments.bags, KOKKOS_LAMBDA(std::int64_t i) {
+        const Segment segment = segments.holding(i);
+        const std::int64_t bag = i - segment.first_bag;
+        const void* gradient =
+            static_cast<char*>(segment.vectors) + bag * segment.shard->dim * bytes;
+        const std::uint32_t first_key = segment.shard->first_key;
+        const std::int64_t end = segment.bag_ends[bag];
+        if (!segments.weighted) uses[first_use + i] = {gradient, 1};
+        for (std::int64_t j = segment.bag_begin(bag); j < end; ++j) {
+          const std::int64_t id = segment.first_id + j;
+          keys[id] = first_key + segment.rows[j];
+          values[id] = first_use + (segments.weighted ? id : i);
+          if (segments.weighted) uses[first_use + id] = {gradient, segment.weights[j]};
+        }
+      });
+}
+
+}  // namespace sparsedist

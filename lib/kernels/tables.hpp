@@ -1,0 +1,117 @@
+#pragma once
+
+// The kernels of the rank that holds the shards. Each covers all of its tables in one launch.
+
+#include <cstdint>
+
+#include "lib/kernels/matrix.hpp"
+#include "lib/kernels/sort.hpp"
+#include "lib/kernels/update_rule.hpp"
+
+namespace sparsedist {
+
+struct ShardView {
+  Trainable rows;
+  int dim;
+  /// A rank numbers all its rows in one sequence, which is the key of the backward pass's sort.
+  std::uint32_t first_key;
+  std::uint32_t row_count;
+  /// For a replica, whose update waits for the other ranks: [rows, dim + 1], the last column
+  /// counting the ranks that touched the row.
+  float* gradients;
+};
+
+/// The message of one route (see routing.hpp) at its destination.
+struct Segment {
+  const ShardView* shard;
+  const std::uint32_t* bag_ends;
+  std::uint32_t* rows;
+  const float* weights;  ///< or null
+  float* weight_gradients;
+  void* vectors;  ///< [bags, dim]: the pooled rows, and later their gradients
+  std::int64_t bags;
+  std::int64_t ids;
+  std::int64_t first_bag;  ///< over all earlier segments
+  std::int64_t first_id;
+
+  SPARSEDIST_INLINE std::uint32_t bag_begin(std::int64_t bag) const {
+    return bag == 0 ? 0 : bag_ends[bag - 1];
+  }
+};
+
+struct Segments {
+  const Segment* items;
+  int count;
+  std::int64_t bags;
+  std::int64_t ids;
+  bool weighted;
+  Precision precision;
+  int widest;
+
+  SPARSEDIST_INLINE const Segment& holding(std::int64_t bag) const {
+    int low = 0;
+    for (int high = count; high - low > 1;) {
+      const int middle = (low + high) / 2;
+      (items[middle].first_bag <= bag ? low : high) = middle;
+    }
+    return items[low];
+  }
+};
+
+void pool_rows(Stream stream, const Segments& segments);
+
+/// For each id, its row times its bag's gradient.
+void weight_gradients(Stream stream, const Segments& segments);
+
+/// What a row gains from one of its appearances in the batch.
+struct Use {
+  const void* gradient;
+  float weight;
+};
+
+/// The ids of a bag share one Use, unless they have weights.
+inline std::int64_t use_count(const Segments& segments) {
+  return segments.weighted ? segments.ids : segments.bags;
+}
+
+/// Lists every id as (its row's key, the index of its Use). The Uses begin at uses[first_use].
+void list_uses(Stream stream, const Segments& segments, std::uint32_t* keys, std::uint32_t* values,
+               Use* uses, std::int64_t first_use);
+
+struct Shards {
+  const ShardView* items;
+  int count;
+  int widest;
+
+  SPARSEDIST_INLINE const ShardView& holding(std::uint32_t key) const {
+    int low = 0;
+    for (int high = count; high - low > 1;) {
+      const int middle = (low + high) / 2;
+      (items[middle].first_key <= key ? low : high) = middle;
+    }
+    return items[low];
+  }
+};
+
+/// That list, sorted by key.
+struct SortedUses {
+  const std::uint32_t* keys;
+  const std::uint32_t* values;
+  const Use* uses;
+  std::int64_t count;
+  Precision precision;
+};
+
+/// Sums each touched row's gradient and updates the row once, or for a replica stores the sum.
+void update_rows(Stream stream, const UpdateRule& rule, const Shards& shards,
+                 const SortedUses& sorted, DeviceBuffer<float>& scratch);
+
+/// Updates the rows of a replica that any rank touched, and clears their gradients.
+void update_replica(Stream stream, const UpdateRule& rule, const ShardView& replica);
+
+namespace cpu {
+void pool_rows(const Segments& segments);
+void update_rows(const UpdateRule& rule, const Shards& shards, const SortedUses& sorted);
+}  // namespace cpu
+
+}  // namespace sparsedist

@@ -1,0 +1,52 @@
+#include "lib/model/model.hpp"
+
+#include "lib/embedding/table_store.hpp"
+#include "lib/graph/dense_parameters.hpp"
+
+namespace sparsedist {
+
+Model::Model(World& world, Transport& transport, Graph graph, ShardingPlan plan,
+             ModelOptions options)
+    : world_(world),
+      transport_(transport),
+      graph_(std::move(graph)),
+      plan_(std::move(plan)),
+      options_(options) {
+  world.enter_phase("building the model");
+  const auto& optimizers = options_.optimizers;
+  dense_ = std::make_unique<DenseParameters>(
+      graph_.parameters, options_.precision,
+      optimizers ? std::optional(optimizers->dense.type) : std::nullopt);
+  tables_ = std::make_unique<TableStore>(
+      graph_.tables, plan_, world.rank(),
+      optimizers ? std::optional(optimizers->tables.type) : std::nullopt);
+  if (options_.initialize) {
+    dense_->initialize(options_.seed);
+    tables_->initialize(options_.seed, [&] { world.poll(); });
+  }
+  world.wait([] { return is_idle({}); });
+}
+
+Model::~Model() = default;
+
+std::vector<StateArray> Model::state() {
+  std::vector<StateArray> state = tables_->state();
+  for (StateArray& array : dense_->state(!world_.is_root())) state.push_back(std::move(array));
+  return state;
+}
+
+void Model::restored(std::int64_t steps, std::int64_t updates) {
+  steps_ = steps;
+  inherited_updates_ = updates - steps;
+  dense_->round_operands({});
+  world_.wait([] { return is_idle({}); });
+}
+
+std::int64_t Model::bytes_of(const Shard& shard) const {
+  const OptimizerType type =
+      options_.optimizers ? options_.optimizers->tables.type : OptimizerType::sgd;
+  return shard.rows * (shard.columns + state_floats(type, shard.columns)) *
+         std::int64_t{sizeof(float)};
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lib/kernels/update_rule.hpp"
+#include "lib/optim/optimizer_spec.hpp"
+#include "mpi/buffer.hpp"
+
+namespace sparsedist {
+
+/// The learning rate of step `step`, counted from 1.
+double learning_rate(const Optimizers& all, const OptimizerSpec& spec, std::int64_t step);
+
+/// `update` is the age of the state after this step, counted from 1.
+UpdateRule update_rule(const Optimizers& all, const OptimizerSpec& spec, std::int64_t step,
+                       std::int64_t update);
+
+/// The floats of state that an optimiser keeps for a row of `columns` weights.
+std::int64_t state_floats(OptimizerType type, std::int64_t columns);
+
+/// A matrix of fp32 weights, uninitialised, with its optimiser's state at zero.
+class TrainableMatrix {
+ public:
+  /// The weights, or one array of the state.
+  struct Array {
+    const char* name;  ///< in a model's file; empty for the weights
+    float* data;
+    bool is_per_row;
+  };
+
+  TrainableMatrix(std::int64_t rows, std::int64_t columns, OptimizerType type);
+
+  Trainable view() { return {weights_.data(), squares_.data(), momentum_.data()}; }
+  /// The same names in the same order for any shape, an empty one too.
+  std::vector<Array> arrays();
+
+ private:
+  OptimizerType type_;
+  DeviceBuffer<float> weights_, squares_, momentum_;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/embedding/lookup_exchange.hpp"
+#include "lib/graph/frame.hpp"
+
+namespace sparsedist {
+
+/// All that belongs to one batch in flight. Later batches reuse its buffers.
+struct Context {
+  Context(Workspace& workspace, const std::vector<RoutePlan>& plans)
+      : frame(workspace), exchanges(plans.begin(), plans.end()) {}
+
+  Batch batch;
+  std::int64_t loaded_step = -1;
+  int signal = 0;
+  Frame frame;
+  std::vector<LookupExchange> exchanges;  ///< for each group of lookups
+
+  // What the host reads once the batch is finished.
+  PinnedBuffer<float> logits;
+  PinnedBuffer<float> ballot{DenseParameters::ballot_size};
+
+  SplitsHeader global_batch() { return exchanges.front().splits().global(); }
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,168 @@
+#include "lib/pipeline/pipeline.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/kernels/loss.hpp"
+#include "lib/pipeline/executor.hpp"
+#include "lib/pipeline/step_tasks.hpp"
+
+namespace sparsedist {
+namespace {
+
+Schedule checked(const Schedule& schedule, const Model& model) {
+  if (!find_row(schedule, Phase::dense_backward)) {
+    check_evaluation_schedule(schedule);
+  } else if (model.options().optimizers) {
+    check_training_schedule(schedule);
+  } else {
+    throw Error("a model without optimisers cannot be trained");
+  }
+  return with_implied_rows(schedule);
+}
+
+double mean_loss(const Batch& batch, std::span<const float> logits) {
+  double loss = 0;
+  double weight = 0;
+  for (std::int64_t b = 0; b < batch.samples; ++b) {
+    loss += batch.weights[b] * log_loss(logits[b], batch.labels[b]);
+    weight += batch.weights[b];
+  }
+  return weight > 0 ? loss / weight : NAN;
+}
+
+}  // namespace
+
+struct Pipeline::State {
+  State(Model& trained, BatchSource& source, PipelineOptions chosen)
+      : options(std::move(chosen)),
+        rows(checked(options.schedule, trained)),
+        exact_rows(without_staleness(rows)),
+        lead(std::ranges::max(rows, {}, &ScheduleRow::batch).batch),
+        tasks(trained, source, rows, contexts(), timeline),
+        recorder(trained.world(), timeline, options.trace),
+        executor(trained.world(), recorder, static_cast<int>(timeline.lanes.size()),
+                 tasks.resource_copies(), contexts() * tasks_per_turn()),
+        next(tasks.is_training() ? trained.steps() : 0),
+        reported(next),
+        end(next + source.batches()),
+        last_tickets(contexts()) {
+    if (options.inspect) options.inspect(tasks, executor);
+  }
+
+  /// Those that run ahead, the one being issued, and the one before it, which is still running.
+  int contexts() const { return lead + 2; }
+
+  int tasks_per_turn() {
+    int count = 0;
+    for (const ScheduleRow& row : rows) count += static_cast<int>(tasks.of(row.phase).size());
+    return count;
+  }
+
+  /// One pass down the table. Leaving out the batches that do not exist fills and drains it.
+  void issue_turn(std::int64_t turn) {
+    for (const ScheduleRow& row : turn < options.stale_after ? exact_rows : rows) {
+      const std::int64_t step = turn + row.batch;
+      if (step < next || step >= end) continue;
+      for (const Task& task : tasks.of(row.phase))
+        last_tickets[step % contexts()] = executor.submit(task, step);
+    }
+  }
+
+  void report_until(std::int64_t limit) {
+    while (reported < limit) {
+      executor.run_through(last_tickets[reported % contexts()]);
+      report(reported++);
+    }
+  }
+
+  void report(std::int64_t step) {
+    Context& context = tasks.context(step);
+    StepReport done{step, context.batch, context.logits.span(), context.global_batch().samples,
+                    mean_loss(context.batch, context.logits.span())};
+    if (tasks.is_training()) {
+      done.loss = context.ballot[0];
+      for (int level = 1; level < context.ballot.size(); ++level) {
+        if (context.ballot[level] > 0) done.signal = level;
+      }
+    }
+    if (!std::isfinite(done.loss)) {
+      executor.run_all();  // every rank is here, so leave no exchange half done
+      throw Error(
+          "the loss is not finite at step {}; lower the learning rate, or look for extreme dense "
+          "values",
+          step + 1);
+    }
+    if (options.on_step) options.on_step(done);
+  }
+
+  PipelineOptions options;
+  Schedule rows;
+  Schedule exact_rows;
+  int lead;
+  Timeline timeline;
+  StepTasks tasks;
+  Recorder recorder;
+  Executor executor;
+
+  // Steps:
+  std::int64_t next;
+  std::int64_t reported;
+  std::int64_t end;
+
+  std::vector<Executor::Ticket> last_tickets;  ///< for each context
+  bool is_attached = false;
+  int signal = 0;
+};
+
+Pipeline::Pipeline(Model& model, BatchSource& source, PipelineOptions options)
+    : state_(std::make_unique<State>(model, source, std::move(options))) {}
+
+Pipeline::~Pipeline() {
+  if (state_->executor.is_idle()) return;
+  if (std::uncaught_exceptions() == 0) {
+    state_->executor.run_all();
+  } else {
+    // Other ranks may never answer, and until the job ends a transport may write to these buffers.
+    [[maybe_unused]] const State* abandoned = state_.release();
+  }
+}
+
+bool Pipeline::step() {
+  State& state = *state_;
+  if (state.next == state.end) {
+    flush();
+    return false;
+  }
+  attach();
+  state.tasks.context(state.next).signal = std::exchange(state.signal, 0);
+  state.issue_turn(state.next);
+  if (state.tasks.is_training()) state.tasks.count_step(state.next);
+  state.report_until(state.next++);
+  return true;
+}
+
+void Pipeline::flush() {
+  state_->executor.run_all();
+  state_->report_until(state_->next);
+}
+
+void Pipeline::detach() {
+  flush();
+  state_->is_attached = false;
+}
+
+void Pipeline::attach() {
+  State& state = *state_;
+  if (std::exchange(state.is_attached, true)) return;
+  for (std::int64_t turn = state.next - state.lead; turn < state.next; ++turn)
+    state.issue_turn(turn);
+}
+
+void Pipeline::signal(int level) {
+  state_->signal = std::clamp(level, state_->signal, DenseParameters::ballot_size - 1);
+}
+
+const Timeline& Pipeline::timeline() const { return state_->timeline; }
+
+}  // namespace sparsedist

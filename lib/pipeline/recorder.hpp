@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "lib/pipeline/task.hpp"
+#include "lib/pipeline/timeline.hpp"
+#include "mpi/world.hpp"
+
+namespace sparsedist {
+
+/// Turns the events around each task into a Timeline.
+class Recorder {
+ public:
+  Recorder(World& world, Timeline& timeline, bool keeps_spans);
+
+  void record(const Task& task, std::int64_t step, const Event& begin, const Event& end);
+  /// Adds the tasks recorded since the last call to the timeline's totals.
+  void account();
+
+ private:
+  void move_anchor();
+
+  Timeline& timeline_;
+  bool keeps_spans_;
+  std::vector<TaskSpan> pending_;
+  double covered_until_ = 0;
+
+  // A GPU gives the time between events as a float, so times are taken from a recent anchor.
+  OwnedStream anchor_stream_;
+  std::array<Event, 2> anchors_;
+  int anchor_ = 0;
+  double anchor_time_ = 0;
+  bool has_next_anchor_ = false;
+};
+
+}  // namespace sparsedist

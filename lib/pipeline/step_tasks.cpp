@@ -1,0 +1,136 @@
+#include "lib/pipeline/step_tasks.hpp"
+
+#include <algorithm>
+
+namespace sparsedist {
+
+StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule, int contexts,
+                     Timeline& timeline)
+    : model_(model),
+      source_(source),
+      timeline_(timeline),
+      workspace_(model.graph(), *model.dense_, model.options().seed,
+                 find_row(schedule, Phase::dense_backward) != nullptr),
+      table_update_(*model.tables_) {
+  batch_ = new_resource(contexts);
+  for (const LookupGroup& group : workspace_.stages.groups) {
+    route_plans_.emplace_back(model.graph(), group, model.plan(), *model.tables_,
+                              model.world().rank(), model.world().size());
+    // The largest buffers of a step, so no more copies than batches between lookup and update.
+    const int copies =
+        group.is_hoisted ? find_row(schedule, Phase::embedding_lookup)->batch + 1 : 1;
+    groups_.push_back({static_cast<int>(groups_.size()), new_resource(contexts),
+                       new_resource(copies), std::vector<Parcels>(copies)});
+  }
+  for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_);
+
+  std::vector<std::string>& lanes = timeline.lanes;
+  for (const ScheduleRow& row : schedule) {
+    lane_ = static_cast<int>(std::ranges::find(lanes, row.lane) - lanes.begin());
+    if (lane_ == std::ssize(lanes)) lanes.push_back(row.lane);
+    expand(row_ = row.phase);
+  }
+  model.world().wait([] { return is_idle({}); });
+}
+
+void StepTasks::expand(Phase row) {
+  const auto hoisted = [&](auto add) { for_groups(&StepTasks::is_hoisted, add); };
+  switch (row) {
+    case Phase::load_batch:
+      return add_load();
+    case Phase::copy_batch_to_device:
+      return add_copy();
+    case Phase::input_post_proc:
+      add_early_nodes();
+      return hoisted(&StepTasks::add_routing);
+    case Phase::input_splits_dist:
+      return hoisted(&StepTasks::add_splits_dist);
+    case Phase::input_data_dist:
+      return hoisted(&StepTasks::add_data_dist);
+    case Phase::embedding_lookup:
+      return hoisted(&StepTasks::add_lookup);
+    case Phase::embedding_output_dist:
+      return hoisted(&StepTasks::add_output_dist);
+    case Phase::dense_forward:
+      return add_forward();
+    case Phase::dense_backward:
+      return add_backward();
+    case Phase::embedding_grad_dist:
+      return for_groups(&StepTasks::has_fixed_weights, &StepTasks::add_grad_dist);
+    case Phase::embedding_backward:
+      return add_sort();
+    case Phase::embedding_update:
+      return add_table_update();
+    case Phase::dense_all_reduce:
+      return add_all_reduce(row, dense_gradients_, model_.dense_->gradients_and_ballot());
+    case Phase::dense_optimizer_step:
+      return add_dense_update();
+  }
+}
+
+void StepTasks::for_groups(bool (StepTasks::*selected)(const Group&) const,
+                           void (StepTasks::*add)(Group&)) {
+  for (Group& group : groups_) {
+    if ((this->*selected)(group)) (this->*add)(group);
+  }
+}
+
+Resource StepTasks::new_resource(int copies) {
+  return {std::exchange(resource_copies_, resource_copies_ + copies), copies};
+}
+
+Task& StepTasks::add_work(Phase phase, Resources reads, Resources writes, Work work) {
+  return tasks_[row_].emplace_back(
+      Task{.phase = phase,
+           .lane = lane_,
+           .reads = std::move(reads),
+           .writes = std::move(writes),
+           .start = [this, work = std::move(work)](std::int64_t step, Stream stream) {
+             work(context(step), stream);
+           }});
+}
+
+Task& StepTasks::add_exchange(Phase phase, Resources reads, Resources writes,
+                              std::function<Request(Context&, Stream)> start) {
+  // One is enough: the task's lane does not move on until it is finished.
+  const auto request = std::make_shared<Request>();
+  Task& task = add_work(phase, std::move(reads), std::move(writes),
+                        [request, start = std::move(start)](Context& context, Stream stream) {
+                          *request = start(context, stream);
+                        });
+  task.kind = Task::Kind::exchange;
+  task.finish = [this, request](std::int64_t) { return model_.transport().finish(*request); };
+  return task;
+}
+
+Task& StepTasks::add_all_to_all(Phase phase, Channel channel, Resources reads, Resources writes,
+                                std::function<Transfer(Context&)> transfer) {
+  return add_exchange(phase, std::move(reads), std::move(writes),
+                      [=, this, transfer = std::move(transfer)](Context& context, Stream stream) {
+                        const auto [send, receive] = transfer(context);
+                        for (int peer = 0; peer < std::ssize(send); ++peer) {
+                          if (peer != model_.world().rank())
+                            timeline_.bytes_sent[phase] += std::ssize(send[peer]);
+                        }
+                        return model_.transport().all_to_all(channel, stream, send, receive);
+                      });
+}
+
+void StepTasks::add_all_reduce(Phase phase, Resource resource, std::span<float> values) {
+  // What a ring sends, which is the least that any algorithm can.
+  const std::int64_t ranks = model_.world().size();
+  const std::int64_t bytes =
+      2 * (ranks - 1) * static_cast<std::int64_t>(values.size_bytes()) / ranks;
+  add_exchange(phase, {}, {resource}, [=, this](Context&, Stream stream) {
+    timeline_.bytes_sent[phase] += bytes;
+    return model_.transport().all_reduce(Channel::dense, stream, values);
+  });
+}
+
+UpdateRule StepTasks::rule_for(const OptimizerSpec& optimizer, const Context& context) const {
+  const std::int64_t step = context.frame.step() + 1;
+  return update_rule(*model_.options().optimizers, optimizer, step,
+                     step + model_.inherited_updates_);
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "lib/embedding/table_update.hpp"
+#include "lib/model/model.hpp"
+#include "lib/pipeline/context.hpp"
+#include "lib/pipeline/schedule.hpp"
+#include "lib/pipeline/task.hpp"
+#include "lib/pipeline/timeline.hpp"
+
+namespace sparsedist {
+
+/// Expands each row of a schedule into the tasks that it means for one model, and owns the memory
+/// that they work on. The order of the rows is the caller's business.
+class StepTasks {
+ public:
+  /// `schedule` has all its rows, and `contexts` batches may be in flight. Names the timeline's
+  /// lanes and counts its bytes.
+  StepTasks(Model& model, BatchSource& source, const Schedule& schedule, int contexts,
+            Timeline& timeline);
+
+  std::vector<Task>& of(Phase row) { return tasks_[row]; }
+  Context& context(std::int64_t step) { return contexts_[step % contexts_.size()]; }
+  int resource_copies() const { return resource_copies_; }
+  bool is_training() const { return workspace_.is_training; }
+  /// The update of this step has been issued.
+  void count_step(std::int64_t step) { model_.steps_ = step + 1; }
+
+ private:
+  using Resources = std::vector<Resource>;
+  using Work = std::function<void(Context&, Stream)>;
+
+  struct Group {
+    int index;
+    Resource messages;  ///< its splits, its ids, and where each lies
+    Resource vectors;
+    std::vector<Parcels> vector_copies;
+  };
+
+  Resource new_resource(int copies);
+  Task& add_work(Phase phase, Resources reads, Resources writes, Work work);
+  Task& add_exchange(Phase phase, Resources reads, Resources writes,
+                     std::function<Request(Context&, Stream)> start);
+  Task& add_all_to_all(Phase phase, Channel channel, Resources reads, Resources writes,
+                       std::function<Transfer(Context&)> transfer);
+  void add_all_reduce(Phase phase, Resource resource, std::span<float> values);
+
+  void expand(Phase row);
+  void for_groups(bool (StepTasks::*selected)(const Group&) const, void (StepTasks::*add)(Group&));
+  bool is_hoisted(const Group& group) const;
+  bool has_learned_weights(const Group& group) const;
+  bool has_fixed_weights(const Group& group) const { return !has_learned_weights(group); }
+
+  // In sparse_tasks.cpp.
+  void add_routing(Group& group);
+  void add_splits_dist(Group& group);
+  void add_data_dist(Group& group);
+  void add_lookup(Group& group);
+  void add_output_dist(Group& group);
+  void add_arrival(Group& group);
+  void add_departure(Group& group);
+  void add_grad_dist(Group& group);
+  void add_sort();
+  void add_table_update();
+
+  // In dense_tasks.cpp.
+  void add_load();
+  void add_copy();
+  void add_early_nodes();
+  void add_forward();
+  void add_backward();
+  void add_dense_update();
+
+  UpdateRule rule_for(const OptimizerSpec& optimizer, const Context& context) const;
+
+  Model& model_;
+  BatchSource& source_;
+  Timeline& timeline_;
+  Workspace workspace_;
+  std::vector<RoutePlan> route_plans_;
+  std::deque<Context> contexts_;
+  TableUpdate table_update_;
+  DeviceBuffer<float> logits_;
+  DeviceBuffer<double> loss_{1};
+
+  int resource_copies_ = 0;
+  Resource batch_;  ///< with the early values
+  Resource activations_ = new_resource(1);
+  Resource dense_weights_ = new_resource(1);
+  Resource dense_gradients_ = new_resource(1);
+  Resource tables_ = new_resource(1);
+  Resource sorted_uses_ = new_resource(1);
+  Resource replica_gradients_ = new_resource(1);
+  std::vector<Group> groups_;
+
+  PerPhase<std::vector<Task>> tasks_;
+  // The row being expanded:
+  Phase row_{};
+  int lane_ = 0;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,39 @@
+#pragma once
+
+// Small tables of numbers that the host writes and kernels read.
+
+#include <vector>
+
+#include "mpi/buffer.hpp"
+
+namespace sparsedist {
+
+/// For set-up: on the default stream, which has read the values by the time that this returns.
+template <class T>
+DeviceBuffer<T> uploaded(const std::vector<T>& values) {
+  DeviceBuffer<T> buffer(std::ssize(values));
+  copy_bytes({}, buffer.data(), values.data(), buffer.bytes());
+  return buffer;
+}
+
+/// For a step: the host must not write it again before the stream has read it.
+template <class T>
+class Upload {
+ public:
+  explicit Upload(std::size_t size) : host_(size), device_(size) {}
+
+  T& operator[](std::int64_t i) { return host_[i]; }
+  const T& operator[](std::int64_t i) const { return host_[i]; }
+  int size() const { return static_cast<int>(host_.size()); }
+
+  const T* send(Stream stream) {
+    device_.assign(stream, host_);
+    return device_.data();
+  }
+
+ private:
+  PinnedBuffer<T> host_;
+  DeviceBuffer<T> device_;
+};
+
+}  // namespace sparsedist
