@@ -95,7 +95,9 @@ void expect_total_checksums(World& world, const std::vector<h5::Dataset>& datase
 }  // namespace
 
 std::string stored_path(const std::string& state_path) {
-  const std::size_t begin = state_path.find('/', 1) + 1;
+  // One of /tables/NAME/ARRAY, /dense/NAME and /dense_state/ARRAY/NAME.
+  std::size_t begin = state_path.find('/', 1) + 1;
+  if (state_path.starts_with("/dense_state/")) begin = state_path.find('/', begin) + 1;
   const std::size_t end =
       state_path.starts_with("/tables/") ? state_path.rfind('/') : state_path.size();
   return state_path.substr(0, begin) + h5::escape(state_path.substr(begin, end - begin)) +
