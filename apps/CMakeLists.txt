@@ -1,1 +1,18 @@
-
+add_executable(sparsedist
+  console.cpp
+  eval.cpp
+  main.cpp
+  plan.cpp
+  predict.cpp
+  progress.cpp
+  recorder.cpp
+  session.cpp
+  show.cpp
+  stopping.cpp
+  stored_model.cpp
+  train.cpp
+  trainer.cpp)
+target_link_libraries(sparsedist PRIVATE
+  sparsedist_data sparsedist_job sparsedist_model_file sparsedist_sinks CLI11::CLI11)
+target_compile_definitions(sparsedist PRIVATE SPARSEDIST_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 compiles in half the time

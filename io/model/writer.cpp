@@ -27,27 +27,28 @@ void reserve_space(const std::string& draft, const std::filesystem::path& target
 
 }  // namespace
 
+void lay_out_model(const std::filesystem::path& path, const ModelHeader& header,
+                   const std::vector<ModelArray>& arrays) {
+  h5::File file = h5::File::create(path);
+  write_header(file, header);
+  for (const ModelArray& array : arrays) {
+    set_checksum(file.create_dataset(array.path, array.type, array.shape), 0);
+  }
+  file.close();
+}
+
 ModelWriter::ModelWriter(World& world, const std::filesystem::path& target,
                          const ModelHeader& header, std::vector<ModelArray> arrays)
     : world_(world), arrays_(std::move(arrays)), checksums_(arrays_.size()) {
   if (world.is_root()) {
     draft_ = whole_.emplace(target).draft();
-    lay_out(header);
+    lay_out_model(draft_, header, arrays_);
     reserve_space(draft_, target);
   }
   broadcast(world, draft_);
   world.barrier();
   file_.emplace(h5::File::update_parallel(draft_));
   for (const ModelArray& array : arrays_) datasets_.push_back(file_->dataset(array.path));
-}
-
-void ModelWriter::lay_out(const ModelHeader& header) const {
-  h5::File file = h5::File::create(draft_);
-  write_header(file, header);
-  for (const ModelArray& array : arrays_) {
-    set_checksum(file.create_dataset(array.path, array.type, array.shape), 0);
-  }
-  file.close();
 }
 
 void ModelWriter::write(std::size_t array, const h5::Slab& slab, const void* values) {

@@ -18,6 +18,10 @@ struct ModelArray {
   h5::Shape shape;
 };
 
+/// Creates a model file of its final size, with its arrays still unwritten. One rank calls it.
+void lay_out_model(const std::filesystem::path& path, const ModelHeader& header,
+                   const std::vector<ModelArray>& arrays);
+
 /// Writes a model file from all ranks at once. It replaces the target only when it is whole.
 class ModelWriter {
  public:
@@ -32,8 +36,6 @@ class ModelWriter {
   void commit();
 
  private:
-  void lay_out(const ModelHeader& header) const;
-
   World& world_;
   std::vector<ModelArray> arrays_;
   std::optional<WholeFile> whole_;  ///< on rank 0

@@ -1,0 +1,51 @@
+#pragma once
+
+// The program's commands, a file each. Every rank runs one with the same options.
+
+#include <string>
+#include <vector>
+
+#include "mpi/error.hpp"
+#include "mpi/world.hpp"
+
+namespace sparsedist {
+
+struct TrainOptions {
+  std::string job;
+  std::vector<std::string> settings;
+  std::string out;  ///< empty for runs/JOB
+  bool resume = false;
+  bool overwrite = false;
+};
+Status train_command(World& world, const TrainOptions& options);
+
+struct EvalOptions {
+  std::string model;
+  std::vector<std::string> settings;
+  std::vector<std::string> data;
+  std::string out;  ///< empty for eval/ beside the model
+};
+Status eval_command(World& world, const EvalOptions& options);
+
+struct PredictOptions {
+  std::string model;
+  std::vector<std::string> settings;
+  std::vector<std::string> data;
+  std::string out;
+  std::vector<std::string> copy;
+};
+Status predict_command(World& world, const PredictOptions& options);
+
+struct PlanOptions {
+  std::string job;
+  std::vector<std::string> settings;
+  int ranks = 1;
+};
+Status plan_command(World& world, const PlanOptions& options);
+
+struct ShowOptions {
+  std::string file;
+};
+Status show_command(World& world, const ShowOptions& options);
+
+}  // namespace sparsedist

@@ -1,0 +1,130 @@
+// The command line. This is the only file that includes CLI11.
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <functional>
+
+#include "apps/commands.hpp"
+#include "apps/stopping.hpp"
+
+namespace sparsedist {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", std::string("sparsedist ") + SPARSEDIST_VERSION);
+    app_.require_subcommand(0, 1);
+    add_train();
+    add_eval();
+    add_predict();
+    add_plan();
+    add_show();
+  }
+
+  /// Returns false if the arguments asked only for help or the version, which is then printed.
+  bool parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return false;
+    } catch (const CLI::ParseError& error) {
+      mistake_ = error.what();
+    }
+    return true;
+  }
+
+  Status run(World& world) const {
+    if (!mistake_.empty()) throw InputError("{}; see sparsedist --help", mistake_);
+    if (!chosen_) throw InputError("name a command, such as train; see sparsedist --help");
+    return chosen_(world);
+  }
+
+ private:
+  template <class Options>
+  std::pair<CLI::App&, Options&> add(const char* name, const char* summary,
+                                     Status (*command)(World&, const Options&)) {
+    const auto options = std::make_shared<Options>();
+    CLI::App& flags = *app_.add_subcommand(name, summary);
+    flags.callback([=, this] { chosen_ = [=](World& world) { return command(world, *options); }; });
+    return {flags, *options};
+  }
+
+  /// Each use of the flag takes one value, as it was typed.
+  static CLI::Option* add_repeated(CLI::App& flags, const char* name,
+                                   std::vector<std::string>& values, const char* summary) {
+    return flags.add_option(name, values, summary)->allow_extra_args(false);
+  }
+
+  static void add_settings(CLI::App& flags, std::vector<std::string>& settings) {
+    add_repeated(flags, "--set", settings, "Override a key of the job; the value is YAML")
+        ->type_name("KEY=VALUE");
+  }
+
+  void add_train() {
+    auto [flags, options] = add("train", "Train a model", train_command);
+    flags.add_option("JOB", options.job, "The job file")->required();
+    flags.add_option("--out", options.out, "Where results go (runs/JOB)")->type_name("DIR");
+    auto* resume = flags.add_flag("--resume", options.resume, "Continue the run in DIR, if any");
+    flags.add_flag("--overwrite", options.overwrite, "Replace the run in DIR")->excludes(resume);
+    add_settings(flags, options.settings);
+  }
+
+  void add_eval() {
+    auto [flags, options] = add("eval", "Measure a model's quality", eval_command);
+    flags.add_option("MODEL", options.model, "A model.h5")->required();
+    flags.add_option("DATA", options.data, "Labelled files (the job's own evaluation data)");
+    flags.add_option("--out", options.out, "Where results go (eval beside the model)")
+        ->type_name("DIR");
+    add_settings(flags, options.settings);
+  }
+
+  void add_predict() {
+    auto [flags, options] = add("predict", "Write a probability for each row", predict_command);
+    flags.add_option("MODEL", options.model, "A model.h5")->required();
+    flags.add_option("DATA", options.data, "Files like those it was trained on")->required();
+    flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
+    add_repeated(flags, "--copy", options.copy, "Copy an input column to the output")
+        ->type_name("COLUMN");
+    add_settings(flags, options.settings);
+  }
+
+  void add_plan() {
+    auto [flags, options] = add("plan", "Print a job's graph, schedule and shards", plan_command);
+    flags.add_option("JOB", options.job, "The job file")->required();
+    flags.add_option("--ranks", options.ranks, "How many ranks to plan for (1)")
+        ->check(CLI::Range(1, 1 << 20));
+    add_settings(flags, options.settings);
+  }
+
+  void add_show() {
+    auto [flags, options] = add("show", "Summarise results, a model or a data set", show_command);
+    flags.add_option("FILE", options.file, "An HDF5 file of sparsedist's")->required();
+  }
+
+  CLI::App app_{
+      "Trains click and recommendation models whose tables span many devices.\n"
+      "Run it alone, or under mpirun or srun.",
+      "sparsedist"};
+  std::function<Status(World&)> chosen_;
+  std::string mistake_;
+};
+
+}  // namespace
+}  // namespace sparsedist
+
+int main(int argc, char** argv) {
+  using namespace sparsedist;
+  stop_on_signal(SIGUSR1);        // early, since it would otherwise kill a rank that is starting
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes then gives an error that can be reported
+
+  CommandLine command_line;
+  if (!command_line.parse(argc, argv)) return 0;
+  World world;
+  try {
+    return static_cast<int>(command_line.run(world));
+  } catch (const std::exception& error) {
+    world.fail(error);
+  }
+}

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "apps/session.hpp"
+#include "io/model/header.hpp"
+#include "lib/pipeline/pipeline.hpp"
+
+namespace sparsedist {
+
+/// Keeps a training run's history, and writes its files. While it lives, a job that fails still
+/// leaves results. Its writing functions are collective, and need a flushed pipeline.
+class RunRecorder {
+ public:
+  /// Unless it `resumes`, an earlier run's files stay until this run has its own to put there.
+  RunRecorder(Session& session, const RunFolder& folder, const Data& data, Model& model,
+              History history, bool resumes);
+  ~RunRecorder();
+  RunRecorder(const RunRecorder&) = delete;
+  RunRecorder& operator=(const RunRecorder&) = delete;
+
+  const RunFolder& folder() const { return folder_; }
+  History& history() { return header_.history; }
+
+  /// So that a step allocates nothing.
+  void expect_steps(std::int64_t steps);
+  void add_step(const StepReport& report, double seconds);
+
+  void save_checkpoint();
+  void save_best();
+  void write_results(const char* status, const Timeline& timeline);
+
+ private:
+  void save(const std::filesystem::path& path);
+  Record own_record(const Timeline& timeline) const;
+  void write_results_file(const std::string& status);
+  void record_failure(Status status, const std::string& message);
+  void clear_earlier_run();
+
+  Session& session_;
+  World& world_;
+  const RunFolder& folder_;
+  Model& model_;
+  ModelHeader header_;
+  Record attributes_;
+  std::vector<Record> ranks_;  ///< as last gathered
+  std::vector<std::filesystem::path> earlier_files_;
+
+  // This rank's, in this launch.
+  std::int64_t samples_ = 0;
+  std::vector<double> losses_;
+  std::vector<double> step_seconds_;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,147 @@
+#include "apps/session.hpp"
+
+#include <cmath>
+#include <cstdlib>
+#include <ctime>
+#include <fstream>
+
+#include "apps/console.hpp"
+#include "apps/stopping.hpp"
+#include "io/hdf5/handle.hpp"
+#include "lib/metrics/evaluate.hpp"
+#include "lib/models/models.hpp"
+#include "lib/sharding/planner.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// The job's tables, with the bag sizes that its data really has.
+std::vector<TableSpec> measured_tables(const Job& job, const Data& data) {
+  std::vector<TableSpec> tables = job.tables;
+  std::size_t feature = 0;
+  for (TableSpec& table : tables) {
+    double sum = 0;
+    int columns = 0;
+    const auto& features = data.schema.features;
+    for (; feature < features.size() && features[feature].table == table.name; ++columns) {
+      sum += data.mean_bag_sizes[feature++];
+    }
+    if (columns > 0) table.ids_per_sample = sum / columns;
+  }
+  return tables;
+}
+
+std::string start_time() {
+  const std::time_t start = std::time(nullptr) - std::lround(elapsed_seconds());
+  std::tm utc{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&start, &utc));
+  return text.data();
+}
+
+/// Unlike getrusage, this does not count what the launcher had used before it started the program.
+std::int64_t peak_memory_bytes() {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("VmHWM:")) return std::stoll(line.substr(6)) * 1024;
+  }
+  return 0;
+}
+
+}  // namespace
+
+Session::Session(World& world, const Job& job, const RunFolder* folder)
+    : world_(world), job_(job), kernels_(world.placement().threads), log_(world.rank()) {
+  world.set_timeout(std::chrono::duration<double>(job.train.timeout));
+  transport_ = make_transport(world);
+  for (const SinkKind kind : std::set(job.sinks.begin(), job.sinks.end())) {
+    if (kind == SinkKind::console) log_.add_sink(std::make_shared<ConsoleSink>());
+    if (kind == SinkKind::results) log_.add_sink(unsaved_events_);
+    if (kind == SinkKind::jsonl && folder) {
+      log_.add_sink(std::make_shared<JsonLinesSink>(folder->events(world.rank())));
+    }
+  }
+  warn(world, job.warnings);
+  for (const std::string& advice : placement_advice(world.placements())) {
+    say(world, "note: " + advice);
+  }
+  if (job.train.precision == Precision::bf16 && !has_native_bf16()) {
+    say(world,
+        "note: this processor has no bf16 instructions, so bf16 is emulated in fp32 and "
+        "gains no speed");
+  }
+}
+
+Data Session::open(const DataOptions& options) {
+  Data data;
+  log_.scope({"open_data"}, [&](Fields& fields) {
+    data = open_data(world_, job_.data, options);
+    fields = {{"train_samples", data.train_samples}, {"eval_samples", data.eval_samples}};
+  });
+  for (const std::string& note : data.notes) say(world_, note);
+  warn(world_, data.warnings);
+  return data;
+}
+
+std::unique_ptr<Model> Session::build(const Job& job, const Data& data, ModelOptions options,
+                                      std::optional<ShardingPlan> plan) {
+  world_.enter_phase("building the model");
+  options.seed = job.train.seed;
+  options.precision = job.train.precision;
+  std::unique_ptr<Model> model;
+  log_.scope({"setup"}, [&](Fields& fields) {
+    fields = {{"model", name_of(job.model.type)}, {"saved_plan", plan.has_value()}};
+    Graph graph = trace_model(job.model, data.schema, measured_tables(job, data));
+    if (!plan) plan = plan_sharding(graph, job.train.batch, world_.size());
+    model = std::make_unique<Model>(world_, *transport_, std::move(graph), *plan, options);
+  });
+  return model;
+}
+
+ClickMetrics Session::evaluate(Model& model, const Data& data, std::int64_t max_samples) {
+  const auto batches = evaluation_batches(data, {job_.train.batch, max_samples});
+  const ClickMetrics metrics = sparsedist::evaluate(model, *batches);
+  if (std::isnan(metrics.auc) && !std::exchange(warned_of_one_class_, true)) {
+    warn(world_, "the evaluation samples hold one class only, so AUC is undefined");
+  }
+  return metrics;
+}
+
+Record Session::attributes(const char* command, Model& model) const {
+  const char* slurm_job = std::getenv("SLURM_JOB_ID");
+  Record all = {{"command", command},
+                {"world_size", std::int64_t{world_.size()}},
+                {"backend", std::string(backend_name())},
+                {"transport", std::string(transport_->name())},
+                {"model", name_of(job_.model.type)},
+                {"model_bytes", state_bytes(model, false)},
+                {"start_time", start_time()},
+                {"slurm_job_id", slurm_job ? slurm_job : ""},
+                {"sparsedist_version", SPARSEDIST_VERSION},
+                {"hdf5_version", h5::library_version()}};
+  for (const auto& versions : {communication_library_versions(), kernel_library_versions()}) {
+    for (auto [library, version] : versions) {
+      for (char& letter : library) letter = static_cast<char>(std::tolower(letter));
+      all[library + "_version"] = version;
+    }
+  }
+  return all;
+}
+
+Record rank_record(const World& world) {
+  return {{"host", world.placement().host},
+          {"device", world.placement().device},
+          {"threads", std::int64_t{world.placement().threads}},
+          {"peak_memory_bytes", peak_memory_bytes()}};
+}
+
+std::int64_t state_bytes(Model& model, bool with_training_state) {
+  std::int64_t bytes = 0;
+  for (const StateArray& array : model.state()) {
+    if (array.is_training_state && !with_training_state) continue;
+    bytes += 4 * array.shape[0] * (array.shape.size() > 1 ? array.shape[1] : 1);
+  }
+  return bytes;
+}
+
+}  // namespace sparsedist

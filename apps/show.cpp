@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <numeric>
+
+#include "apps/commands.hpp"
+#include "apps/console.hpp"
+#include "io/model/model_file.hpp"
+#include "io/results/results.hpp"
+#include "lib/pipeline/phase.hpp"
+
+namespace sparsedist {
+namespace {
+
+template <class T>
+double total_of(const std::vector<T>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+void show_attributes(const World& world, const h5::File& file) {
+  for (const std::string& name : file.attribute_names()) {
+    const h5::Type type = file.attribute_type(name);
+    if (type == h5::Type::other) continue;
+    const std::string value = type == h5::Type::string ? file.string_attribute(name)
+                              : is_integer(type)
+                                  ? std::to_string(file.attribute<std::int64_t>(name))
+                                  : fmt::format("{}", file.attribute<double>(name));
+    if (!value.empty()) say(world, fmt::format("{:<20} {}", name, value));
+  }
+}
+
+void show_history(const World& world, const h5::File& file) {
+  const auto column = [&](const char* path) { return file.dataset(path).read_all<double>(); };
+  if (const auto loss = column("/steps/loss"); !loss.empty()) {
+    const double samples = total_of(column("/steps/samples"));
+    const double seconds = total_of(column("/steps/seconds"));
+    say(world, fmt::format("\n{} steps in {}, at {:.0f} samples/s; loss from {:.4f} to {:.4f}",
+                           loss.size(), format_seconds(seconds), samples / seconds, loss.front(),
+                           loss.back()));
+  }
+  if (const auto steps = column("/eval/step"); !steps.empty()) {
+    const auto last = [&](const char* path) { return column(path).at(steps.size() - 1); };
+    const ClickMetrics metrics{static_cast<std::int64_t>(last("/eval/samples")), last("/eval/auc"),
+                               last("/eval/logloss"), last("/eval/ne"), last("/eval/calibration")};
+    say(world,
+        fmt::format("evaluation after step {:.0f}: {}", steps.back(), format_metrics(metrics)));
+  }
+}
+
+void show_phases(const World& world, const h5::File& file) {
+  if (!file.has("/ranks/phase_seconds")) return;
+  say(world, fmt::format("\n{:<24} {:>10} {:>10} {:>12}", "phase (slowest rank)", "seconds",
+                         "exposed", "sent by all"));
+  for (const char* phase : names(Phase{})) {
+    const auto of_ranks = [&](const char* group) {
+      return file.dataset(fmt::format("/ranks/{}/{}", group, phase)).read_all<double>();
+    };
+    const auto largest = [&](const char* group) {
+      const auto values = of_ranks(group);
+      return values.empty() ? 0 : std::ranges::max(values);
+    };
+    say(world,
+        fmt::format("{:<24} {:>10.3f} {:>10.3f} {:>12}", phase, largest("phase_seconds"),
+                    largest("exposed_seconds"), format_bytes(total_of(of_ranks("bytes_sent")))));
+  }
+}
+
+void show_datasets(const World& world, const h5::File& file, const std::string& group) {
+  if (group != "/" && !file.has(group)) return;
+  say(world, "");
+  for (const std::string& path : datasets_under(file, group)) {
+    const h5::Dataset dataset = file.dataset(path);
+    say(world, fmt::format("{:<40} {}", path, describe_array(dataset.type(), dataset.shape())));
+  }
+}
+
+}  // namespace
+
+Status show_command(World& world, const ShowOptions& options) {
+  const h5::File file = h5::File::open(options.file);
+  const std::string format = file.has_attribute("format") ? file.string_attribute("format") : "";
+  if (!format.starts_with("sparsedist-")) {
+    throw InputError("{}: sparsedist did not write this file: it lacks our attribute 'format'",
+                     options.file);
+  }
+  if (format == model_format) ModelFile(options.file).verify(world);
+  if (format == results_format) file.expect_format(results_format, results_format_version);
+
+  show_attributes(world, file);
+  if (format == model_format) {
+    show_history(world, file);
+    show_datasets(world, file, "/tables");
+    show_datasets(world, file, "/dense");
+    say(world, "\nevery checksum matches");
+  } else if (format == results_format) {
+    show_history(world, file);
+    show_phases(world, file);
+  } else {
+    show_datasets(world, file, "/");
+  }
+  return Status::done;
+}
+
+}  // namespace sparsedist

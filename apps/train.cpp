@@ -1,0 +1,112 @@
+// Decides where a run starts: afresh, from its own checkpoint, or from another run's model.
+
+#include <algorithm>
+
+#include "apps/commands.hpp"
+#include "apps/console.hpp"
+#include "apps/session.hpp"
+#include "apps/trainer.hpp"
+#include "io/job/changes.hpp"
+#include "io/model/model_file.hpp"
+#include "io/results/results.hpp"
+#include "mpi/collectives.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// The stored model that a run starts from.
+struct Origin {
+  explicit Origin(const std::filesystem::path& path)
+      : file(path), job(parse_stored_job(file.header().job, path)) {}
+
+  ModelFile file;
+  Job job;
+};
+
+std::filesystem::path train_folder(const TrainOptions& options) {
+  if (!options.out.empty()) return options.out;
+  return "runs" / std::filesystem::path(options.job).stem();
+}
+
+void check_same_data(const Data& data, const Origin& checkpoint) {
+  const ModelHeader& saved = checkpoint.file.header();
+  if (data.fingerprint == saved.fingerprint) return;
+  throw InputError(
+      "data.train now holds other samples ({}) than {} was trained on ({}); --resume cannot "
+      "change it, but train.init_from starts a new run from that model",
+      data.train_samples, checkpoint.file.name(), saved.train_samples);
+}
+
+std::optional<ShardingPlan> reusable_plan(const World& world, const Job& job,
+                                          const Origin& checkpoint) {
+  const auto same_key = [](const auto& a, const auto& b) { return a.sharding == b.sharding; };
+  const ModelHeader& saved = checkpoint.file.header();
+  if (saved.world_size != world.size()) return std::nullopt;
+  if (!std::ranges::equal(job.tables, checkpoint.job.tables, same_key)) return std::nullopt;
+  return saved.history.plan.to_plan();
+}
+
+/// A run killed between its last save and its last results still has those to write.
+bool has_finished(World& world, const RunFolder& folder, const Job& job, const Data& data,
+                  const ModelHeader& saved) {
+  bool is_done = world.is_root() && results_attribute(folder.results(), "status") == "done";
+  broadcast(world, is_done);
+  return is_done &&
+         (saved.steps >= run_length(job, data) || is_out_of_patience(job, saved.history));
+}
+
+void load_origin(Session& session, const Origin& origin, bool resumes, Model& model) {
+  const ModelHeader& saved = origin.file.header();
+  session.log().scope({"load", "", {{"path", origin.file.name()}}},
+                      [&](Fields&) { origin.file.load(session.world(), model.state()); });
+  model.restored(resumes ? saved.steps : 0, saved.updates);
+  say(session.world(), resumes ? fmt::format("resuming after step {}", saved.steps)
+                               : fmt::format("starting from {}", origin.file.name()));
+}
+
+}  // namespace
+
+Status train_command(World& world, const TrainOptions& options) {
+  const Job job = load_job(options.job, options.settings);
+  const RunFolder folder(world, train_folder(options));
+  if (folder.had_run() && !options.resume && !options.overwrite) {
+    throw InputError(
+        "{} holds an earlier run; add --resume or --overwrite, or choose another --out",
+        folder.path().string());
+  }
+
+  const bool resumes = options.resume && folder.had_model();
+  std::optional<Origin> origin;
+  if (resumes) {
+    origin.emplace(folder.model());
+    check_resumable(job, origin->job, origin->file.name());
+  } else if (!job.train.init_from.empty()) {
+    origin.emplace(job.train.init_from);
+    check_same_model(job, origin->job, origin->file.name());
+  }
+
+  Session session(world, job, &folder);
+  DataOptions reading{.default_cache = folder.cache()};
+  if (origin) reading.fitted = origin->file.header().dense;
+  if (resumes) session.log().set_step(origin->file.header().steps);
+  const Data data = session.open(reading);
+  if (resumes) {
+    check_same_data(data, *origin);
+    if (const auto& saved = origin->file.header(); has_finished(world, folder, job, data, saved)) {
+      say(world, fmt::format("the run in {} is already done, after {} steps",
+                             folder.path().string(), saved.steps));
+      return Status::done;
+    }
+  }
+
+  const auto model = session.build(job, data, {.optimizers = job.optimizers, .initialize = !origin},
+                                   resumes ? reusable_plan(world, job, *origin) : std::nullopt);
+  if (origin) load_origin(session, *origin, resumes, *model);
+  History history = resumes ? origin->file.header().history : History{};
+  origin.reset();  // an open file would keep its disk space after the next save
+
+  RunRecorder recorder(session, folder, data, *model, std::move(history), resumes);
+  return Trainer(session, data, *model, recorder).run();
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,248 @@
+#include "io/job/job.hpp"
+
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "io/job/changes.hpp"
+#include "tests/io/shared_folder.hpp"
+
+namespace sparsedist {
+namespace {
+
+using Strings = std::vector<std::string>;
+using testing::IsSubstring;
+
+const std::string small_job = R"(data:
+  train: clicks.csv
+  label: {column: clicked}
+  dense: {price: log, age: standard}
+embedding: {dim: 8, rows: 100}
+tables:
+  user:
+  item: {rows: 50, columns: [seen, shown], split: "|"}
+model: {bottom: [8], top: [4, 1]}
+train:
+  batch: 32
+)";
+
+/// Between them, these use every key.
+const std::vector<Strings> elaborations = {
+    {"data.train=[a.csv, {path: 'b: 1.csv', skip_rows: 2, delimiter: tab, columns: [x, 'no']}]",
+     "data.eval=day*.csv", "data.label={column: c, positive: [1, yes]}", "data.weight=w",
+     "data.missing=['', null, '#', \"a\\nb\"]", "data.cache=cache", "data.delimiter=';'",
+     "optimizer={dense: {lr: 1e-5}, decay: {start: 5, steps: 9}, clip_norm: 2}",
+     "train.time_limit=3h50m", "checkpoint.every=30m", "train.seed=18446744073709551615",
+     "pipeline.schedule=base", "train.init_from=old.h5", "events.sinks=[console, jsonl]"},
+    {"data={format: synthetic, synthetic: {samples: 9}}", "tables.user.ids_per_sample=3",
+     "model={type: dcnv2, top: 1, cross: {rank: 2}}", "checkpoint.every=7", "train.steps=0"},
+    {"model={type: custom, graph: {u: {op: lookup, table: user}, out: {op: sum, in: [u, u]}}}",
+     "pipeline.schedule=[{phase: copy_batch_to_device, batch: 1, lane: copy},"
+     "{phase: input_post_proc}, {phase: input_splits_dist}, {phase: input_data_dist},"
+     "{phase: embedding_lookup}, {phase: embedding_output_dist}, {phase: dense_forward},"
+     "{phase: dense_backward}, {phase: embedding_grad_dist}, {phase: embedding_backward},"
+     "{phase: embedding_update}, {phase: dense_optimizer_step}]"}};
+
+Job parsed(const Strings& settings = {}, const std::string& text = small_job) {
+  return parse_job(text, "job.yaml", "/jobs", settings);
+}
+
+std::string refusal(const Strings& settings, const std::string& text = small_job) {
+  return message_of([&] { parsed(settings, text); });
+}
+
+std::string edited(const std::string& from, const std::string& to) {
+  return std::string(small_job).replace(small_job.find(from), from.size(), to);
+}
+
+TEST(Job, FillsInDefaultsAndKeepsTheOrderTyped) {
+  const Job job = parsed();
+  ASSERT_EQ(job.tables.size(), 2u);
+  EXPECT_EQ(job.tables[0].name, "user");
+  EXPECT_EQ(job.tables[0].rows, 100);
+  EXPECT_EQ(job.tables[1].rows, 50);
+  EXPECT_EQ(job.tables[1].dim, 8);
+  ASSERT_EQ(job.data.features.size(), 3u);
+  EXPECT_EQ(job.data.features[0].column, "user");
+  EXPECT_EQ(job.data.features[2].column, "shown");
+  EXPECT_EQ(job.data.features[2].split, "|");
+  EXPECT_EQ(job.data.dense.at(1).name, "age");
+  EXPECT_EQ(job.train.epochs, 1);
+  EXPECT_TRUE(job.warnings.empty());
+}
+
+TEST(Job, PathsFollowTheFileOrTheCurrentFolder) {
+  const Job job = parsed({"data.eval=held.csv"});
+  EXPECT_EQ(job.data.train.at(0).path, "/jobs/clicks.csv");
+  EXPECT_EQ(job.data.eval.at(0).path, std::filesystem::current_path() / "held.csv");
+}
+
+TEST(Job, CriteoPresetsKeepTheirOrderWhenAdjusted) {
+  const Job job = parsed({"data={format: criteo, train: t}", "tables={C7: {rows: 7}, C2: {}}"});
+  ASSERT_EQ(job.tables.size(), 26u);
+  EXPECT_EQ(job.tables[6].name, "C7");
+  EXPECT_EQ(job.tables[6].rows, 7);
+  EXPECT_EQ(job.data.features[6].ids, IdKind::hex);
+  EXPECT_EQ(job.data.dense.at(12).transform, DenseTransform::log);
+  EXPECT_EQ(job.data.label.column, "label");
+}
+
+TEST(Job, ReadsValuesAsPeopleTypeThem) {
+  const Job job = parsed({"tables.user.rows=1e6", "tables.item.rows=2_000", "data.shuffle=No",
+                          "train.time_limit=1h 30m", "data.missing=[NULL, '']", "model.top=1"});
+  EXPECT_EQ(job.tables[0].rows, 1'000'000);
+  EXPECT_EQ(job.tables[1].rows, 2000);
+  EXPECT_FALSE(job.data.shuffle);
+  EXPECT_EQ(job.train.time_limit->seconds, 5400);
+  EXPECT_EQ(job.data.missing, (Strings{"NULL", ""}));
+  EXPECT_EQ(job.model.top, std::vector{1});
+}
+
+TEST(Job, TakesAByteOrderMarkCrlfAndMergeKeys) {
+  std::string windows = "\xEF\xBB\xBF";
+  for (const char c : small_job) windows += c == '\n' ? "\r\n" : std::string(1, c);
+  EXPECT_EQ(to_yaml(parsed({}, windows).as_run), to_yaml(parsed().as_run));
+
+  const Job job =
+      parsed({"tables={a.b: &t {rows: 3, dim: 2}, c: {<<: *t, dim: 5}}", "tables.a.b.rows=4"});
+  EXPECT_EQ(job.tables.at(0).rows, 4);
+  EXPECT_EQ(job.tables.at(1).rows, 3);
+  EXPECT_EQ(job.tables.at(1).dim, 5);
+}
+
+TEST(Job, NamesThePlaceAndTheNearestKey) {
+  EXPECT_EQ(refusal({}, edited("batch", "bacth")),
+            "job.yaml:11: unknown key 'train.bacth'; the nearest valid key is 'train.batch'");
+  EXPECT_EQ(refusal({}, edited("model", "modle")),
+            "job.yaml:9: unknown key 'modle'; the nearest valid key is 'model'");
+  EXPECT_EQ(refusal({}, edited("32", "many")).find("job.yaml:11: train.batch must be a whole"), 0u);
+  EXPECT_EQ(refusal({}, small_job + "  batch: 2\n"),
+            "job.yaml:12: the key 'batch' is given twice, first at job.yaml:11");
+  EXPECT_PRED_FORMAT2(IsSubstring, "job.yaml:11", refusal({}, edited("  batch", "\tbatch")));
+}
+
+TEST(Job, RefusesWrongValues) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"train.batch=0", "at least 1"},
+      {"train.batch=2.5", "whole number"},
+      {"train.batch=[1]", "whole number"},
+      {"train.batch=null", "train.batch is missing"},
+      {"train.batch", "KEY=VALUE"},
+      {"train.batch.size=3", "has no keys"},
+      {"train.steps=1e30", "at most"},
+      {"train.seed=-1", "at least 0"},
+      {"train=3", "a map of keys"},
+      {"train.time_limit=90", "units"},
+      {"train.patience=2", "needs data.eval"},
+      {"data.holdout=1", "below 1"},
+      {"data.shuffle=2", "true or false"},
+      {"optimizer.dense.lr=nan", "a number"},
+      {"optimizer.dense.lr=0,01", "a number"},
+      {"optimizer.dense.type=rowwise_adagrad", "is for tables"},
+      {"tables.user.sharding=rowwise", "nearest: row_wise"},
+      {"tables.user.columns=[a, a]", "twice"},
+      {"embedding.dim=null", "tables.user.dim is missing"},
+      {"pipeline.schedule=fussed", "nearest: fused"},
+      {"data.label={column: c, at_least: 1, positive: a}", "excludes"},
+      {"model.top=[1", "not valid YAML"}};
+  for (const auto& [setting, cause] : cases) {
+    EXPECT_PRED_FORMAT2(IsSubstring, cause, refusal({setting})) << setting;
+  }
+  EXPECT_PRED_FORMAT2(IsSubstring, "only one", refusal({"data.eval=e", "data.holdout=0.1"}));
+  EXPECT_PRED_FORMAT2(IsSubstring, "second YAML", refusal({}, small_job + "---\n" + small_job));
+  EXPECT_PRED_FORMAT2(IsSubstring, "job.yaml:1", refusal({}, ""));
+  EXPECT_PRED_FORMAT2(IsSubstring, "job.yaml:1", refusal({}, ","));
+}
+
+TEST(Job, WarnsOfAKeyThatDoesNotApply) {
+  EXPECT_EQ(parsed({"model.cross.rank=2"}).warnings,
+            Strings{"--set model.cross.rank: model.cross has no effect with model.type: dlrm"});
+}
+
+TEST(Job, RefusesWhatPassesItsLimits) {
+  std::string laughs = "a0: &a0 [x, x, x, x]\n";
+  for (int i = 1; i < 20; ++i) {
+    laughs += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
+  }
+  EXPECT_PRED_FORMAT2(IsSubstring, "aliases expanded", refusal({}, laughs));
+  EXPECT_PRED_FORMAT2(IsSubstring, "refers to itself", refusal({}, "a: &a [*a]"));
+  EXPECT_PRED_FORMAT2(IsSubstring, "nested more than", refusal({}, std::string(5000, '[')));
+  EXPECT_PRED_FORMAT2(IsSubstring, "at most 4 MiB", refusal({}, std::string(5 << 20, '#')));
+}
+
+TEST(Job, AsRunReadsBackAsTheSameJob) {
+  for (const Strings& settings : elaborations) {
+    const std::string text = to_yaml(parsed(settings).as_run);
+    EXPECT_EQ(to_yaml(parse_job(text, "again", "/elsewhere").as_run), text);
+    EXPECT_EQ(to_yaml(parse_stored_job(text, "model.h5").as_run), text);
+  }
+  const Job again = parse_stored_job(to_yaml(parsed(elaborations[0]).as_run), "model.h5");
+  EXPECT_EQ(again.data.missing, (Strings{"", "null", "#", "a\nb"}));
+  EXPECT_EQ(again.data.train.at(1).delimiter, '\t');
+  EXPECT_EQ(again.optimizers.dense.lr, 1e-5);
+  EXPECT_EQ(again.train.seed, ~std::uint64_t{0});
+  EXPECT_EQ(again.checkpoint.every->seconds, 1800);
+}
+
+TEST(Job, StoredTablesStillFollowEmbedding) {
+  const std::string text = to_yaml(parsed({"tables.item.sharding=table_wise"}).as_run);
+  const Job job = parse_stored_job(text, "model.h5", Strings{"embedding.sharding=row_wise"});
+  EXPECT_EQ(job.tables[0].sharding, Sharding::row_wise);
+  EXPECT_EQ(job.tables[1].sharding, Sharding::table_wise);
+}
+
+TEST(Job, ResumingRefusesAnotherModelByName) {
+  const auto resumed = [](const Strings& settings) {
+    return message_of([&] { check_resumable(parsed(settings), parsed(), "model.h5"); });
+  };
+  EXPECT_EQ(resumed({"embedding.sharding=row_wise", "pipeline.schedule=base", "train.epochs=3",
+                     "optimizer.tables.lr=1", "data.train=moved.csv"}),
+            "nothing was thrown");
+  for (const std::string setting : {"train.batch=64", "train.seed=1", "tables.user.rows=7",
+                                    "optimizer.tables.type=adam", "data.weight=w", "model.top=1"}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, ": " + setting.substr(0, setting.find('=')) + " is ",
+                        resumed({setting}));
+  }
+  EXPECT_PRED_FORMAT2(IsSubstring, "data.dense is [age, price]",
+                      resumed({"data.dense={age: standard, price: log}"}));
+}
+
+std::set<std::string> documented_keys() {
+  std::set<std::string> keys;
+  std::ifstream manual(PROJECT_FOLDER "/docs/jobs.md");
+  for (std::string line; std::getline(manual, line);) {
+    if (!line.starts_with("| `")) continue;
+    std::istringstream cell(line.substr(0, line.find(" |")));
+    for (std::string gap, key; std::getline(cell, gap, '`') && std::getline(cell, key, '`');) {
+      keys.insert(key);
+    }
+  }
+  return keys;
+}
+
+TEST(Job, TheManualListsExactlyTheValidKeys) {
+  std::set<std::string> known;
+  for (const Strings& settings : elaborations) known.merge(parsed(settings).known_keys);
+  const std::set<std::string> documented = documented_keys();
+  for (const std::string& key : documented) EXPECT_TRUE(known.contains(key)) << key;
+  for (std::string key : known) {
+    if (key.starts_with("embedding")) key.replace(0, 9, "tables.NAME");
+    const auto next = documented.lower_bound(key + '.');
+    const bool is_section = next != documented.end() && next->starts_with(key + '.');
+    EXPECT_TRUE(documented.contains(key) || is_section) << key;
+  }
+}
+
+TEST(Job, EveryShippedJobLoadsWithoutWarning) {
+  int jobs = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(PROJECT_FOLDER "/jobs")) {
+    if (entry.path().extension() != ".yaml") continue;
+    EXPECT_EQ(load_job(entry.path()).warnings, Strings{});
+    ++jobs;
+  }
+  EXPECT_GT(jobs, 0);
+}
+
+}  // namespace
+}  // namespace sparsedist
