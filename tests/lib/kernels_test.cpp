@@ -1,0 +1,111 @@
+// The tuned kernels against the portable ones, at shapes that small models do not reach.
+
+#include <gtest/gtest.h>
+
+#include <bit>
+
+#include "lib/kernels/element.hpp"
+#include "lib/kernels/kernel_set.hpp"
+#include "lib/kernels/random.hpp"
+#include "tests/lib/support/experiment.hpp"
+
+namespace sparsedist::testing {
+namespace {
+
+void expect_sets_agree(const Experiment& experiment, double loss_tolerance,
+                       double change_tolerance) {
+  kernel_set() = KernelSet::portable;
+  const Outcome portable = train(experiment);
+  for (const KernelSet set : available_kernel_sets()) {
+    SCOPED_TRACE(name_of(kernel_set() = set));
+    expect_close(train(experiment), portable, loss_tolerance, change_tolerance);
+  }
+}
+
+TEST(Kernels, AgreeAtEveryWidth) {
+  for (const int dim : {1, 3, 16, 17, 32, 64, 100, 128, 1030}) {
+    for (const Precision precision : {Precision::fp32, Precision::bf16}) {
+      SCOPED_TRACE(std::to_string(dim) + ", " + name_of(precision));
+      Experiment experiment = small_dlrm(dim);
+      experiment.tables[2].rows = 5000;
+      experiment.tables[0].sharding = Sharding::row_wise;
+      experiment.optimizers.dense.type = OptimizerType::sgd;
+      experiment.precision = precision;
+      experiment.steps = 1;
+      expect_sets_agree(experiment, precision == Precision::fp32 ? 1e-5 : 1e-2,
+                        precision == Precision::fp32 ? 1e-4 : 5e-2);
+    }
+  }
+}
+
+TEST(Kernels, AgreeOnMixedWidthsWhoseRowsAreMisaligned) {
+  Experiment experiment = small_dlrm(3);
+  experiment.model.type = ModelType::dcnv2;
+  experiment.tables[1].dim = 16;
+  experiment.tables[2].dim = 64;
+  experiment.steps = 2;
+  expect_sets_agree(experiment, 1e-5, 1e-3);
+}
+
+TEST(Kernels, AgreeOnManyFeatures) {
+  for (const int features : {8, 17, 33}) {
+    Experiment experiment = small_dlrm(5);
+    while (std::ssize(experiment.schema.features) < features) {
+      experiment.schema.features.push_back(
+          {"user", std::to_string(experiment.schema.features.size())});
+    }
+    experiment.draw_samples(8);
+    experiment.optimizers.dense.type = OptimizerType::sgd;
+    experiment.steps = 1;
+    expect_sets_agree(experiment, 1e-5, 1e-4);
+  }
+}
+
+// Runs of one row cross many of the portable update's chunks and the tuned one's pieces, the keys
+// need several passes of the sort, and the bias gradient several levels of sums.
+TEST(Kernels, MatchTheReferenceOnHotRowsAndLongBags) {
+  Experiment experiment = small_dlrm(2);
+  experiment.model = {.bottom = {2}, .top = {1}};
+  experiment.tables[0].rows = 70000;
+  experiment.optimizers = {{OptimizerType::sgd, 0.1}, {OptimizerType::sgd, 0.1}};
+  experiment.draw_samples(1100, 7);
+  experiment.batch = 1100;
+  experiment.steps = 1;
+  expect_matches_reference(experiment);
+  expect_sets_agree(experiment, 1e-5, 1e-3);
+}
+
+TEST(Kernels, Bf16RoundsToTheNearestEven) {
+  const auto rounded = [](std::uint32_t bits) {
+    return std::bit_cast<std::uint32_t>(float{Bf16(std::bit_cast<float>(bits))});
+  };
+  EXPECT_EQ(rounded(0x3f808000), 0x3f800000U);
+  EXPECT_EQ(rounded(0x3f818000), 0x3f820000U);
+  EXPECT_EQ(rounded(0x3f808001), 0x3f810000U);
+  EXPECT_TRUE(std::isnan(std::bit_cast<float>(rounded(0x7fffffff))));
+}
+
+TEST(Kernels, RandomValuesHaveTheirMoments) {
+  constexpr int count = 100000;
+  const Random random(3, "moments");
+  double sum = 0;
+  double neighbours = 0;
+  double uniform_squares = 0;
+  double normal_squares = 0;
+  for (int i = 0; i < count; ++i) {
+    const Random row = random.at(i / 50);
+    const double value = row.symmetric(i % 50, 1);
+    sum += value;
+    neighbours +=
+        value * (row.symmetric(i % 50 + 1, 1) + random.at(i / 50 + 1).symmetric(i % 50, 1));
+    uniform_squares += value * value;
+    normal_squares += row.normal(i % 50) * row.normal(i % 50);
+  }
+  EXPECT_NEAR(sum / count, 0, 0.01);
+  EXPECT_NEAR(neighbours / count, 0, 0.01);
+  EXPECT_NEAR(uniform_squares / count, 1.0 / 3, 0.01);
+  EXPECT_NEAR(normal_squares / count, 1, 0.02);
+}
+
+}  // namespace
+}  // namespace sparsedist::testing

@@ -1,0 +1,89 @@
+#include "tests/lib/support/reference.hpp"
+
+#include <algorithm>
+
+namespace sparsedist::testing {
+
+double Reference::rate(const OptimizerSpec& optimizer, std::int64_t step) const {
+  const Optimizers& all = experiment_.optimizers;
+  if (step < all.warmup_steps) return optimizer.lr * step / all.warmup_steps;
+  if (!all.decay || step < all.decay->start) return optimizer.lr;
+  const std::int64_t end = all.decay->start + all.decay->steps;
+  const double left = 1.0 * (end - std::min(step, end - 1)) / all.decay->steps;
+  return std::max(1e-7, optimizer.lr * left * left);
+}
+
+void Reference::clip(Gradients& gradients) const {
+  double squares = 0;
+  for (const auto& [path, gradient] : gradients) {
+    for (const auto& [i, g] : gradient) squares += path.starts_with("/dense/") ? g * g : 0;
+  }
+  const double scale = std::min(1.0, *experiment_.optimizers.clip_norm / std::sqrt(squares));
+  for (auto& [path, gradient] : gradients) {
+    for (auto& [i, g] : gradient) g *= path.starts_with("/dense/") ? scale : 1;
+  }
+}
+
+void Reference::update(const std::string& path, const std::map<std::int64_t, double>& gradient,
+                       std::int64_t step) {
+  const bool is_dense = path.starts_with("/dense/");
+  const OptimizerSpec& optimizer =
+      is_dense ? experiment_.optimizers.dense : experiment_.optimizers.tables;
+  const auto state = [&](const std::string& name) -> std::vector<double>& {
+    return state_.at(is_dense ? "/dense_state/" + name + path.substr(6)
+                              : path.substr(0, path.rfind('/') + 1) + name);
+  };
+  std::vector<double>& weights = state_.at(path);
+  std::int64_t dim = 0;
+  if (optimizer.type == OptimizerType::rowwise_adagrad) {
+    dim = std::ssize(weights) / std::ssize(state("rowwise_adagrad_sum"));
+    for (const auto& [i, g] : gradient) state("rowwise_adagrad_sum")[i / dim] += g * g / dim;
+  }
+  const double lr = rate(optimizer, step);
+  for (const auto& [i, g] : gradient) {
+    double direction = g;
+    if (optimizer.type == OptimizerType::rowwise_adagrad) {
+      direction /= std::sqrt(state("rowwise_adagrad_sum")[i / dim]) + 1e-8;
+    } else if (optimizer.type == OptimizerType::adagrad) {
+      direction /= std::sqrt(state("adagrad_sum")[i] += g * g) + 1e-8;
+    } else if (optimizer.type == OptimizerType::adam) {
+      const double m = state("adam_m")[i] = 0.9 * state("adam_m")[i] + 0.1 * g;
+      const double v = state("adam_v")[i] = 0.999 * state("adam_v")[i] + 0.001 * g * g;
+      direction =
+          m / (1 - std::pow(0.9, step)) / (std::sqrt(v / (1 - std::pow(0.999, step))) + 1e-8);
+    }
+    weights[i] = (1 - lr * optimizer.weight_decay) * weights[i] - lr * direction;
+  }
+}
+
+Outcome Reference::train() {
+  const bool has_stale_lookup =
+      std::ranges::any_of(experiment_.pipeline.schedule, &ScheduleRow::stale);
+  Outcome outcome{.before = state_};
+  Snapshot previous = state_;
+  for (std::int64_t step = 0; step < experiment_.steps; ++step) {
+    tape.clear();
+    Variables variables;
+    const bool is_stale = has_stale_lookup && step > experiment_.pipeline.stale_after;
+    const Real loss =
+        reference_loss(experiment_, step, state_, is_stale ? previous : state_, variables);
+    outcome.losses.push_back(loss.value);
+
+    const std::vector<double> slopes = differentiate(loss);
+    Gradients gradients;
+    for (const auto& [path, values] : state_) {
+      if (!path.starts_with("/dense/")) continue;
+      for (std::int64_t i = 0; i < std::ssize(values); ++i) gradients[path][i] = 0;
+    }
+    for (const auto& [path, elements] : variables) {
+      for (const auto& [i, variable] : elements) gradients[path][i] = slopes[variable.entry];
+    }
+    if (experiment_.optimizers.clip_norm) clip(gradients);
+    previous = state_;
+    for (const auto& [path, gradient] : gradients) update(path, gradient, step + 1);
+  }
+  outcome.after = state_;
+  return outcome;
+}
+
+}  // namespace sparsedist::testing
