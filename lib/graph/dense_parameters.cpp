@@ -1,7 +1,9 @@
 #include "lib/graph/dense_parameters.hpp"
 
 #include "lib/kernels/elementwise.hpp"
+#include "lib/kernels/loss.hpp"
 #include "lib/kernels/parameters.hpp"
+#include "lib/kernels/reductions.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -26,7 +28,8 @@ DenseParameters::DenseParameters(const std::vector<Parameter>& parameters, Preci
       offsets_(arena_offsets(parameters)),
       weights_(1, size(), optimizer.value_or(OptimizerType::sgd)),
       rounded_(precision == Precision::bf16 ? size() : 0),
-      gradients_(optimizer ? size() + ballot_size : 0) {
+      gradients_(optimizer ? size() + ballot_size : 0),
+      gradient_sums_(granule) {
   if (optimizer == OptimizerType::rowwise_adagrad)
     throw InputError("rowwise_adagrad is for tables only");
   // The padding between parameters is updated with them, so it must stay finite.
@@ -52,6 +55,12 @@ void DenseParameters::round_operands(Stream stream) {
 
 void DenseParameters::update(Stream stream, const UpdateRule& rule,
                              std::optional<double> clip_norm) {
+  if (size() > 0) {
+    // A ReLU turns NaN into 0, so the loss alone can stay finite while the weights are ruined.
+    sum_columns(stream, gradient_sums_.data(),
+                {gradients_.data(), size() / granule, granule, granule}, scratch_);
+    spoil_unless_finite(stream, ballot(), gradient_sums_.span());
+  }
   if (clip_norm)
     clip_by_norm(stream, gradients_.span().first(size()), *clip_norm, squared_norm_.data());
   update_dense(stream, rule, {weights_.view(), gradients_.data(), size()});

@@ -24,6 +24,7 @@ class DenseParameters {
   void initialize(std::uint64_t seed);
   /// Must follow any change to the master weights.
   void round_operands(Stream stream);
+  /// Also spoils the ballot's loss if a gradient is not finite.
   void update(Stream stream, const UpdateRule& rule, std::optional<double> clip_norm);
 
   Precision precision() const { return precision_; }
@@ -47,6 +48,7 @@ class DenseParameters {
   DeviceBuffer<Bf16> rounded_;
   DeviceBuffer<float> gradients_;
   DeviceBuffer<double> squared_norm_{1};
+  DeviceBuffer<float> gradient_sums_, scratch_;
 };
 
 }  // namespace sparsedist

@@ -32,4 +32,14 @@ void write_ballot(Stream stream, float* ballot, int size, const double* loss, in
       });
 }
 
+void spoil_unless_finite(Stream stream, float* loss, std::span<const float> values) {
+  const float* data = values.data();
+  for_each(
+      stream, "spoil_unless_finite", static_cast<std::int64_t>(values.size()),
+      KOKKOS_LAMBDA(std::int64_t i) {
+        const float zero_or_nan = 0 * data[i];
+        if (zero_or_nan != 0) *loss = zero_or_nan;
+      });
+}
+
 }  // namespace sparsedist

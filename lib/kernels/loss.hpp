@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <span>
 
 #include "lib/kernels/matrix.hpp"
 #include "mpi/device.hpp"
@@ -25,5 +26,8 @@ void log_loss_backward(Stream stream, const LossTerms& terms, const Matrix& grad
 
 /// Fills the floats that ride on the dense all-reduce: the loss, then a one-hot signal.
 void write_ballot(Stream stream, float* ballot, int size, const double* loss, int signal);
+
+/// Makes *loss NaN if one of the few values is not finite.
+void spoil_unless_finite(Stream stream, float* loss, std::span<const float> values);
 
 }  // namespace sparsedist

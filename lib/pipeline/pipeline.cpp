@@ -89,7 +89,8 @@ struct Pipeline::State {
     if (!std::isfinite(done.loss)) {
       executor.run_all();  // every rank is here, so leave no exchange half done
       throw Error(
-          "the loss is not finite at step {}; lower the learning rate, or look for extreme dense "
+          "the loss or its gradient is not finite at step {}; lower the learning rate, or look for "
+          "extreme dense "
           "values",
           step + 1);
     }

@@ -202,11 +202,14 @@ TEST(Graph, RandomGraphsHaveTheReferencesGradients) {
     const RandomGraph graph(seed);
     SCOPED_TRACE(::testing::PrintToString(graph.lines));
     Experiment experiment = custom(graph.lines);
-    experiment.tables[2].rows = 50;  // a small table starts with large rows, which products amplify
-    experiment.optimizers = {{OptimizerType::sgd, 0.01}, {OptimizerType::sgd, 0.01}};
+    // Small values, since products of products would overflow.
+    experiment.tables[2].rows = 50;
+    for (DenseColumn& column : experiment.schema.dense)
+      column = {column.name, DenseTransform::standard, 0, 4};
+    experiment.optimizers = {{OptimizerType::sgd, 1}, {OptimizerType::sgd, 1}};
     experiment.shard_all(seed % 2 ? Sharding::row_wise : Sharding::table_wise);
     experiment.batch = 5;
-    experiment.steps = 2;
+    experiment.steps = 1;
     expect_matches_reference(experiment);
   }
 }

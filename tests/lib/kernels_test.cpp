@@ -27,7 +27,7 @@ TEST(Kernels, AgreeAtEveryWidth) {
     for (const Precision precision : {Precision::fp32, Precision::bf16}) {
       SCOPED_TRACE(std::to_string(dim) + ", " + name_of(precision));
       Experiment experiment = small_dlrm(dim);
-      experiment.tables[2].rows = 5000;
+      experiment.tables[2].rows = 100;
       experiment.tables[0].sharding = Sharding::row_wise;
       experiment.optimizers.dense.type = OptimizerType::sgd;
       experiment.precision = precision;

@@ -195,8 +195,8 @@ TEST(Training, ReplicasKeepTheSameBits) {
 TEST(Training, OneSampleThatOverflowsStopsAllRanksAtItsStep) {
   Experiment experiment = small_dlrm();
   experiment.samples[21].dense[0] = 1e300;
-  EXPECT_TRUE(
-      error_of([&] { train(experiment); }).starts_with("the loss is not finite at step 3;"));
+  EXPECT_TRUE(error_of([&] { train(experiment); }).find("is not finite at step 3;") !=
+              std::string::npos);
 }
 
 TEST(Training, Bf16StaysNearTheReference) {
