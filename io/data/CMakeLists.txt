@@ -1,12 +1,13 @@
 add_library(sparsedist_data STATIC
-  data.cpp data_file.cpp raw_file.cpp request.cpp samples.cpp statistics.cpp text.cpp
+  data.cpp data_file.cpp raw_file.cpp recipe.cpp samples.cpp statistics.cpp text.cpp
   convert/cache.cpp convert/conversion.cpp convert/crew.cpp convert/data_writer.cpp
-  convert/spill.cpp convert/tally.cpp
+  convert/spill.cpp convert/census.cpp
   load/batches.cpp load/loader.cpp load/sample_reader.cpp load/sample_set.cpp load/selection.cpp
   load/shuffle.cpp
   read/byte_stream.cpp read/cells.cpp read/hdf5_source.cpp read/header.cpp read/input.cpp
   read/npy_array.cpp read/npy_source.cpp read/row_reader.cpp read/source.cpp
-  read/synthetic_source.cpp read/text_source.cpp)
+  read/synthetic_source.cpp read/text_source.cpp
+  suggest/profile.cpp suggest/roles.cpp)
 target_include_directories(sparsedist_data SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(sparsedist_data
   PUBLIC sparsedist_hdf5 sparsedist_mpi
@@ -14,5 +15,5 @@ target_link_libraries(sparsedist_data
 
 # The loops that widen, narrow and copy columns are worth vectorising.
 set_source_files_properties(
-  samples.cpp convert/data_writer.cpp convert/spill.cpp convert/tally.cpp load/loader.cpp
+  samples.cpp convert/data_writer.cpp convert/spill.cpp convert/census.cpp load/loader.cpp
   load/sample_reader.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,6 +1,7 @@
 #include "io/data/data.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "io/data/convert/cache.hpp"
 #include "io/data/convert/conversion.hpp"
@@ -31,15 +32,11 @@ std::string list_inputs(std::span<const Prepared> files) {
   return shown < files.size() ? fmt::format("{} and {} more", list, files.size() - shown) : list;
 }
 
-void add_once(std::vector<std::string>& list, std::string text) {
-  if (std::ranges::find(list, text) == list.end()) list.push_back(std::move(text));
-}
-
 /// Applies `data.max_bad_rows` to all inputs together, and tells the user what reading showed.
-void review_inputs(std::span<const Prepared> files, const Request& request, Data& data) {
+void review_inputs(std::span<const Prepared> files, const Recipe& recipe, Data& data) {
   std::int64_t bad_rows = 0;
   std::vector<std::string> examples;
-  std::vector<std::string> notes_given;
+  std::set<std::string> notes_given;
   for (const auto& [input, path, origin, report] : files) {
     bad_rows += report.bad_rows;
     examples.insert(examples.end(), report.examples.begin(), report.examples.end());
@@ -51,19 +48,22 @@ void review_inputs(std::span<const Prepared> files, const Request& request, Data
       for (const std::string& example : report.examples) warning += "\n  " + example;
     }
     for (const std::string& note : report.notes) {
-      const std::size_t before = notes_given.size();
-      add_once(notes_given, note);
-      if (notes_given.size() > before) data.notes.push_back(fmt::format("{}: {}", input, note));
-    }
-    if (origin != Prepared::Origin::in_place) {
-      add_once(data.notes,
-               fmt::format("{} {}",
-                           origin == Prepared::Origin::cached ? "reusing the data converted into"
-                                                              : "converted the data into",
-                           std::filesystem::path(path).parent_path().string()));
+      if (notes_given.insert(note).second) data.notes.push_back(fmt::format("{}: {}", input, note));
     }
   }
-  check_bad_rows(bad_rows, examples, request);
+  check_bad_rows(bad_rows, examples, recipe);
+}
+
+void note_cache(std::span<const Prepared> files, const std::filesystem::path& folder, Data& data) {
+  const auto count = [&](auto origin) {
+    return std::ranges::count(files, origin, &Prepared::origin);
+  };
+  if (const auto converted = count(Prepared::Origin::converted)) {
+    data.notes.push_back(fmt::format("converted {} input(s) into {}", converted, folder.string()));
+  }
+  if (const auto cached = count(Prepared::Origin::cached)) {
+    data.notes.push_back(fmt::format("reusing {} input(s) from {}", cached, folder.string()));
+  }
 }
 
 void warn_of_one_class(std::span<const Prepared> files, Data& data) {
@@ -87,10 +87,10 @@ std::string fingerprint_of(std::span<const Prepared> files) {
 }
 
 std::shared_ptr<const DataFiles> open_files(Crew& crew, std::span<const Prepared> prepared,
-                                            const Request& request) {
-  const auto files = std::make_shared<DataFiles>(request);
+                                            const Recipe& recipe) {
+  const auto files = std::make_shared<DataFiles>(recipe);
   for (const Prepared& file : prepared) {
-    files->add(file.path, request);
+    files->add(file.path, recipe);
     crew.report_progress();
   }
   return files;
@@ -113,8 +113,8 @@ std::vector<InputSpec> training_entries(const DataSpec& spec) {
   return spec.train;
 }
 
-void open_on_crew(Crew& crew, const Request& request, const DataOptions& options, Data& data) {
-  const DataSpec& spec = request.spec;
+void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, Data& data) {
+  const DataSpec& spec = recipe.spec;
   const bool is_training = options.use == DataUse::training;
   const bool has_holdout = spec.eval.empty() && spec.holdout > 0;
   if (spec.format == DataFormat::synthetic && !spec.eval.empty()) {
@@ -125,22 +125,23 @@ void open_on_crew(Crew& crew, const Request& request, const DataOptions& options
     throw InputError("there is no data to evaluate: name some, or set data.eval or data.holdout");
   }
 
+  const auto cache = spec.cache.empty() ? options.default_cache : spec.cache;
   std::size_t train_count = 0;
   const auto entries =
       is_training || has_holdout ? training_entries(spec) : std::vector<InputSpec>();
-  const std::vector<Prepared> prepared =
-      prepare_inputs(crew, agree_on_inputs(crew, spec, entries, spec.eval, train_count), request,
-                     spec.cache.empty() ? options.default_cache : spec.cache);
+  const std::vector<Prepared> prepared = prepare_inputs(
+      crew, agree_on_inputs(crew, spec, entries, spec.eval, train_count), recipe, cache);
   const auto train = std::span(prepared).first(train_count);
   const auto eval = std::span(prepared).subspan(train_count);
-  review_inputs(prepared, request, data);
-  if (request.labelled) {
+  review_inputs(prepared, recipe, data);
+  if (is_training) note_cache(prepared, cache, data);
+  if (recipe.labelled) {
     warn_of_one_class(train, data);
     warn_of_one_class(eval, data);
   }
 
-  const auto train_files = open_files(crew, train, request);
-  const auto eval_files = has_holdout ? train_files : open_files(crew, eval, request);
+  const auto train_files = open_files(crew, train, recipe);
+  const auto eval_files = has_holdout ? train_files : open_files(crew, eval, recipe);
   const auto side = [&](Selection::Side which) {
     return Selection(train_files->rows, has_holdout ? spec.holdout : 0, spec.holdout_by, which);
   };
@@ -178,15 +179,15 @@ void open_on_crew(Crew& crew, const Request& request, const DataOptions& options
 
 Data open_data(World& world, const DataSpec& spec, const DataOptions& options) {
   world.enter_phase("convert_data");
-  const Request request(spec, options.use != DataUse::prediction, options.copy);
+  const Recipe recipe(spec, options.use != DataUse::prediction, options.copy);
   Data data{.shuffle = spec.shuffle, .rank = world.rank(), .ranks = world.size()};
-  Crew::run(world, [&](Crew& crew) { open_on_crew(crew, request, options, data); });
+  Crew::run(world, [&](Crew& crew) { open_on_crew(crew, recipe, options, data); });
   return data;
 }
 
 Data convert_data(World& world, const DataSpec& spec, const std::filesystem::path& output) {
   world.enter_phase("convert_data");
-  const Request request(spec, true);
+  const Recipe recipe(spec, true);
   Data data;
   Crew::run(world, [&](Crew& crew) {
     const std::vector<Input> inputs = crew.from_leader([&] {
@@ -200,8 +201,8 @@ Data convert_data(World& world, const DataSpec& spec, const std::filesystem::pat
       return found;
     });
     const Prepared whole{output, output, Prepared::Origin::in_place,
-                         convert_inputs(crew, inputs, request, output)};
-    review_inputs({&whole, 1}, request, data);
+                         convert_inputs(crew, inputs, recipe, output)};
+    review_inputs({&whole, 1}, recipe, data);
     warn_of_one_class({&whole, 1}, data);
     data.train_samples = whole.report.samples;
   });

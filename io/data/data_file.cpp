@@ -50,8 +50,8 @@ void expect_array(const h5::Dataset& dataset, bool of_integers, std::size_t most
 
 }  // namespace
 
-std::string stored_bag_name(const Request& request, std::size_t column) {
-  const auto& features = request.spec.features;
+std::string stored_bag_name(const Recipe& recipe, std::size_t column) {
+  const auto& features = recipe.spec.features;
   if (column >= features.size()) return fmt::format("copy@{}", column - features.size());
   // Two tables may read one column in two ways.
   const FeatureSpec& feature = features[column];
@@ -60,24 +60,24 @@ std::string stored_bag_name(const Request& request, std::size_t column) {
   return is_first ? feature.column : feature.column + "@" + feature.table;
 }
 
-DataFile::DataFile(const std::filesystem::path& path, const Request& request)
+DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
     : file(h5::File::open(path)) {
   file.expect_format(data_format_name, data_format_version);
-  if (request.labelled) labels = open_numbers("/label");
-  if (request.weighted()) weights = open_numbers("/weight");
+  if (recipe.labelled) labels = open_numbers("/label");
+  if (recipe.weighted()) weights = open_numbers("/weight");
 
   const GroupIndex dense_index(file, "/dense");
-  for (const DenseColumn& column : request.spec.dense) {
+  for (const DenseColumn& column : recipe.spec.dense) {
     dense.push_back(open_numbers("/dense/" + dense_index.part_for(column.name)));
   }
   const GroupIndex id_index(file, "/ids");
-  for (const FeatureSpec& feature : request.spec.features) {
+  for (const FeatureSpec& feature : recipe.spec.features) {
     const std::string own_name = feature.column + "@" + feature.table;
     bags.push_back(
         open_bags(id_index.part_for(id_index.has(own_name) ? own_name : feature.column)));
   }
-  while (bags.size() < request.bag_columns()) {
-    bags.push_back(open_bags(id_index.part_for(stored_bag_name(request, bags.size()))));
+  while (bags.size() < recipe.bag_columns()) {
+    bags.push_back(open_bags(id_index.part_for(stored_bag_name(recipe, bags.size()))));
   }
   samples = std::max<std::int64_t>(samples, 0);
 }

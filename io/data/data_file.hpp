@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/data/request.hpp"
+#include "io/data/recipe.hpp"
 #include "io/hdf5/file.hpp"
 
 namespace sparsedist {
@@ -15,10 +15,10 @@ namespace sparsedist {
 constexpr const char* data_format_name = "sparsedist-data";
 constexpr int data_format_version = 1;
 
-/// The name under /ids and /offsets of a Request's bag column.
-std::string stored_bag_name(const Request& request, std::size_t column);
+/// The name under /ids and /offsets of a Recipe's bag column.
+std::string stored_bag_name(const Recipe& recipe, std::size_t column);
 
-/// The datasets that hold what a Request asks for. Their types and shapes are checked; their
+/// The datasets that hold what a Recipe asks for. Their types and shapes are checked; their
 /// values are not.
 struct DataFile {
   struct BagColumn {
@@ -27,7 +27,7 @@ struct DataFile {
     std::int64_t width;  ///< of every bag, where there are no offsets
   };
 
-  DataFile(const std::filesystem::path& path, const Request& request);
+  DataFile(const std::filesystem::path& path, const Recipe& recipe);
   /// The paths of the file's other columns.
   std::vector<std::string> unused() const;
 

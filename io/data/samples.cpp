@@ -7,7 +7,7 @@ void Samples::truncate(std::int64_t count) {
   labels.resize(count);
   weights.resize(count);
   for (auto& column : dense) column.resize(count);
-  for (Bags& bags : features) {
+  for (IdColumn& bags : features) {
     bags.offsets.resize(count + 1);
     bags.ids.resize(bags.offsets[count]);
   }
@@ -32,7 +32,7 @@ void Samples::append(const Samples& other, std::int64_t first, std::int64_t coun
     dense[d].append(other.dense[d].data() + first, count);
   }
   for (std::size_t f = 0; f < features.size(); ++f) {
-    Bags& bags = features[f];
+    IdColumn& bags = features[f];
     const std::int64_t* from = other.features[f].offsets.data() + first;
     const std::int64_t shift = bags.ids.size() - from[0];
     std::transform(from + 1, from + 1 + count, bags.offsets.extend(count),

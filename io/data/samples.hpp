@@ -9,8 +9,8 @@
 namespace sparsedist {
 
 /// One feature's ids: sample i owns ids[offsets[i], offsets[i + 1]).
-struct Bags {
-  Bags() { offsets.push_back(0); }
+struct IdColumn {
+  IdColumn() { offsets.push_back(0); }
   /// Makes a bag of the ids added since the last one.
   void close_bag() { offsets.push_back(ids.size()); }
 
@@ -33,7 +33,7 @@ struct Samples {
   Array<float> labels;       ///< during conversion -1 may stand for 0
   Array<float> weights;
   std::vector<Array<double>> dense;
-  std::vector<Bags> features;
+  std::vector<IdColumn> features;
 };
 
 }  // namespace sparsedist

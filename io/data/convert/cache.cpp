@@ -35,16 +35,16 @@ class CacheKey {
   std::uint64_t hash_ = 0;
 };
 
-std::string cache_name(const Input& input, const Request& request) {
-  const DataSpec& spec = request.spec;
+std::string cache_name(const Input& input, const Recipe& recipe) {
+  const DataSpec& spec = recipe.spec;
   const bool is_synthetic = spec.format == DataFormat::synthetic;
   CacheKey key;
   key.add(conversion_version, name_of(spec.format), input.stamp, input.skip_rows,
-          input.delimiter.value_or('\n'), request.labelled, spec.label.column, request.label_rule(),
+          input.delimiter.value_or('\n'), recipe.labelled, spec.label.column, recipe.label_rule(),
           spec.weight, spec.synthetic.samples, spec.synthetic.zipf, spec.dense.size());
   key.add_list(input.columns);
   key.add_list(spec.missing);
-  key.add_list(request.copy);
+  key.add_list(recipe.copy);
   for (const DenseColumn& column : spec.dense) key.add(column.name);
   for (const FeatureSpec& feature : spec.features) {
     key.add(feature.table, feature.column, name_of(feature.ids), feature.split);
@@ -56,20 +56,20 @@ std::string cache_name(const Input& input, const Request& request) {
 }
 
 /// A missing or damaged file is converted anew.
-std::optional<Report> cached_report(const std::string& path, const Request& request) {
+std::optional<Report> cached_report(const std::string& path, const Recipe& recipe) {
   try {
-    const DataFile file(path, request);
+    const DataFile file(path, recipe);
     if (StoredColumns::of(file)) return stored_report(file);
   } catch (const InputError&) {
   }
   return std::nullopt;
 }
 
-bool is_readable_in_place(const Input& input, const Request& request) {
-  if (request.spec.format != DataFormat::hdf5) return false;
-  const DataFile file(input.path, request);
+bool is_readable_in_place(const Input& input, const Recipe& recipe) {
+  if (recipe.spec.format != DataFormat::hdf5) return false;
+  const DataFile file(input.path, recipe);
   const bool needs_rule =
-      file.labels && !request.label_rule().empty() && !file.labels->has_attribute("rule");
+      file.labels && !recipe.label_rule().empty() && !file.labels->has_attribute("rule");
   return !needs_rule && StoredColumns::of(file);
 }
 
@@ -81,18 +81,18 @@ struct Task {
 };
 
 /// Also opens every input to be converted, so that a wrong header stops the job at once.
-std::vector<Task> plan_tasks(Crew& crew, const std::vector<Input>& inputs, const Request& request,
+std::vector<Task> plan_tasks(Crew& crew, const std::vector<Input>& inputs, const Recipe& recipe,
                              const std::filesystem::path& folder) {
   std::vector<Task> tasks;
   for (const Input& input : inputs) {
-    Task& task = tasks.emplace_back(Task{{input.path, folder / cache_name(input, request)}});
-    if (auto report = cached_report(task.prepared.path, request)) {
+    Task& task = tasks.emplace_back(Task{{input.path, folder / cache_name(input, recipe)}});
+    if (auto report = cached_report(task.prepared.path, recipe)) {
       task.prepared.origin = Prepared::Origin::cached;
       task.prepared.report = std::move(*report);
       continue;
     }
-    task.can_seek = open_source(input, request)->can_seek();
-    if (is_readable_in_place(input, request)) {
+    task.can_seek = open_source(input, recipe)->can_seek();
+    if (is_readable_in_place(input, recipe)) {
       task.prepared = {input.path, input.path, Prepared::Origin::in_place};
     } else {
       create_data_folder(folder);
@@ -132,16 +132,16 @@ void create_data_folder(const std::filesystem::path& folder) {
 }
 
 std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& inputs,
-                                     const Request& request, const std::filesystem::path& folder) {
+                                     const Recipe& recipe, const std::filesystem::path& folder) {
   std::vector<Task> tasks =
-      crew.from_leader([&] { return plan_tasks(crew, inputs, request, folder); });
+      crew.from_leader([&] { return plan_tasks(crew, inputs, recipe, folder); });
   const std::vector<int> owners = assign_tasks(tasks, inputs, crew.size());
 
   const auto perform = [&](Crew& team, std::size_t i) {
     const Prepared& planned = tasks[i].prepared;
     if (planned.origin == Prepared::Origin::cached) return planned.report;
-    if (planned.origin == Prepared::Origin::in_place) return check_input(team, inputs[i], request);
-    return convert_inputs(team, {&inputs[i], 1}, request, planned.path);
+    if (planned.origin == Prepared::Origin::in_place) return check_input(team, inputs[i], recipe);
+    return convert_inputs(team, {&inputs[i], 1}, recipe, planned.path);
   };
   std::map<std::size_t, Report> own_reports;
   crew.split_up([&, rank = crew.rank()](Crew& alone) {

@@ -8,7 +8,7 @@
 #include "io/data/convert/crew.hpp"
 #include "io/data/convert/report.hpp"
 #include "io/data/read/input.hpp"
-#include "io/data/request.hpp"
+#include "io/data/recipe.hpp"
 
 namespace sparsedist {
 
@@ -26,7 +26,7 @@ struct Prepared {
 /// Collective. Converts the inputs that are not in `folder` yet, each into a file whose name
 /// depends on the input and on everything about the way it is read.
 std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& inputs,
-                                     const Request& request, const std::filesystem::path& folder);
+                                     const Recipe& recipe, const std::filesystem::path& folder);
 
 /// Creates the folder, if need be, with a message fit for the user if it cannot.
 void create_data_folder(const std::filesystem::path& folder);

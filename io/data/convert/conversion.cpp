@@ -12,35 +12,35 @@ namespace {
 class Survey {
  public:
   /// Without a spill, the samples are dropped.
-  Survey(Crew& crew, const Request& request, Spill* spill)
+  Survey(Crew& crew, const Recipe& recipe, Spill* spill)
       : crew_(crew),
-        request_(request),
+        recipe_(recipe),
         spill_(spill),
-        samples_(request.no_samples()),
+        samples_(recipe.no_samples()),
         extent_(samples_),
-        tally_(samples_, 0) {}
+        census_(samples_, 0) {}
 
   void read(const Input& input) {
-    const std::unique_ptr<Source> source = open_source(input, request_);
+    const std::unique_ptr<Source> source = open_source(input, recipe_);
     for (const std::string& note : source->notes) report_.notes.push_back(note);
     Cursor cursor{input.path};
-    own_tally_ = Tally(request_.no_samples(), 0);
+    own_census_ = Census(recipe_.no_samples(), 0);
     for (std::int64_t first = 0; read_round(*source, first, cursor);) first += crew_.size();
 
-    Tally whole(request_.no_samples(), 0);
-    for (const Tally& part : crew_.exchange(own_tally_)) whole += part;
+    Census whole(recipe_.no_samples(), 0);
+    for (const Census& part : crew_.exchange(own_census_)) whole += part;
     if (whole.zeros > 0 && whole.minus_ones > 0) {
       throw InputError("{}: the labels hold both 0 and -1; say which are positive in data.label",
                        input.path);
     }
-    tally_ += whole;
+    census_ += whole;
     report_.samples = extent_.samples;
-    report_.positives = tally_.positives;
-    report_.content_hash = tally_.content_hash;
+    report_.positives = census_.positives;
+    report_.content_hash = census_.content_hash;
   }
 
   const Extent& extent() const { return extent_; }
-  const Tally& tally() const { return tally_; }
+  const Census& census() const { return census_; }
   const Report& report() const { return report_; }
 
  private:
@@ -75,9 +75,9 @@ class Survey {
       goes_on = !piece.is_last;
     }
     if (before_own && samples_.size() > 0) {
-      const Tally tally(samples_, before_own->samples);
-      if (spill_) spill_->push(samples_, *before_own, tally);
-      own_tally_ += tally;
+      const Census census(samples_, before_own->samples);
+      if (spill_) spill_->push(samples_, *before_own, census);
+      own_census_ += census;
     }
     return goes_on;
   }
@@ -90,26 +90,26 @@ class Survey {
       if (report_.examples.size() < bad_rows_shown) report_.examples.push_back(locate(row));
     }
     report_.bad_rows += piece.bad_rows;
-    check_bad_rows(report_.bad_rows, report_.examples, request_);
+    check_bad_rows(report_.bad_rows, report_.examples, recipe_);
     if (piece.fatal) throw InputError("{}", locate(*piece.fatal));
     cursor.position = piece.end;
     cursor.lines += piece.lines;
   }
 
   Crew& crew_;
-  const Request& request_;
+  const Recipe& recipe_;
   Spill* spill_;
   Samples samples_;
   Extent extent_;
-  Tally tally_;
-  Tally own_tally_;
+  Census census_;
+  Census own_census_;
   Report report_;
 };
 
 /// The second pass: every member moves its samples to their place.
-void write_spilled(Crew& crew, Spill& spill, const Request& request, const std::string& path) {
-  DataWriter writer(path, request);
-  Samples samples = request.no_samples();
+void write_spilled(Crew& crew, Spill& spill, const Recipe& recipe, const std::string& path) {
+  DataWriter writer(path, recipe);
+  Samples samples = recipe.no_samples();
   for (Extent before; spill.pop(samples, before); crew.report_progress()) {
     writer.write(samples, before);
   }
@@ -118,36 +118,36 @@ void write_spilled(Crew& crew, Spill& spill, const Request& request, const std::
 
 }  // namespace
 
-Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Request& request,
+Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Recipe& recipe,
                       const std::filesystem::path& output) {
   WholeFile whole(output);
   Spill spill(whole.draft().string() + fmt::format("-{}", crew.rank()));
-  Survey survey(crew, request, &spill);
+  Survey survey(crew, recipe, &spill);
   for (const Input& input : inputs) survey.read(input);
 
   const std::string draft = crew.from_leader([&] {
-    create_data_file(whole.draft(), request, survey.extent(), survey.tally(), survey.report());
+    create_data_file(whole.draft(), recipe, survey.extent(), survey.census(), survey.report());
     return whole.draft().string();
   });
   if (std::error_code ignored; !std::filesystem::exists(draft, ignored)) {
     throw Error("{}: not every rank sees this file; its folder must be shared by all nodes", draft);
   }
-  write_spilled(crew, spill, request, draft);
+  write_spilled(crew, spill, recipe, draft);
   crew.meet();
   if (crew.is_leader()) whole.commit();
   crew.meet();
   return survey.report();
 }
 
-Report check_input(Crew& crew, const Input& input, const Request& request) {
-  Survey survey(crew, request, nullptr);
+Report check_input(Crew& crew, const Input& input, const Recipe& recipe) {
+  Survey survey(crew, recipe, nullptr);
   survey.read(input);
   return survey.report();
 }
 
 void check_bad_rows(std::int64_t count, std::span<const std::string> examples,
-                    const Request& request) {
-  const std::int64_t allowed = request.spec.max_bad_rows;
+                    const Recipe& recipe) {
+  const std::int64_t allowed = recipe.spec.max_bad_rows;
   if (count <= allowed) return;
   const std::string_view first =
       examples.empty() ? "a row is malformed" : std::string_view(examples[0]);

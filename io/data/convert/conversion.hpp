@@ -6,20 +6,20 @@
 #include "io/data/convert/crew.hpp"
 #include "io/data/convert/report.hpp"
 #include "io/data/read/input.hpp"
-#include "io/data/request.hpp"
+#include "io/data/recipe.hpp"
 
 namespace sparsedist {
 
 /// The crew reads the inputs, one after the other, into one data set, which is whole or absent.
 /// In each round, each member reads one piece.
-Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Request& request,
+Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Recipe& recipe,
                       const std::filesystem::path& output);
 
 /// Reads an input in the same way, only to check it.
-Report check_input(Crew& crew, const Input& input, const Request& request);
+Report check_input(Crew& crew, const Input& input, const Recipe& recipe);
 
 /// Throws if there are more than `data.max_bad_rows`, showing the first.
 void check_bad_rows(std::int64_t count, std::span<const std::string> examples,
-                    const Request& request);
+                    const Recipe& recipe);
 
 }  // namespace sparsedist

@@ -7,7 +7,7 @@ namespace sparsedist {
 namespace {
 
 void create_bags(const h5::File& file, const std::string& part, std::int64_t samples,
-                 std::int64_t ids, const Tally::BagRange& range) {
+                 std::int64_t ids, const Census::BagRange& range) {
   const h5::Type id_type = narrowest_unsigned(range.id_bits);
   if (samples == 0 || (range.smallest == 1 && range.largest == 1)) {
     file.create_dataset("/ids/" + part, id_type, {samples});
@@ -30,24 +30,24 @@ void store_report(const h5::File& file, const Report& report) {
 
 }  // namespace
 
-void create_data_file(const std::filesystem::path& path, const Request& request,
-                      const Extent& extent, const Tally& tally, const Report& report) {
+void create_data_file(const std::filesystem::path& path, const Recipe& recipe, const Extent& extent,
+                      const Census& census, const Report& report) {
   h5::File file = h5::File::create(path);
   file.set_format(data_format_name, data_format_version);
   store_report(file, report);
   const h5::Shape shape{extent.samples};
-  if (request.labelled) {
+  if (recipe.labelled) {
     const h5::Dataset labels = file.create_dataset("/label", h5::Type::uint8, shape);
-    if (const auto rule = request.label_rule(); !rule.empty()) labels.set_attribute("rule", rule);
+    if (const auto rule = recipe.label_rule(); !rule.empty()) labels.set_attribute("rule", rule);
   }
-  if (request.weighted()) file.create_dataset("/weight", h5::Type::float32, shape);
-  for (std::size_t d = 0; d < tally.dense_types.size(); ++d) {
-    file.create_dataset("/dense/" + h5::escape(request.spec.dense[d].name), tally.dense_types[d],
+  if (recipe.weighted()) file.create_dataset("/weight", h5::Type::float32, shape);
+  for (std::size_t d = 0; d < census.dense_types.size(); ++d) {
+    file.create_dataset("/dense/" + h5::escape(recipe.spec.dense[d].name), census.dense_types[d],
                         shape);
   }
-  for (std::size_t f = 0; f < tally.bags.size(); ++f) {
-    create_bags(file, h5::escape(stored_bag_name(request, f)), extent.samples, extent.ids[f],
-                tally.bags[f]);
+  for (std::size_t f = 0; f < census.bags.size(); ++f) {
+    create_bags(file, h5::escape(stored_bag_name(recipe, f)), extent.samples, extent.ids[f],
+                census.bags[f]);
   }
   file.close();
 }
@@ -62,9 +62,9 @@ Report stored_report(const DataFile& file) {
           file.file.dataset("/conversion/notes").read_strings()};
 }
 
-DataWriter::DataWriter(const std::filesystem::path& path, const Request& request)
+DataWriter::DataWriter(const std::filesystem::path& path, const Recipe& recipe)
     : file_(path, RawFile::Mode::update),
-      columns_(StoredColumns::of(DataFile(path, request)).value()) {}
+      columns_(StoredColumns::of(DataFile(path, recipe)).value()) {}
 
 template <class T>
 void DataWriter::write_array(const StoredArray& array, std::int64_t first, const Array<T>& values) {

@@ -2,16 +2,16 @@
 
 #include <filesystem>
 
+#include "io/data/convert/census.hpp"
 #include "io/data/convert/report.hpp"
-#include "io/data/convert/tally.hpp"
 #include "io/data/data_file.hpp"
 #include "io/data/raw_file.hpp"
 
 namespace sparsedist {
 
 /// Creates a data set that has room for the samples, each column in the narrowest type that fits.
-void create_data_file(const std::filesystem::path& path, const Request& request,
-                      const Extent& extent, const Tally& tally, const Report& report);
+void create_data_file(const std::filesystem::path& path, const Recipe& recipe, const Extent& extent,
+                      const Census& census, const Report& report);
 
 /// The report that `create_data_file` stored.
 Report stored_report(const DataFile& file);
@@ -19,7 +19,7 @@ Report stored_report(const DataFile& file);
 /// Fills parts of such a file, while other ranks fill the rest.
 class DataWriter {
  public:
-  DataWriter(const std::filesystem::path& path, const Request& request);
+  DataWriter(const std::filesystem::path& path, const Recipe& recipe);
 
   /// Spoils `samples`.
   void write(Samples& samples, const Extent& before);

@@ -29,7 +29,7 @@ void Spill::unpack(Array<T>& values) {
   cursor_ += sizeof array + array.count * h5::size_of(array.type);
 }
 
-void Spill::push(const Samples& samples, const Extent& before, const Tally& tally) {
+void Spill::push(const Samples& samples, const Extent& before, const Census& census) {
   const std::int64_t count = samples.size();
   record_.resize(sizeof(std::int64_t));
   pack(h5::Type::int64, &before.samples, 1);
@@ -37,14 +37,14 @@ void Spill::push(const Samples& samples, const Extent& before, const Tally& tall
   pack(h5::Type::int8, samples.labels.data(), count);
   pack(h5::Type::float32, samples.weights.data(), count);
   for (std::size_t d = 0; d < samples.dense.size(); ++d) {
-    pack(tally.dense_types[d], samples.dense[d].data(), count);
+    pack(census.dense_types[d], samples.dense[d].data(), count);
   }
   integers_.resize(count + 1);
   for (std::size_t f = 0; f < samples.features.size(); ++f) {
     const auto& [offsets, ids] = samples.features[f];
     std::adjacent_difference(offsets.begin(), offsets.end(), integers_.begin());
-    pack(narrowest_unsigned(tally.bags[f].largest), integers_.data(), count + 1);
-    pack(narrowest_unsigned(tally.bags[f].id_bits), ids.data(), ids.size());
+    pack(narrowest_unsigned(census.bags[f].largest), integers_.data(), count + 1);
+    pack(narrowest_unsigned(census.bags[f].id_bits), ids.data(), ids.size());
   }
   const std::int64_t bytes = record_.size();
   std::memcpy(record_.data(), &bytes, sizeof bytes);

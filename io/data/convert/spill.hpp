@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "io/data/convert/tally.hpp"
+#include "io/data/convert/census.hpp"
 #include "io/data/raw_file.hpp"
 #include "io/data/samples.hpp"
 
@@ -14,8 +14,8 @@ class Spill {
  public:
   explicit Spill(const std::filesystem::path& path) : file_(path, RawFile::Mode::scratch) {}
 
-  /// `before` is what precedes the samples in the data set, and `tally` describes them.
-  void push(const Samples& samples, const Extent& before, const Tally& tally);
+  /// `before` is what precedes the samples in the data set, and `census` describes them.
+  void push(const Samples& samples, const Extent& before, const Census& census);
   /// Returns false if the queue is empty. `samples` must have the right columns.
   bool pop(Samples& samples, Extent& before);
 

@@ -194,7 +194,7 @@ std::vector<std::string> copied_cells(const Data& data, std::size_t column, std:
   data.eval->add_rows(first, count, rows);
   SampleReader reader(files);
   reader.choose(rows);
-  Bags text;
+  IdColumn text;
   reader.read_bags(files.features + column, text);
 
   std::vector<std::string> cells;

@@ -27,12 +27,12 @@ void fill_batch(const Samples& samples, Batch& batch) {
   }
 
   std::int64_t ids = 0;
-  for (const Bags& bags : samples.features) ids += bags.ids.size();
+  for (const IdColumn& bags : samples.features) ids += bags.ids.size();
   batch.ids.reset(ids);
   batch.offsets.reset(std::ssize(samples.features) * count + 1);
   std::int64_t* offsets = batch.offsets.data();
   std::int64_t ids_before = 0;
-  for (const Bags& bags : samples.features) {
+  for (const IdColumn& bags : samples.features) {
     offsets = std::transform(bags.offsets.begin(), bags.offsets.end() - 1, offsets,
                              [ids_before](std::int64_t offset) { return ids_before + offset; });
     std::ranges::copy(bags.ids, batch.ids.data() + ids_before);

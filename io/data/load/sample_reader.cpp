@@ -76,7 +76,7 @@ void SampleReader::read_dense(std::size_t column, Array<double>& values) {
   read_numbers([=](const StoredColumns& stored) { return stored.dense[column]; }, 0.0, values);
 }
 
-void SampleReader::read_bag_sizes(const Run& run, const StoredBags& stored, Bags& bags) {
+void SampleReader::read_bag_sizes(const Run& run, const StoredBags& stored, IdColumn& bags) {
   const auto [part, first, span, begin, end] = run;
   std::int64_t* sizes = bags.offsets.data() + 1;
   if (!stored.offsets) {
@@ -100,7 +100,7 @@ void SampleReader::read_bag_sizes(const Run& run, const StoredBags& stored, Bags
   }
 }
 
-void SampleReader::read_ids(const Run& run, const StoredBags& stored, Bags& bags) {
+void SampleReader::read_ids(const Run& run, const StoredBags& stored, IdColumn& bags) {
   const std::int64_t* offsets = bags.offsets.data();
   const auto bag_size = [&](std::int64_t i) {
     return offsets[places_[i] + 1] - offsets[places_[i]];
@@ -121,7 +121,7 @@ void SampleReader::read_ids(const Run& run, const StoredBags& stored, Bags& bags
   });
 }
 
-void SampleReader::read_bags(std::size_t column, Bags& bags) {
+void SampleReader::read_bags(std::size_t column, IdColumn& bags) {
   bags.offsets.resize(places_.size() + 1);
   first_ids_.resize(places_.size());
   for (const Run& run : runs_) read_bag_sizes(run, run.part->columns.bags[column], bags);

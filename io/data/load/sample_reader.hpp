@@ -20,7 +20,7 @@ class SampleReader {
 
   void read(Samples& samples);
   void read_dense(std::size_t column, Array<double>& values);
-  void read_bags(std::size_t column, Bags& bags);
+  void read_bags(std::size_t column, IdColumn& bags);
 
  private:
   /// The chosen rows [begin, end), which lie among `span` rows of a part from `first` on.
@@ -36,8 +36,8 @@ class SampleReader {
                          std::int64_t count);
   template <class T, class Locate>
   void read_numbers(Locate locate, T absent, Array<T>& values);
-  void read_bag_sizes(const Run& run, const StoredBags& stored, Bags& bags);
-  void read_ids(const Run& run, const StoredBags& stored, Bags& bags);
+  void read_bag_sizes(const Run& run, const StoredBags& stored, IdColumn& bags);
+  void read_ids(const Run& run, const StoredBags& stored, IdColumn& bags);
 
   const DataFiles& files_;
   Array<Run> runs_;

@@ -6,14 +6,14 @@
 
 namespace sparsedist {
 
-DataFiles::DataFiles(const Request& request)
-    : dense_columns(request.spec.dense.size()),
-      features(request.spec.features.size()),
-      bag_columns(request.bag_columns()) {}
+DataFiles::DataFiles(const Recipe& recipe)
+    : dense_columns(recipe.spec.dense.size()),
+      features(recipe.spec.features.size()),
+      bag_columns(recipe.bag_columns()) {}
 
-void DataFiles::add(const std::filesystem::path& path, const Request& request) {
+void DataFiles::add(const std::filesystem::path& path, const Recipe& recipe) {
   constexpr std::size_t most_open_files = 200;  // a process may often open only 1,024
-  auto columns = StoredColumns::of(DataFile(path, request));
+  auto columns = StoredColumns::of(DataFile(path, recipe));
   if (!columns) throw InputError("{}: the file changed while it was being read", path.string());
   if (columns->samples == 0) return;
   Part& part = parts.emplace_back(Part{path, rows, std::move(*columns), nullptr});

@@ -20,9 +20,9 @@ struct DataFiles {
     std::unique_ptr<RawFile> file;  ///< null beyond the number of files that stay open
   };
 
-  explicit DataFiles(const Request& request);
+  explicit DataFiles(const Recipe& recipe);
   /// The file must be readable by position.
-  void add(const std::filesystem::path& path, const Request& request);
+  void add(const std::filesystem::path& path, const Recipe& recipe);
 
   const Part& part_of(std::int64_t row) const;
   /// Of each bag column.

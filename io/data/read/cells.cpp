@@ -174,7 +174,7 @@ double CellParser::dense(std::string_view text) const {
   return lower == "true";
 }
 
-void CellParser::add_ids(std::string_view text, const FeatureSpec& feature, Bags& bags) const {
+void CellParser::add_ids(std::string_view text, const FeatureSpec& feature, IdColumn& bags) const {
   if (is_missing(text)) return;
   if (feature.split.empty()) return bags.ids.push_back(parse_id(text, feature.ids, feature.rows));
 

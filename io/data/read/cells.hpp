@@ -41,7 +41,7 @@ class CellParser {
   double dense(std::string_view text) const;
   float weight(std::string_view text) const { return checked_weight(dense(text)); }
   /// Adds the cell's ids, and leaves the bag open.
-  void add_ids(std::string_view text, const FeatureSpec& feature, Bags& bags) const;
+  void add_ids(std::string_view text, const FeatureSpec& feature, IdColumn& bags) const;
 
  private:
   bool is_listed_as_missing(std::string_view text) const;

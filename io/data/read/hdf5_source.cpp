@@ -16,8 +16,8 @@ std::string place_of(const h5::Dataset& dataset) {
 
 class Hdf5Source final : public ArraySource {
  public:
-  Hdf5Source(const Input& input, const Request& request)
-      : spec_(request.spec), file_(input.path, request), parser_(label_reading(request)) {
+  Hdf5Source(const Input& input, const Recipe& recipe)
+      : spec_(recipe.spec), file_(input.path, recipe), parser_(label_reading(recipe)) {
     double values = file_.dense.size();
     for (const auto& column : file_.bags) {
       values +=
@@ -31,10 +31,10 @@ class Hdf5Source final : public ArraySource {
 
  private:
   /// `convert` has already applied its job's rule, and says so.
-  DataSpec label_reading(const Request& request) const {
-    if (!file_.labels || !file_.labels->has_attribute("rule")) return request.spec;
+  DataSpec label_reading(const Recipe& recipe) const {
+    if (!file_.labels || !file_.labels->has_attribute("rule")) return recipe.spec;
     const std::string stored = file_.labels->string_attribute("rule");
-    if (const std::string asked = request.label_rule(); !asked.empty() && asked != stored) {
+    if (const std::string asked = recipe.label_rule(); !asked.empty() && asked != stored) {
       throw InputError("{} was made by the rule {}, but data.label asks for {}",
                        place_of(*file_.labels), in_quotes(stored), in_quotes(asked));
     }
@@ -59,7 +59,7 @@ class Hdf5Source final : public ArraySource {
       read_bags(f, first, count, samples.features[f]);
   }
 
-  void read_bags(std::size_t f, std::int64_t first, std::int64_t count, Bags& bags) const {
+  void read_bags(std::size_t f, std::int64_t first, std::int64_t count, IdColumn& bags) const {
     const DataFile::BagColumn& column = file_.bags[f];
     bags.offsets.resize(count + 1);
     if (column.offsets) {
@@ -107,8 +107,8 @@ class Hdf5Source final : public ArraySource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_hdf5(const Input& input, const Request& request) {
-  return std::make_unique<Hdf5Source>(input, request);
+std::unique_ptr<Source> open_hdf5(const Input& input, const Recipe& recipe) {
+  return std::make_unique<Hdf5Source>(input, recipe);
 }
 
 }  // namespace sparsedist

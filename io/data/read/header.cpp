@@ -25,14 +25,14 @@ struct Reading {
 
 class HeaderFinder {
  public:
-  HeaderFinder(RowReader& reader, const Input& input, const Request& request)
-      : reader_(reader), input_(input), request_(request) {
+  HeaderFinder(RowReader& reader, const Input& input, const Recipe& recipe)
+      : reader_(reader), input_(input), recipe_(recipe) {
     const auto want = [&](const std::string& name) { wanted_.insert(lower_case(trim(name))); };
-    if (request.labelled) want(request.spec.label.column);
-    if (request.weighted()) want(request.spec.weight);
-    for (const DenseColumn& column : request.spec.dense) want(column.name);
-    for (const FeatureSpec& feature : request.spec.features) want(feature.column);
-    for (const std::string& name : request.copy) want(name);
+    if (recipe.labelled) want(recipe.spec.label.column);
+    if (recipe.weighted()) want(recipe.spec.weight);
+    for (const DenseColumn& column : recipe.spec.dense) want(column.name);
+    for (const FeatureSpec& feature : recipe.spec.features) want(feature.column);
+    for (const std::string& name : recipe.copy) want(name);
   }
 
   Header find() {
@@ -100,6 +100,7 @@ class HeaderFinder {
 
   Reading next_filled_line() {
     for (;; skip_line()) {
+      reader_.forget_before(reader_.position());
       Reading line = best_reading();
       const bool is_blank = std::ranges::all_of(line.cells, &std::string::empty);
       if (line.outcome != RowReader::Outcome::row || !is_blank) return line;
@@ -130,8 +131,8 @@ class HeaderFinder {
   void take_given_names(const Reading& first_row) {
     header_.names = input_.columns;
     names_line_ = first_row.lines_above;
-    if (!request_.labelled && first_row.cells.size() + 1 == header_.names.size()) {
-      const std::vector<int> label = match_name(header_.names, request_.spec.label.column);
+    if (!recipe_.labelled && first_row.cells.size() + 1 == header_.names.size()) {
+      const std::vector<int> label = match_name(header_.names, recipe_.spec.label.column);
       if (!label.empty()) header_.names.erase(header_.names.begin() + label[0]);
     }
     reader_.seek(first_row.begin);
@@ -150,12 +151,12 @@ class HeaderFinder {
       is_used[found[0]] = true;
       return found[0];
     };
-    const DataSpec& spec = request_.spec;
-    if (request_.labelled) header_.label = locate(spec.label.column);
-    if (request_.weighted()) header_.weight = locate(spec.weight);
+    const DataSpec& spec = recipe_.spec;
+    if (recipe_.labelled) header_.label = locate(spec.label.column);
+    if (recipe_.weighted()) header_.weight = locate(spec.weight);
     for (const DenseColumn& column : spec.dense) header_.dense.push_back(locate(column.name));
     for (const FeatureSpec& feature : spec.features) header_.bags.push_back(locate(feature.column));
-    for (const std::string& name : request_.copy) header_.bags.push_back(locate(name));
+    for (const std::string& name : recipe_.copy) header_.bags.push_back(locate(name));
 
     std::vector<std::string> unused;
     for (std::size_t i = 0; i < is_used.size(); ++i) {
@@ -202,7 +203,7 @@ class HeaderFinder {
 
   RowReader& reader_;
   const Input& input_;
-  const Request& request_;
+  const Recipe& recipe_;
   std::set<std::string> wanted_;
   Header header_;
   std::int64_t names_line_ = 0;
@@ -211,8 +212,20 @@ class HeaderFinder {
 
 }  // namespace
 
-Header read_header(RowReader& reader, const Input& input, const Request& request) {
-  return HeaderFinder(reader, input, request).find();
+void Header::check_width(std::span<const std::string_view> cells) const {
+  const std::size_t expected = names.size();
+  if (cells.size() == expected) return;
+  const auto extra = cells.subspan(std::min(expected, cells.size()));
+  const auto is_empty = [](std::string_view cell) { return trim(cell).empty(); };
+  if (cells.size() == other_width && std::ranges::all_of(extra, is_empty)) return;
+  throw InputError(
+      "the row is too {}: it has {} cells, but there are {} columns{}",
+      extra.empty() ? "short" : "long", cells.size(), expected,
+      extra.empty() ? "" : "; a cell with a delimiter or a decimal comma needs quotes");
+}
+
+Header read_header(RowReader& reader, const Input& input, const Recipe& recipe) {
+  return HeaderFinder(reader, input, recipe).find();
 }
 
 }  // namespace sparsedist

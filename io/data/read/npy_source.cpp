@@ -12,13 +12,13 @@ namespace {
 
 class NpySource final : public ArraySource {
  public:
-  NpySource(const Input& input, const Request& request)
-      : spec_(request.spec), parser_(spec_), dense_(std::make_unique<ByteStream>(input.path)) {
-    if (request.weighted()) throw InputError("data.weight: npy files hold no weights");
+  NpySource(const Input& input, const Recipe& recipe)
+      : spec_(recipe.spec), parser_(spec_), dense_(std::make_unique<ByteStream>(input.path)) {
+    if (recipe.weighted()) throw InputError("data.weight: npy files hold no weights");
     for (const DenseColumn& column : spec_.dense) {
       dense_columns_.push_back(column_number(column.name, "I", dense_.columns(), input.path));
     }
-    if (request.labelled) {
+    if (recipe.labelled) {
       labels_.emplace(std::make_unique<ByteStream>(input.companions[1]));
       expect_same_rows(*labels_);
       if (labels_->columns() != 1)
@@ -87,7 +87,7 @@ class NpySource final : public ArraySource {
       const bool is_signed = h5::is_signed_integer(array.type());
       const std::int64_t begin = is_multi_hot_ ? 0 : id_columns_[f];
       const std::int64_t end = is_multi_hot_ ? array.columns() : begin + 1;
-      Bags& bags = samples.features[f];
+      IdColumn& bags = samples.features[f];
       check_each(array.name() + ": column " + feature.column, first, count, [&](auto i) {
         for (std::int64_t k = begin; k < end; ++k) {
           const std::uint64_t id = integers_[i * array.columns() + k];
@@ -112,8 +112,8 @@ class NpySource final : public ArraySource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_npy(const Input& input, const Request& request) {
-  return std::make_unique<NpySource>(input, request);
+std::unique_ptr<Source> open_npy(const Input& input, const Recipe& recipe) {
+  return std::make_unique<NpySource>(input, recipe);
 }
 
 }  // namespace sparsedist

@@ -51,7 +51,8 @@ RowReader::RowReader(const std::string& path) : stream_(path) {
 }
 
 void RowReader::forget_before(std::int64_t position) {
-  if (position <= text_begin_) return;
+  // Waiting until half the text can go keeps the cost of moving the rest linear.
+  if (position - text_begin_ <= text_.size() / 2) return;
   const std::int64_t kept = std::max<std::int64_t>(0, text_begin_ + text_.size() - position);
   std::memmove(text_.data(), text_.end() - kept, kept + sizeof(Chars));
   text_.resize(kept);

@@ -20,15 +20,15 @@ Piece ArraySource::read(std::int64_t index, std::optional<std::int64_t>, Samples
   return {.is_last = first + piece_rows_ >= rows_};
 }
 
-std::unique_ptr<Source> open_source(const Input& input, const Request& request) {
-  const DataFormat format = request.spec.format;
-  if (format == DataFormat::csv || format == DataFormat::criteo) return open_text(input, request);
-  if (!request.copy.empty()) {
+std::unique_ptr<Source> open_source(const Input& input, const Recipe& recipe) {
+  const DataFormat format = recipe.spec.format;
+  if (format == DataFormat::csv || format == DataFormat::criteo) return open_text(input, recipe);
+  if (!recipe.copy.empty()) {
     throw InputError("--copy takes columns of text files, but data.format is {}", name_of(format));
   }
-  if (format == DataFormat::hdf5) return open_hdf5(input, request);
-  if (format == DataFormat::npy) return open_npy(input, request);
-  return open_synthetic(request);
+  if (format == DataFormat::hdf5) return open_hdf5(input, recipe);
+  if (format == DataFormat::npy) return open_npy(input, recipe);
+  return open_synthetic(recipe);
 }
 
 }  // namespace sparsedist

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "io/data/read/input.hpp"
-#include "io/data/request.hpp"
+#include "io/data/recipe.hpp"
 #include "io/data/samples.hpp"
 
 namespace sparsedist {
@@ -66,13 +66,13 @@ class ArraySource : public Source {
   std::int64_t piece_rows_ = 1;
 };
 
-/// A source refers to `request` for as long as it lives.
-std::unique_ptr<Source> open_source(const Input& input, const Request& request);
+/// A source refers to `recipe` for as long as it lives.
+std::unique_ptr<Source> open_source(const Input& input, const Recipe& recipe);
 
 // One for each format.
-std::unique_ptr<Source> open_text(const Input& input, const Request& request);
-std::unique_ptr<Source> open_synthetic(const Request& request);
-std::unique_ptr<Source> open_hdf5(const Input& input, const Request& request);
-std::unique_ptr<Source> open_npy(const Input& input, const Request& request);
+std::unique_ptr<Source> open_text(const Input& input, const Recipe& recipe);
+std::unique_ptr<Source> open_synthetic(const Recipe& recipe);
+std::unique_ptr<Source> open_hdf5(const Input& input, const Recipe& recipe);
+std::unique_ptr<Source> open_npy(const Input& input, const Recipe& recipe);
 
 }  // namespace sparsedist

@@ -69,7 +69,7 @@ class PowerLawIds {
 /// features the product of their ids' hidden factors. Each sum is scaled to a fixed variance.
 class SyntheticSource final : public ArraySource {
  public:
-  explicit SyntheticSource(const Request& request) : spec_(request.spec) {
+  explicit SyntheticSource(const Recipe& recipe) : spec_(recipe.spec) {
     const auto columns = numbered_columns("I", spec_.synthetic.dense);
     for (const DenseColumn& column : spec_.dense) {
       if (match_name(columns, column.name).empty()) {
@@ -113,7 +113,7 @@ class SyntheticSource final : public ArraySource {
     }
   }
 
-  void add_bags(std::size_t f, std::int64_t first, Bags& bags) {
+  void add_bags(std::size_t f, std::int64_t first, IdColumn& bags) {
     const FeatureSpec& feature = spec_.features[f];
     const std::uint64_t draws = key_of(key_of(draw_key, feature.table), feature.column);
     const std::uint64_t effects = key_of(effect_key, feature.table);
@@ -145,8 +145,8 @@ class SyntheticSource final : public ArraySource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_synthetic(const Request& request) {
-  return std::make_unique<SyntheticSource>(request);
+std::unique_ptr<Source> open_synthetic(const Recipe& recipe) {
+  return std::make_unique<SyntheticSource>(recipe);
 }
 
 }  // namespace sparsedist

@@ -12,11 +12,11 @@ constexpr std::int64_t text_piece_bytes = 1 << 20;
 
 class TextSource final : public Source {
  public:
-  TextSource(const Input& input, const Request& request)
-      : request_(request),
-        parser_(request.spec),
+  TextSource(const Input& input, const Recipe& recipe)
+      : recipe_(recipe),
+        parser_(recipe.spec),
         reader_(input.path),
-        header_(read_header(reader_, input, request)),
+        header_(read_header(reader_, input, recipe)),
         first_row_(reader_.position()) {
     notes = header_.notes;
   }
@@ -64,33 +64,20 @@ class TextSource final : public Source {
       ++piece.bad_rows;
     }
     piece.lines += reader_.lines();
-    return piece.bad_rows <= request_.spec.max_bad_rows;
+    return piece.bad_rows <= recipe_.spec.max_bad_rows;
   }
 
   /// A row with nothing but delimiters has no label, but it is due a prediction.
   bool is_filler() const {
     const std::size_t width = reader_.cells().size();
     return reader_.row_is_blank() &&
-           (request_.labelled || width == 1 || width != header_.names.size());
-  }
-
-  void check_width() const {
-    const auto cells = reader_.cells();
-    const std::size_t expected = header_.names.size();
-    if (cells.size() == expected) return;
-    const auto extra = cells.subspan(std::min(expected, cells.size()));
-    const auto is_empty = [](std::string_view cell) { return trim(cell).empty(); };
-    if (cells.size() == header_.other_width && std::ranges::all_of(extra, is_empty)) return;
-    throw InputError(
-        "the row is too {}: it has {} cells, but there are {} columns{}",
-        extra.empty() ? "short" : "long", cells.size(), expected,
-        extra.empty() ? "" : "; a cell with a delimiter or a decimal comma needs quotes");
+           (recipe_.labelled || width == 1 || width != header_.names.size());
   }
 
   void add_sample(Samples& samples) const {
-    check_width();
+    header_.check_width(reader_.cells());
     const std::string_view* cells = reader_.cells().data();
-    const auto& features = request_.spec.features;
+    const auto& features = recipe_.spec.features;
     int column = 0;
     const auto cell = [&](int index) { return trim(cells[column = index]); };
     try {
@@ -101,7 +88,7 @@ class TextSource final : public Source {
       }
       for (std::size_t f = 0; f < header_.bags.size(); ++f) {
         const std::string_view text = cell(header_.bags[f]);
-        Bags& bags = samples.features[f];
+        IdColumn& bags = samples.features[f];
         if (f < features.size()) {
           parser_.add_ids(text, features[f], bags);
         } else {
@@ -114,7 +101,7 @@ class TextSource final : public Source {
     }
   }
 
-  const Request& request_;
+  const Recipe& recipe_;
   CellParser parser_;
   RowReader reader_;
   Header header_;
@@ -123,8 +110,8 @@ class TextSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_text(const Input& input, const Request& request) {
-  return std::make_unique<TextSource>(input, request);
+std::unique_ptr<Source> open_text(const Input& input, const Recipe& recipe) {
+  return std::make_unique<TextSource>(input, recipe);
 }
 
 }  // namespace sparsedist

@@ -21,18 +21,18 @@ struct Extent {
   std::vector<std::int64_t> ids;  ///< of each feature
 };
 
-/// What is known of a run of samples once they have gone by. Tallies merge in any order.
-struct Tally {
+/// What is known of a run of samples once they have gone by. Censuses merge in any order.
+struct Census {
   struct BagRange {
     std::uint64_t id_bits = 0;  ///< every id, or-ed together
     std::int64_t smallest = std::numeric_limits<std::int64_t>::max();
     std::int64_t largest = 0;
   };
 
-  Tally() = default;
+  Census() = default;
   /// `first_row` is the first sample's number in its file.
-  Tally(const Samples& samples, std::int64_t first_row);
-  Tally& operator+=(const Tally& other);
+  Census(const Samples& samples, std::int64_t first_row);
+  Census& operator+=(const Census& other);
   auto members() { return std::tie(content_hash, positives, zeros, minus_ones, dense_types, bags); }
 
   std::uint64_t content_hash = 0;  ///< a sum over the samples, so it does not depend on the pieces

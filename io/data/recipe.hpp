@@ -9,8 +9,8 @@
 namespace sparsedist {
 
 /// What to take from every input of a job.
-struct Request {
-  Request(DataSpec job_spec, bool with_labels, std::vector<std::string> copied_columns = {});
+struct Recipe {
+  Recipe(DataSpec job_spec, bool with_labels, std::vector<std::string> copied_columns = {});
 
   /// Columns that `predict` copies follow the features, as bags of bytes.
   std::size_t bag_columns() const { return spec.features.size() + copy.size(); }

@@ -1,4 +1,4 @@
-#include "io/data/convert/tally.hpp"
+#include "io/data/convert/census.hpp"
 
 #include <bit>
 #include <cmath>
@@ -40,8 +40,8 @@ h5::Type narrowest_float(const Array<double>& values) {
   return inexact > 0 ? h5::Type::float64 : h5::Type::float32;
 }
 
-Tally::BagRange range_of(const Bags& bags) {
-  Tally::BagRange range;
+Census::BagRange range_of(const IdColumn& bags) {
+  Census::BagRange range;
   for (const std::uint64_t id : bags.ids) range.id_bits |= id;
   for (std::int64_t i = 1; i < bags.offsets.size(); ++i) {
     const std::int64_t size = bags.offsets[i] - bags.offsets[i - 1];
@@ -54,7 +54,7 @@ Tally::BagRange range_of(const Bags& bags) {
 }  // namespace
 
 Extent::Extent(const Samples& of) : samples(of.size()) {
-  for (const Bags& bags : of.features) ids.push_back(bags.ids.size());
+  for (const IdColumn& bags : of.features) ids.push_back(bags.ids.size());
 }
 
 Extent& Extent::operator+=(const Extent& other) {
@@ -63,16 +63,16 @@ Extent& Extent::operator+=(const Extent& other) {
   return *this;
 }
 
-Tally::Tally(const Samples& samples, std::int64_t first_row)
+Census::Census(const Samples& samples, std::int64_t first_row)
     : content_hash(hash_content(samples, first_row)),
       positives(std::ranges::count(samples.labels, 1.0F)),
       zeros(std::ranges::count(samples.labels, 0.0F)),
       minus_ones(samples.size() - positives - zeros) {
   for (const auto& column : samples.dense) dense_types.push_back(narrowest_float(column));
-  for (const Bags& feature : samples.features) bags.push_back(range_of(feature));
+  for (const IdColumn& feature : samples.features) bags.push_back(range_of(feature));
 }
 
-Tally& Tally::operator+=(const Tally& other) {
+Census& Census::operator+=(const Census& other) {
   content_hash += other.content_hash;
   positives += other.positives;
   zeros += other.zeros;

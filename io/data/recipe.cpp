@@ -1,10 +1,10 @@
-#include "io/data/request.hpp"
+#include "io/data/recipe.hpp"
 
 #include <fmt/core.h>
 
 namespace sparsedist {
 
-Request::Request(DataSpec job_spec, bool with_labels, std::vector<std::string> copied_columns)
+Recipe::Recipe(DataSpec job_spec, bool with_labels, std::vector<std::string> copied_columns)
     : spec(std::move(job_spec)), labelled(with_labels), copy(std::move(copied_columns)) {
   if (spec.label.column.empty()) spec.label.column = "label";
   if (spec.format == DataFormat::criteo && spec.columns.empty()) spec.columns = criteo_columns();
@@ -15,7 +15,7 @@ Request::Request(DataSpec job_spec, bool with_labels, std::vector<std::string> c
   if (!labelled && copy.empty()) spec.max_bad_rows = 0;
 }
 
-std::string Request::label_rule() const {
+std::string Recipe::label_rule() const {
   const LabelSpec& label = spec.label;
   if (label.at_least) return fmt::format("{} at_least {}", label.column, *label.at_least);
   if (label.positive.empty()) return "";
