@@ -191,7 +191,7 @@ Data convert_data(World& world, const DataSpec& spec, const std::filesystem::pat
   Data data;
   Crew::run(world, [&](Crew& crew) {
     const std::vector<Input> inputs = crew.from_leader([&] {
-      std::vector<Input> found = find_inputs(spec, training_entries(spec));
+      std::vector<Input> found = find_inputs(recipe.spec, training_entries(spec));
       for (const Input& input : found) {
         if (std::error_code ignored; std::filesystem::equivalent(input.path, output, ignored)) {
           throw InputError("{}: the output would replace an input", output.string());

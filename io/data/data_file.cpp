@@ -62,7 +62,14 @@ std::string stored_bag_name(const Recipe& recipe, std::size_t column) {
 
 DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
     : file(h5::File::open(path)) {
-  file.expect_format(data_format_name, data_format_version);
+  // `format` lies in HDF5's heap, which has no checksum and whose damage can crash the library.
+  // A file that we converted is known without it.
+  if (file.has("/conversion/label_rule")) {
+    file.expect_version(data_format_version);
+    label_rule = file.dataset("/conversion/label_rule").read_string();
+  } else {
+    file.expect_format(data_format_name, data_format_version);
+  }
   if (recipe.labelled) labels = open_numbers("/label");
   if (recipe.weighted()) weights = open_numbers("/weight");
 

@@ -34,6 +34,7 @@ struct DataFile {
   h5::File file;
   std::int64_t samples = -1;
   std::optional<h5::Dataset> labels;
+  std::string label_rule;  ///< the one that a conversion has already applied, if any
   std::optional<h5::Dataset> weights;
   std::vector<h5::Dataset> dense;
   std::vector<BagColumn> bags;

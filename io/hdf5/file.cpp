@@ -86,6 +86,10 @@ int File::expect_format(std::string_view format, int newest) const {
   if (const std::string found = string_attribute("format"); found != format) {
     refuse(origin_, fmt::format("not a {} file: its format is '{}'", format, found));
   }
+  return expect_version(newest);
+}
+
+int File::expect_version(int newest) const {
   const int version = attribute<int>("format_version");
   if (version < 1 || version > newest) {
     refuse(origin_, fmt::format("its format_version is {}, and this program reads 1 up to {}{}",

@@ -128,6 +128,7 @@ class File : public Object {
   void set_format(std::string_view format, int version) const;
   /// Returns the file's version. Refuses another format, or a version above `newest`.
   int expect_format(std::string_view format, int newest) const;
+  int expect_version(int newest) const;
 
   bool has(const std::string& path) const;
   bool is_group(const std::string& path) const;

@@ -68,8 +68,7 @@ std::optional<Report> cached_report(const std::string& path, const Recipe& recip
 bool is_readable_in_place(const Input& input, const Recipe& recipe) {
   if (recipe.spec.format != DataFormat::hdf5) return false;
   const DataFile file(input.path, recipe);
-  const bool needs_rule =
-      file.labels && !recipe.label_rule().empty() && !file.labels->has_attribute("rule");
+  const bool needs_rule = file.labels && !recipe.label_rule().empty() && file.label_rule.empty();
   return !needs_rule && StoredColumns::of(file);
 }
 

@@ -24,8 +24,9 @@ void store_report(const h5::File& file, const Report& report) {
   group.set_attribute("positives", report.positives);
   group.set_attribute("content_hash", report.content_hash);
   group.set_attribute("bad_rows", report.bad_rows);
-  file.write_strings("/conversion/first_bad_rows", report.examples);
-  file.write_strings("/conversion/notes", report.notes);
+  file.write_fixed_strings("/conversion/first_bad_rows", report.examples,
+                           {std::ssize(report.examples)});
+  file.write_fixed_strings("/conversion/notes", report.notes, {std::ssize(report.notes)});
 }
 
 }  // namespace
@@ -35,11 +36,9 @@ void create_data_file(const std::filesystem::path& path, const Recipe& recipe, c
   h5::File file = h5::File::create(path);
   file.set_format(data_format_name, data_format_version);
   store_report(file, report);
+  file.write_fixed_strings("/conversion/label_rule", std::array{recipe.label_rule()}, {});
   const h5::Shape shape{extent.samples};
-  if (recipe.labelled) {
-    const h5::Dataset labels = file.create_dataset("/label", h5::Type::uint8, shape);
-    if (const auto rule = recipe.label_rule(); !rule.empty()) labels.set_attribute("rule", rule);
-  }
+  if (recipe.labelled) file.create_dataset("/label", h5::Type::uint8, shape);
   if (recipe.weighted()) file.create_dataset("/weight", h5::Type::float32, shape);
   for (std::size_t d = 0; d < census.dense_types.size(); ++d) {
     file.create_dataset("/dense/" + h5::escape(recipe.spec.dense[d].name), census.dense_types[d],

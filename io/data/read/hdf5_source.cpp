@@ -32,8 +32,8 @@ class Hdf5Source final : public ArraySource {
  private:
   /// `convert` has already applied its job's rule, and says so.
   DataSpec label_reading(const Recipe& recipe) const {
-    if (!file_.labels || !file_.labels->has_attribute("rule")) return recipe.spec;
-    const std::string stored = file_.labels->string_attribute("rule");
+    if (!file_.labels || file_.label_rule.empty()) return recipe.spec;
+    const std::string& stored = file_.label_rule;
     if (const std::string asked = recipe.label_rule(); !asked.empty() && asked != stored) {
       throw InputError("{} was made by the rule {}, but data.label asks for {}",
                        place_of(*file_.labels), in_quotes(stored), in_quotes(asked));

@@ -51,9 +51,8 @@ TEST_F(Formats, TheSameSamplesGiveTheSameBatches) {
   };
   const auto expected = read(DataFormat::criteo, write("day_0", criteo));
   EXPECT_EQ(samples().back().bags[25][0], static_cast<std::uint64_t>(ids.back()));
-  EXPECT_EQ(read(DataFormat::csv, write("reversed.csv", reversed)), expected);
-
   EXPECT_EQ(convert_data(test_world(), spec, folder / "all.h5").train_samples, rows);
+  EXPECT_EQ(read(DataFormat::csv, write("reversed.csv", reversed)), expected);
   EXPECT_EQ(read(DataFormat::hdf5, folder / "all.h5"), expected);
 
   write("d_dense.npy", npy_file("<f4", dense, 13));
