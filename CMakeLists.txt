@@ -20,8 +20,9 @@ include(cmake/Dependencies.cmake)
 
 add_library(sparsedist_options INTERFACE)
 target_include_directories(sparsedist_options INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_options(sparsedist_options INTERFACE
+set(warnings
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${SPARSEDIST_WERROR}>:-Werror>)
+target_compile_options(sparsedist_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 target_link_libraries(sparsedist_options INTERFACE fmt::fmt)
 
 add_subdirectory(mpi)

@@ -33,3 +33,18 @@ if(CUDAToolkit_FOUND AND NCCL_INCLUDE_DIR)
   target_include_directories(sparsedist_cuda_headers SYSTEM INTERFACE
     ${CUDAToolkit_INCLUDE_DIRS} ${NCCL_INCLUDE_DIR})
 endif()
+
+# sparsedist_cuda_sources(TARGET file...): C++ sources for nvcc, with Kokkos's headers and libraries.
+# Kokkos's own target would bring nvcc's options to the host compiler's sources, and to every link.
+function(sparsedist_cuda_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
+  set(options --extended-lambda --expt-relaxed-constexpr -Xcompiler=${OpenMP_CXX_FLAGS}
+    --Werror=cross-execution-space-call # otherwise it fails only on a GPU
+    -DFMT_USE_CONSTEXPR=1) # fmt 9 turns this off under nvcc, and then cannot compile as C++20
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${options}>")
+  target_include_directories(${target} SYSTEM PRIVATE
+    $<TARGET_PROPERTY:Kokkos::kokkoscore,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(${target} PRIVATE
+    $<TARGET_LINKER_FILE:Kokkos::kokkoscore> CUDA::cudart OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+endfunction()

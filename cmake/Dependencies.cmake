@@ -20,6 +20,8 @@ endif()
 find_package(Kokkos REQUIRED OPTIONAL_COMPONENTS separable_compilation)
 include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
 
-# Debian's CMake package for oneDNN asks for OpenCL's headers, which nothing here needs.
-find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp HINTS ENV DNNLROOT PATH_SUFFIXES include REQUIRED)
-find_library(DNNL_LIBRARY dnnl HINTS ENV DNNLROOT PATH_SUFFIXES lib REQUIRED)
+if(NOT SPARSEDIST_CUDA)
+  # Debian's CMake package for oneDNN asks for OpenCL's headers, which nothing here needs.
+  find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl.hpp HINTS ENV DNNLROOT PATH_SUFFIXES include REQUIRED)
+  find_library(DNNL_LIBRARY dnnl HINTS ENV DNNLROOT PATH_SUFFIXES lib REQUIRED)
+endif()

@@ -2,7 +2,7 @@
 # Usage: build-kokkos.sh openmp|cuda PREFIX
 #
 # Builds the Kokkos in Debian's Trilinos source into PREFIX; Debian's binary package has only
-# the Serial back end. Changes no system setting. CUDA_ARCH picks the GPU (70 to 90; default 90).
+# the Serial back end. Changes no system setting. CUDA_ARCH picks the GPU (80 to 90; default 90).
 set -euo pipefail
 (($# == 2)) || { echo "usage: build-kokkos.sh openmp|cuda PREFIX" >&2; exit 2; }
 backend=$1

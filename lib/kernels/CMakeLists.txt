@@ -13,10 +13,18 @@ target_compile_options(sparsedist_host_kernels PRIVATE ${kernel_options})
 target_include_directories(sparsedist_host_kernels PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(sparsedist_host_kernels PRIVATE sparsedist_options OpenMP::OpenMP_CXX)
 
-add_library(sparsedist_kernels STATIC
-  ${portable_sources} runtime_openmp.cpp matmul_onednn.cpp cpu/sort.cpp)
-target_compile_options(sparsedist_kernels PRIVATE ${kernel_options})
-target_include_directories(sparsedist_kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
+add_library(sparsedist_kernels STATIC)
+target_compile_options(sparsedist_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${kernel_options}>")
 target_link_libraries(sparsedist_kernels
-  PUBLIC sparsedist_mpi
-  PRIVATE sparsedist_host_kernels Kokkos::kokkos OpenMP::OpenMP_CXX ${DNNL_LIBRARY})
+  PUBLIC sparsedist_mpi PRIVATE sparsedist_host_kernels OpenMP::OpenMP_CXX)
+
+if(SPARSEDIST_CUDA)
+  sparsedist_cuda_sources(sparsedist_kernels ${portable_sources} runtime_cuda.cpp sort_cub.cpp)
+  target_sources(sparsedist_kernels PRIVATE matmul_cublaslt.cpp)
+  target_link_libraries(sparsedist_kernels PRIVATE CUDA::cublasLt)
+else()
+  target_sources(sparsedist_kernels PRIVATE
+    ${portable_sources} runtime_openmp.cpp matmul_onednn.cpp cpu/sort.cpp)
+  target_include_directories(sparsedist_kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
+  target_link_libraries(sparsedist_kernels PRIVATE Kokkos::kokkos ${DNNL_LIBRARY})
+endif()
