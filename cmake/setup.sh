@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# Set-up shared by jobs/quickstart.sh and tests/run.sh, which source this file.
+#
+# On Debian it installs what is missing. Where environment modules are loaded, or there is no apt,
+# it installs nothing and CMake finds what the environment provides.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+backend=cpu
+
+build_packages=(
+    g++ cmake ninja-build ccache dpkg-dev xz-utils
+    libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libdnnl-dev
+    libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libxxhash-dev
+    libcli11-dev libfmt-dev libspdlog-dev
+)
+test_packages=(
+    libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev hdf5-tools
+    python3-pytest python3-h5py python3-numpy python3-yaml
+)
+
+die() {
+    echo "${0##*/}: $1" >&2
+    exit "${2:-1}"
+}
+
+may_install() { [[ -z ${LOADEDMODULES:-} ]] && command -v apt-get >/dev/null; }
+
+install_missing() {
+    may_install || return 0
+    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    for package in "$@"; do
+        dpkg-query -Wf '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "ask an administrator to install ${missing[*]}"
+        apt=(sudo "${apt[@]}")
+    fi
+    echo "installing ${missing[*]}"
+    "${apt[@]}" update
+    "${apt[@]}" install -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}" >/dev/null
+}
+
+# A compiler takes up to 1.5 GiB.
+parallel_jobs() {
+    local bytes limit
+    bytes=$(($(awk '/^MemAvailable/ {print $2}' /proc/meminfo) * 1024))
+    limit=$(cat /sys/fs/cgroup/memory.max 2>/dev/null || true)
+    if [[ $limit =~ ^[0-9]+$ ]] && ((limit < bytes)); then bytes=$limit; fi
+    local jobs=$((bytes / (1536 << 20))) cores
+    cores=$(env -u OMP_NUM_THREADS nproc)
+    echo $((jobs < 1 ? 1 : jobs < cores ? jobs : cores))
+}
+
+# Unless the user or a module names a Kokkos, builds one, once, into the user's cache.
+provide_kokkos() {
+    [[ -z ${Kokkos_ROOT:-}${Kokkos_DIR:-} ]] && may_install || return 0
+    local kind=openmp name=openmp
+    if [[ $backend == cuda ]]; then kind=cuda name=cuda-sm${CUDA_ARCH:-90}; fi
+    export Kokkos_ROOT=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/kokkos-$name
+    [[ ! -f $Kokkos_ROOT/complete ]] || return 0
+    echo "building Kokkos into $Kokkos_ROOT"
+    "$root/cmake/build-kokkos.sh" "$kind" "$Kokkos_ROOT"
+    touch "$Kokkos_ROOT/complete"
+}
+
+# build program|tests: sets everything up, and builds into $build_dir for $backend.
+build() {
+    local options=() packages=("${build_packages[@]}") target=sparsedist
+    build_dir=$root/build
+    if [[ $backend == cuda ]]; then
+        build_dir=$root/build-cuda
+        PATH=$PATH:/usr/local/cuda/bin
+        command -v nvcc >/dev/null || die "--cuda needs the CUDA Toolkit (12 or later) and NCCL"
+        options+=(-DCMAKE_CUDA_ARCHITECTURES="${CUDA_ARCH:-90}")
+    fi
+    if [[ $1 == tests ]]; then
+        packages+=("${test_packages[@]}") options+=(-DSPARSEDIST_TESTS=ON) target=all
+    elif [[ ! -f $build_dir/CMakeCache.txt ]]; then
+        options+=(-DSPARSEDIST_TESTS=OFF)
+    fi
+
+    install_missing "${packages[@]}"
+    export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}
+    provide_kokkos
+    # These are only the defaults of a new build folder.
+    if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+    if command -v ccache >/dev/null; then
+        export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
+    fi
+    cmake -S "$root" --preset "$backend" --log-level=WARNING "${options[@]}" >/dev/null
+    cmake --build "$build_dir" --target "$target"
+}
