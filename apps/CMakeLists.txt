@@ -1,5 +1,6 @@
 add_executable(sparsedist
   console.cpp
+  doctor.cpp
   eval.cpp
   main.cpp
   plan.cpp

@@ -48,4 +48,7 @@ struct ShowOptions {
 };
 Status show_command(World& world, const ShowOptions& options);
 
+struct DoctorOptions {};
+Status doctor_command(World& world, const DoctorOptions& options);
+
 }  // namespace sparsedist

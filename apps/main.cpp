@@ -20,6 +20,7 @@ class CommandLine {
     add_predict();
     add_plan();
     add_show();
+    add("doctor", "Check the ranks, their devices and the network", doctor_command);
   }
 
   /// Returns false if the arguments asked only for help or the version, which is then printed.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <condition_variable>
 #include <cstdio>
@@ -23,6 +24,12 @@ int launcher_rank() {
     if (const char* rank = std::getenv(variable)) return std::atoi(rank);
   }
   return 0;
+}
+
+bool launcher_started_several() {
+  return std::ranges::any_of(std::array{"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}, [](const char* name) {
+    return is_set(name) && std::atoi(std::getenv(name)) > 1;
+  });
 }
 
 /// For what every rank finds wrong before they can talk.
@@ -65,6 +72,14 @@ void start_mpi() {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   if (provided < MPI_THREAD_MULTIPLE) refuse_to_start("this MPI lacks MPI_THREAD_MULTIPLE");
+
+  int size = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size == 1 && launcher_started_several() && !is_set("SPARSEDIST_TRUST_LAUNCHER")) {
+    refuse_to_start(
+        "each process is alone in its job; use the mpirun of the MPI that sparsedist "
+        "was built with");
+  }
 }
 
 void print_last_words(const std::string& message) {
