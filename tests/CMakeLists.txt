@@ -8,6 +8,7 @@ add_executable(with_device with_device.cpp)
 target_link_libraries(with_device PRIVATE sparsedist_mpi)
 
 add_subdirectory(mpi)
+add_subdirectory(tools)
 add_subdirectory(lib)
 add_subdirectory(io/model)
 add_subdirectory(io/results)

@@ -1,0 +1,18 @@
+#!/bin/bash
+#SBATCH --job-name=sparsedist
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=1
+#SBATCH --exclusive
+#SBATCH --time=4:00:00
+#SBATCH --signal=B:USR1@180
+#SBATCH --open-mode=append
+#
+# Trains on CPU nodes, with one rank a node. Submit it from the checkout's root:
+#
+#   sbatch jobs/cpu.sbatch [JOB.yaml [DIR [--set KEY=VALUE]...]]
+#
+# Three minutes before the time limit it saves and exits 75. Submit it with the same DIR to go on.
+set -euo pipefail
+
+exec jobs/launch.sh cpu train "${1:-jobs/example.yaml}" --out "${2:-runs/$SLURM_JOB_ID}" \
+    --resume "${@:3}"

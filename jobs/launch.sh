@@ -1,0 +1,33 @@
+#!/bin/bash
+# Usage: jobs/launch.sh cpu|cuda ARGUMENT...
+#
+# Runs sparsedist on every task of the current Slurm job. The launcher replaces this script, so a
+# signal sent to it reaches the ranks.
+#
+#   LAUNCHER     srun (default) or mpirun
+#   SPARSEDIST   the program (default: this checkout's CPU or CUDA build)
+set -euo pipefail
+root=$(dirname "$0")/..
+
+die() {
+    echo "launch.sh: $1" >&2
+    exit 2
+}
+
+case ${1:-} in
+cpu) program=${SPARSEDIST:-$root/build/bin/sparsedist} ;;
+cuda) program=${SPARSEDIST:-$root/build-cuda/bin/sparsedist} ;;
+*) die "usage: jobs/launch.sh cpu|cuda ARGUMENT..." ;;
+esac
+shift
+command -v "$program" >/dev/null || die "$program is not built; see jobs/quickstart.sh"
+
+case ${LAUNCHER:-srun} in
+srun)
+    # srun may not inherit --cpus-per-task, and by default it lets ranks wait for a dead one.
+    exec srun --mpi=pmix --kill-on-bad-exit=1 \
+        ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"} "$program" "$@"
+    ;;
+mpirun) exec mpirun --bind-to none "$program" "$@" ;;
+*) die "LAUNCHER must be srun or mpirun, not '$LAUNCHER'" ;;
+esac
