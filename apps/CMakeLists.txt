@@ -1,7 +1,9 @@
 add_executable(sparsedist
   console.cpp
+  convert.cpp
   doctor.cpp
   eval.cpp
+  init.cpp
   main.cpp
   plan.cpp
   predict.cpp

@@ -43,6 +43,20 @@ struct PlanOptions {
 };
 Status plan_command(World& world, const PlanOptions& options);
 
+struct ConvertOptions {
+  std::string job;
+  std::vector<std::string> settings;
+  std::string out;  ///< empty to fill the cache
+};
+Status convert_command(World& world, const ConvertOptions& options);
+
+struct InitOptions {
+  std::string data;
+  std::string label;
+  std::vector<std::string> columns;
+};
+Status init_command(World& world, const InitOptions& options);
+
 struct ShowOptions {
   std::string file;
 };

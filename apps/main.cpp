@@ -19,6 +19,8 @@ class CommandLine {
     add_eval();
     add_predict();
     add_plan();
+    add_convert();
+    add_init();
     add_show();
     add("doctor", "Check the ranks, their devices and the network", doctor_command);
   }
@@ -97,6 +99,26 @@ class CommandLine {
     flags.add_option("--ranks", options.ranks, "How many ranks to plan for (1)")
         ->check(CLI::Range(1, 1 << 20));
     add_settings(flags, options.settings);
+  }
+
+  void add_convert() {
+    auto [flags, options] = add("convert", "Convert a job's data to HDF5", convert_command);
+    flags.add_option("JOB", options.job, "The job file")->required();
+    flags.add_option("--out", options.out, "One data set of all data.train (fill the cache)")
+        ->type_name("FILE.h5");
+    add_settings(flags, options.settings);
+  }
+
+  void add_init() {
+    auto [flags, options] = add("init", "Print a job file that fits the data", init_command);
+    flags.add_option("DATA", options.data, "A text file, or a glob in quotes")->required();
+    flags.add_option("--label", options.label, "The column to predict")
+        ->type_name("COLUMN")
+        ->required();
+    flags.add_option("--columns", options.columns, "The names, for a file with no header")
+        ->type_name("A,B,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
   }
 
   void add_show() {

@@ -12,6 +12,15 @@ constexpr std::int64_t longest_run = 1024;
 /// Reading this many unwanted rows costs about as much as another call.
 constexpr std::int64_t widest_gap = 64;
 
+template <class Stored>
+void copy_ids(const std::byte* bytes, std::int64_t first, std::int64_t count,
+              std::uint64_t* __restrict ids) {
+  if constexpr (std::is_integral_v<Stored>) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers
+    for (std::int64_t k = 0; k < count; ++k) ids[k] = element_at<Stored>(bytes, first + k);
+  }
+}
+
 }  // namespace
 
 void SampleReader::reserve(std::int64_t rows) {
@@ -109,20 +118,38 @@ void SampleReader::read_ids(const Run& run, const StoredBags& stored, IdColumn& 
   const std::int64_t count = first_ids_[run.end - 1] + bag_size(run.end - 1) - first;
   const std::byte* bytes = fetch(run, stored.ids, first, count);
   with_type(stored.ids.type, [&]<class Stored>(Stored) {
-    if constexpr (std::is_integral_v<Stored>) {
-      for (std::int64_t i = run.begin, end = run.end; i < end; ++i) {
-        std::uint64_t* bag = bags.ids.data() + offsets[places_[i]];
-        const std::int64_t from = first_ids_[i] - first;
-        const std::int64_t size = bag_size(i);
-        // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers
-        for (std::int64_t k = 0; k < size; ++k) bag[k] = element_at<Stored>(bytes, from + k);
-      }
+    for (std::int64_t i = run.begin, end = run.end; i < end; ++i) {
+      copy_ids<Stored>(bytes, first_ids_[i] - first, bag_size(i),
+                       bags.ids.data() + offsets[places_[i]]);
     }
   });
 }
 
+void SampleReader::read_even_bags(std::size_t column, std::int64_t width, IdColumn& bags) {
+  for (std::int64_t i = 0, count = places_.size(); i <= count; ++i) bags.offsets[i] = i * width;
+  bags.ids.resize(places_.size() * width);
+  for (const Run& run : runs_) {
+    const StoredArray& stored = run.part->columns.bags[column].ids;
+    const std::byte* bytes = fetch(run, stored, run.first * width, run.span * width);
+    with_type(stored.type, [&, width, begin = run.begin, end = run.end]<class Stored>(Stored) {
+      const auto copy = [&](auto size) {
+        for (std::int64_t i = begin; i < end; ++i) {
+          copy_ids<Stored>(bytes, within_run_[i] * size, size, &bags.ids[places_[i] * size]);
+        }
+      };
+      width == 1 ? copy(std::integral_constant<std::int64_t, 1>()) : copy(width);
+    });
+  }
+}
+
 void SampleReader::read_bags(std::size_t column, IdColumn& bags) {
   bags.offsets.resize(places_.size() + 1);
+  const auto width_in = [=](const Run& run) { return run.part->columns.bags[column].width; };
+  const std::int64_t width = runs_.size() > 0 ? width_in(runs_[0]) : 0;
+  if (width > 0 &&
+      std::ranges::all_of(runs_, [&](const Run& run) { return width_in(run) == width; })) {
+    return read_even_bags(column, width, bags);
+  }
   first_ids_.resize(places_.size());
   for (const Run& run : runs_) read_bag_sizes(run, run.part->columns.bags[column], bags);
   std::partial_sum(bags.offsets.begin(), bags.offsets.end(), bags.offsets.begin());

@@ -36,6 +36,7 @@ class SampleReader {
                          std::int64_t count);
   template <class T, class Locate>
   void read_numbers(Locate locate, T absent, Array<T>& values);
+  void read_even_bags(std::size_t column, std::int64_t width, IdColumn& bags);
   void read_bag_sizes(const Run& run, const StoredBags& stored, IdColumn& bags);
   void read_ids(const Run& run, const StoredBags& stored, IdColumn& bags);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "io/data/limits.hpp"
@@ -31,6 +32,17 @@ bool read_whole(std::string_view text, T& value) {
   return error == std::errc() && end == text.data() + text.size();
 }
 
+/// What most dense cells hold; otherwise -1.
+std::int64_t short_whole_number(std::string_view text) {
+  if (text.empty() || text.size() > 15) return -1;
+  std::int64_t whole = 0;
+  for (const char c : text) {
+    if (!is_digit(c)) return -1;
+    whole = whole * 10 + (c - '0');
+  }
+  return whole;
+}
+
 /// Tables with gaps turn their integers into floats, and then write 12 as "12.0".
 std::string_view without_zero_fraction(std::string_view text) {
   if (!text.ends_with('0')) return text;
@@ -48,6 +60,22 @@ std::string_view without_zero_fraction(std::string_view text) {
                    has_comma ? ": its comma may be a decimal comma or separate thousands; save "
                                "numbers with a decimal point and no separators"
                              : "; if it stands for a missing value, add it to data.missing");
+}
+
+/// Criteo's ids, all digits at once. In each byte, adding 0x80 - c sets the top bit from c upward.
+std::optional<std::uint64_t> eight_hex_digits(const char* text) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const auto within = [](std::uint64_t chars, int low, int high) {
+    return (chars + (0x80 - low) * ones) & ~(chars + (0x7f - high) * ones) & 0x80 * ones;
+  };
+  std::uint64_t chars = 0;
+  std::memcpy(&chars, text, sizeof chars);
+  const std::uint64_t letters = within(chars | 0x20 * ones, 'a', 'f');
+  if (((within(chars, '0', '9') | letters) & ~chars) != 0x80 * ones) return std::nullopt;
+  std::uint64_t value = __builtin_bswap64((chars & 0x0f * ones) + (letters >> 7) * 9);
+  value = (value | value >> 4) & 0x00ff00ff00ff00ff;
+  value = (value | value >> 8) & 0x0000ffff0000ffff;
+  return (value | value >> 16) & 0xffffffff;
 }
 
 std::uint64_t parse_hex(std::string_view text) {
@@ -88,19 +116,15 @@ std::uint64_t hash_id(std::string_view text) {
 }  // namespace
 
 std::optional<double> to_number(std::string_view text) {
-  // Most are short whole numbers.
-  if (!text.empty() && text.size() <= 15) {
-    std::int64_t whole = 0;
-    std::size_t i = 0;
-    for (; i < text.size() && is_digit(text[i]); ++i) whole = whole * 10 + (text[i] - '0');
-    if (i == text.size()) return static_cast<double>(whole);
-  }
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
   return read_whole(text, value) ? std::optional(value) : std::nullopt;
 }
 
 std::uint64_t parse_id(std::string_view text, IdKind kind, std::int64_t rows) {
+  if (kind == IdKind::hex && text.size() == 8) {
+    if (const auto value = eight_hex_digits(text.data())) return *value;
+  }
   if (kind == IdKind::hash) return hash_id(text);
   return kind == IdKind::hex ? parse_hex(text) : parse_integer_id(text, kind, rows);
 }
@@ -130,7 +154,9 @@ float checked_weight(double value) {
 
 CellParser::CellParser(const DataSpec& spec) : at_least_(spec.label.at_least) {
   for (const std::string& spelling : spec.missing) {
-    missing_lengths_ |= std::uint64_t{1} << missing_.emplace_back(trim(spelling)).size() % 64;
+    const std::string& text = missing_.emplace_back(trim(spelling));
+    (text.empty() ? empty_is_missing_ : missing_initials_[static_cast<unsigned char>(text[0])]) =
+        true;
   }
   for (const std::string& text : spec.label.positive) {
     positive_texts_.push_back(lower_case(trim(text)));
@@ -168,6 +194,7 @@ float CellParser::label(std::string_view text) const {
 
 double CellParser::dense(std::string_view text) const {
   if (is_missing(text)) return std::numeric_limits<double>::quiet_NaN();
+  if (const auto whole = short_whole_number(text); whole >= 0) return static_cast<double>(whole);
   if (const auto number = to_number(text)) return checked_dense(*number);
   const std::string lower = lower_case(text);
   if (lower != "true" && lower != "false") refuse_number(text);
@@ -176,8 +203,11 @@ double CellParser::dense(std::string_view text) const {
 
 void CellParser::add_ids(std::string_view text, const FeatureSpec& feature, IdColumn& bags) const {
   if (is_missing(text)) return;
-  if (feature.split.empty()) return bags.ids.push_back(parse_id(text, feature.ids, feature.rows));
+  if (!feature.split.empty()) return add_list(text, feature, bags);
+  bags.ids.push_back(parse_id(text, feature.ids, feature.rows));
+}
 
+void CellParser::add_list(std::string_view text, const FeatureSpec& feature, IdColumn& bags) {
   const std::int64_t limit = bags.ids.size() + max_bag_size;
   for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + feature.split.size()) {
     end = std::min(text.find(feature.split, begin), text.size());

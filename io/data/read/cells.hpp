@@ -3,6 +3,7 @@
 // From the trimmed text of a cell, or a stored number, to values. A refusal is an InputError that
 // gives the cause, to which the caller adds the place.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,7 +32,8 @@ class CellParser {
   explicit CellParser(const DataSpec& spec);
 
   bool is_missing(std::string_view text) const {
-    return (missing_lengths_ >> text.size() % 64 & 1) && is_listed_as_missing(text);
+    if (text.empty()) return empty_is_missing_;
+    return missing_initials_[static_cast<unsigned char>(text[0])] && is_listed_as_missing(text);
   }
 
   /// 1, 0 or -1.
@@ -45,9 +47,11 @@ class CellParser {
 
  private:
   bool is_listed_as_missing(std::string_view text) const;
+  static void add_list(std::string_view text, const FeatureSpec& feature, IdColumn& bags);
 
   std::vector<std::string> missing_;
-  std::uint64_t missing_lengths_ = 0;  ///< a bit for each length, modulo 64
+  bool empty_is_missing_ = false;
+  std::array<bool, 256> missing_initials_{};
   std::optional<double> at_least_;
   std::vector<std::string> positive_texts_;  ///< in lower case
   std::vector<double> positive_numbers_;

@@ -1,28 +1,14 @@
 #include "io/data/read/row_reader.hpp"
 
-#include <bit>
 #include <cstring>
 
 #include "io/data/limits.hpp"
+#include "io/data/read/stop_finder.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
-
-using Chars = char __attribute__((vector_size(16)));
-static_assert(std::endian::native == std::endian::little);
-
-/// The first `stop` or line break. Most cells end within one comparison of 16 bytes.
-const char* find_stop(const char* at, char stop) {
-  for (;; at += sizeof(Chars)) {
-    Chars chars;
-    std::memcpy(&chars, at, sizeof chars);
-    const auto hits = (chars == stop) | (chars == '\n') | (chars == '\r');
-    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(hits);
-    if (low | high) return at + (std::countr_zero(low) + (low ? 0 : std::countr_zero(high))) / 8;
-  }
-}
 
 const char* after_line_break(const char* at) {
   return at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
@@ -54,7 +40,7 @@ void RowReader::forget_before(std::int64_t position) {
   // Waiting until half the text can go keeps the cost of moving the rest linear.
   if (position - text_begin_ <= text_.size() / 2) return;
   const std::int64_t kept = std::max<std::int64_t>(0, text_begin_ + text_.size() - position);
-  std::memmove(text_.data(), text_.end() - kept, kept + sizeof(Chars));
+  std::memmove(text_.data(), text_.end() - kept, kept + StopFinder::block_bytes);
   text_.resize(kept);
   text_begin_ = position;
 }
@@ -64,10 +50,10 @@ void RowReader::read_ahead_to(std::int64_t position) {
   const std::int64_t wanted = position - text_begin_ - had;
   if (wanted <= 0 || has_all_text_) return;
   const std::int64_t got =
-      stream_.read(text_begin_ + had, text_.extend(wanted + sizeof(Chars)), wanted);
+      stream_.read(text_begin_ + had, text_.extend(wanted + StopFinder::block_bytes), wanted);
   has_all_text_ = got < wanted;
   text_.resize(had + got);
-  std::memset(text_.end(), '\n', sizeof(Chars));
+  std::memset(text_.end(), '\n', StopFinder::block_bytes);
 }
 
 /// `scan(start, outcome)` returns where the next line starts. If that touches the end of the text
@@ -93,7 +79,7 @@ RowReader::Outcome RowReader::scan_with_enough_text(Scan scan) {
 
 RowReader::Outcome RowReader::skip_line() {
   return scan_with_enough_text(
-      [](const char* start, Outcome&) { return after_line_break(find_stop(start, '\n')); });
+      [](const char* start, Outcome&) { return after_line_break(StopFinder(start, '\n').next()); });
 }
 
 RowReader::Outcome RowReader::next_row() {
@@ -109,15 +95,16 @@ const char* RowReader::scan_row(const char* at, Outcome& outcome) {
   cells_.resize(0);
   unquoted_.resize(0);
   lines_ = 1;
-  for (;; ++at) {
-    const char* stop = find_stop(at, delimiter);
+  for (StopFinder stops(at, delimiter);; ++at) {
+    const char* stop = stops.next();
     // One test, seldom true, covers padding and quotes.
     const bool is_unusual = (stop != at) & (static_cast<unsigned char>(*at) <= '"');
     if (is_unusual) skip_padding();
     if (is_unusual && *at == '"') {
       if (!(at = scan_quoted(at))) return outcome = Outcome::open_quote, text_end();
       skip_padding();
-      stop = find_stop(at, delimiter);
+      stops.move_to(at);
+      stop = stops.next();
       if (stop != at) outcome = Outcome::text_after_quote;
     } else {
       cells_.push_back({at, stop});
@@ -133,8 +120,8 @@ const char* RowReader::scan_quoted(const char* at) {
   // With room for all the text, the earlier cells of this row never move.
   unquoted_.reserve(text_.size());
   const char* cell = unquoted_.end();
-  for (++at;;) {
-    const char* stop = find_stop(at, '"');
+  for (StopFinder stops(++at, '"');; stops.move_to(at)) {
+    const char* stop = stops.next();
     if (stop >= text_end()) return nullptr;
     unquoted_.append(at, stop - at);
     if (*stop != '"') {

@@ -103,6 +103,12 @@ TEST_F(Text, IdsOfEachKind) {
   EXPECT_EQ(bag_of(IdKind::modulo, " 12.0 ||18446744073709551615|-2"), (Ids{12, ~0ULL, ~1ULL}));
   EXPECT_EQ(bag_of(IdKind::index, "0|9|9"), (Ids{0, 9, 9}));
   EXPECT_EQ(bag_of(IdKind::index, "NA"), Ids{});
+
+  EXPECT_EQ(bag_of(IdKind::hex, "09afAF5c"), Ids{0x09afaf5c});
+  for (const char neighbour : std::string("/:@G`g\x10\xb0\xe1")) {
+    EXPECT_TRUE(
+        mentions(refusal_of(fmt::format("y,x,id\n1,2,abc{}0123", neighbour)), {"hexadecimal"}));
+  }
 }
 
 TEST_F(Text, AnIndexOutOfRangeInAnotherRanksPieceStopsAll) {

@@ -1,0 +1,161 @@
+// Prints a job file that fits a user's data, with the reason for each choice.
+
+#include <cmath>
+#include <filesystem>
+
+#include "apps/commands.hpp"
+#include "apps/console.hpp"
+#include "io/data/convert/crew.hpp"
+#include "io/data/recipe.hpp"
+#include "io/data/suggest/roles.hpp"
+#include "io/data/text.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// A YAML scalar that reads back as exactly this text.
+std::string yaml_scalar(std::string_view text) {
+  const auto is_letter = [](char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; };
+  const auto is_plain = [&](char c) { return is_letter(c) || c == '_' || (c >= '0' && c <= '9'); };
+  constexpr std::array keywords{"", "null", "true", "false", "yes", "no", "on", "off"};
+  if (std::ranges::count(keywords, lower_case(text)) == 0 && is_letter(text[0]) &&
+      std::ranges::all_of(text, is_plain)) {
+    return std::string(text);
+  }
+  std::string quoted = "\"";
+  for (const unsigned char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += c < ' ' || c == 0x7f ? fmt::format("\\x{:02x}", c) : std::string(1, c);
+  }
+  return quoted + '"';
+}
+
+template <class Texts>
+std::string yaml_list(const Texts& texts) {
+  std::string list;
+  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + yaml_scalar(text);
+  return '[' + list + ']';
+}
+
+class JobDraft {
+ public:
+  JobDraft(const InitOptions& options, const std::vector<Input>& inputs)
+      : is_criteo_(inputs[0].columns == criteo_columns() && options.columns.empty()),
+        profile_(profile_inputs(inputs, options.label)),
+        roles_(guess_roles(profile_)) {
+    const ColumnProfile& label = profile_.columns[profile_.label];
+    if (label.present == 0) {
+      throw InputError("{}: the label {} is empty", options.data, in_quotes(label.name));
+    }
+    label_ = guess_label(label);
+    if (!has(ColumnRole::Kind::ids)) {
+      throw InputError("{}: no column but the label can be learned from", options.data);
+    }
+    add_data(options);
+    add_columns();
+    add_training();
+  }
+
+  const std::string& text() const { return text_; }
+  const LabelGuess& label() const { return label_; }
+
+ private:
+  template <class... Args>
+  void add(fmt::format_string<Args...> format, Args&&... args) {
+    text_ += (text_.empty() ? "" : "\n") + fmt::format(format, std::forward<Args>(args)...);
+  }
+
+  bool has(ColumnRole::Kind kind) const {
+    return std::ranges::count(roles_, kind, &ColumnRole::kind) > 0;
+  }
+
+  template <class Use>
+  void for_columns(ColumnRole::Kind kind, Use&& use) const {
+    for (int i = 0; i < std::ssize(roles_); ++i) {
+      if (roles_[i].kind == kind && i != profile_.label) use(profile_.columns[i].name, roles_[i]);
+    }
+  }
+
+  void add_data(const InitOptions& options) {
+    if (profile_.all_rows > profile_.rows) {
+      add("# Suggested by sparsedist init from the first {} of about {:.0f} rows.", profile_.rows,
+          profile_.all_rows);
+    } else {
+      add("# Suggested by sparsedist init from all {} rows.", profile_.rows);
+    }
+    add("data:");
+    add("  format: {}", is_criteo_ ? "criteo" : "csv");
+    add("  train: {}", yaml_scalar(std::filesystem::absolute(options.data).string()));
+    if (!options.columns.empty()) add("  columns: {}", yaml_list(options.columns));
+    add("  holdout: 0.2  # the share of rows kept for evaluation");
+    if (!profile_.missing.empty()) {
+      std::vector<std::string> missing = DataSpec().missing;
+      missing.insert(missing.end(), profile_.missing.begin(), profile_.missing.end());
+      add("  missing: {}", yaml_list(missing));
+    }
+    if (const auto unlabelled = profile_.rows - profile_.columns[profile_.label].present) {
+      add("  max_bad_rows: {:.0f}  # {} rows have no label",
+          std::ceil(2 * unlabelled * profile_.all_rows / profile_.rows), unlabelled);
+    }
+    const LabelSpec& label = label_.spec;
+    add("  # {}", label_.reason);
+    add("  label: {{column: {}{}{}}}", yaml_scalar(label.column),
+        label.at_least ? fmt::format(", at_least: {}", *label.at_least) : "",
+        label.positive.empty() ? "" : ", positive: " + yaml_list(label.positive));
+  }
+
+  void add_columns() {
+    if (has(ColumnRole::Kind::dense)) add("  dense:");
+    for_columns(ColumnRole::Kind::dense, [&](const std::string& name, const ColumnRole& role) {
+      add("    {}: {}  # {}", yaml_scalar(name), name_of(role.transform), role.reason);
+    });
+    for_columns(ColumnRole::Kind::unused, [&](const std::string& name, const ColumnRole& role) {
+      if (!is_criteo_) add("  # Left out: {}, since {}.", in_quotes(name), role.reason);
+    });
+    add("embedding: {{dim: 16, rows: 1024}}");
+    add("tables:  # ids are hashed, so a table has several rows for each");
+    for_columns(ColumnRole::Kind::ids, [&](const std::string& name, const ColumnRole& role) {
+      if (is_criteo_ && !name.starts_with('C')) return;
+      add("  {}: {{rows: {}{}}}  # {}", yaml_scalar(name), role.rows,
+          role.split.empty() ? "" : ", split: " + yaml_scalar(role.split) + ", pooling: mean",
+          role.reason);
+    });
+  }
+
+  void add_training() {
+    const double rows = profile_.all_rows;
+    add("model: {{type: dlrm, {}top: [64, 1]}}",
+        has(ColumnRole::Kind::dense) ? "bottom: [32, 16], " : "");
+    add("optimizer:");
+    add("  dense: {{type: adagrad, lr: 0.02}}");
+    add("  tables: {{type: rowwise_adagrad, lr: 0.02}}");
+    add("train:");
+    add("  batch: {}", rows < 2e4 ? 64 : rows < 5e6 ? 256 : 2048);
+    add("  epochs: {}", rows < 2e3 ? 10 : rows < 1e6 ? 2 : 1);
+  }
+
+  bool is_criteo_;
+  Profile profile_;
+  std::vector<ColumnRole> roles_;
+  LabelGuess label_;
+  std::string text_;
+};
+
+void print_job(const World& world, const InitOptions& options) {
+  std::vector<Input> inputs = find_inputs({.columns = options.columns}, {{options.data}});
+  if (options.columns.empty() && looks_like_criteo(inputs[0])) inputs[0].columns = criteo_columns();
+  const JobDraft draft(options, inputs);
+  if (!draft.label().is_binary) warn(world, draft.label().reason);
+  say(world, draft.text());
+}
+
+}  // namespace
+
+Status init_command(World& world, const InitOptions& options) {
+  Crew::run(world, [&](Crew& crew) {
+    if (crew.is_leader()) print_job(world, options);
+  });
+  return Status::done;
+}
+
+}  // namespace sparsedist
