@@ -3,13 +3,17 @@
 #include <mpi.h>
 #include <sys/mman.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <list>
 #include <map>
+#include <mutex>
+#include <optional>
+#include <span>
 #include <sstream>
-#include <vector>
 
 using sparsedist::doubles::Task;
 
@@ -26,14 +30,17 @@ struct CUstream_st {
 
 struct CUevent_st {
   Task reach = [] { return true; };  // as CUDA treats an event that was never recorded
+  std::optional<std::chrono::steady_clock::time_point> time;
 };
 
 namespace sparsedist::doubles {
 namespace {
 
 std::list<CUstream_st> all_streams(1);  // kept for ever: work may outlive its stream's handle
-std::map<const std::byte*, std::vector<std::byte>, std::greater<>> device_memory;
-int current_ordinal = -1;
+std::map<const std::byte*, std::span<std::byte>, std::greater<>> device_memory;
+std::mutex memory_mutex;  // any thread may allocate
+int running_kernels = 0;
+std::atomic<int> current_ordinal = -1;
 
 CUstream_st& stream_or_default(cudaStream_t stream) {
   return stream ? *stream : all_streams.front();
@@ -52,6 +59,12 @@ std::string visible_letters() {
   return letters;
 }
 
+void protect_device_memory(int access) {
+  for (const auto& [address, contents] : device_memory) {
+    mprotect(const_cast<std::byte*>(address), contents.size(), access);
+  }
+}
+
 template <class Pointer>
 void* host_address(Pointer address, std::size_t bytes) {
   std::byte* contents = device_contents(address, bytes);
@@ -62,16 +75,34 @@ void* host_address(Pointer address, std::size_t bytes) {
 
 Task enqueue(cudaStream_t stream, Task task) {
   stream_or_default(stream).tasks.push_back(std::move(task));
-  return reach_end_of(stream);
+  Task reach = reach_end_of(stream);
+  if (is_eager()) reach();
+  return reach;
 }
 
 std::byte* device_contents(const void* address, std::size_t bytes) {
+  const std::scoped_lock lock(memory_mutex);
   const auto* begin = static_cast<const std::byte*>(address);
   const auto block = device_memory.lower_bound(begin);
   if (block == device_memory.end() || begin + bytes > block->first + block->second.size()) {
     return nullptr;
   }
   return block->second.data() + (begin - block->first);
+}
+
+void begin_kernel() {
+  const std::scoped_lock lock(memory_mutex);
+  if (running_kernels++ == 0) protect_device_memory(PROT_READ | PROT_WRITE);
+}
+
+void end_kernel() {
+  const std::scoped_lock lock(memory_mutex);
+  if (--running_kernels == 0) protect_device_memory(PROT_NONE);
+}
+
+bool is_eager() {
+  static const bool eager = environment("DOUBLE_EAGER") == "1";
+  return eager;
 }
 
 char current_gpu() { return current_ordinal < 0 ? '\0' : visible_letters()[current_ordinal]; }
@@ -124,14 +155,21 @@ cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
 }
 
 cudaError_t cudaMalloc(void** address, size_t bytes) {
-  *address = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  device_memory[static_cast<std::byte*>(*address)].assign(bytes, std::byte{0xcd});
+  void* contents = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (contents == MAP_FAILED) return cudaErrorMemoryAllocation;
+  std::memset(contents, 0xff, bytes);  // not a number, so that reading before writing shows
+  *address = mremap(contents, 0, bytes, MREMAP_MAYMOVE);  // the same pages, at a second address
+  const std::scoped_lock lock(memory_mutex);
+  if (running_kernels == 0) mprotect(*address, bytes, PROT_NONE);
+  device_memory[static_cast<std::byte*>(*address)] = {static_cast<std::byte*>(contents), bytes};
   return cudaSuccess;
 }
 
 cudaError_t cudaFree(void* address) {
+  const std::scoped_lock lock(memory_mutex);
   const auto block = device_memory.extract(static_cast<std::byte*>(address));
   if (!block) return cudaErrorInvalidValue;
+  munmap(block.mapped().data(), block.mapped().size());
   munmap(address, block.mapped().size());
   return cudaSuccess;
 }
@@ -181,6 +219,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaDeviceSynchronize() {
+  if (is_eager()) return cudaSuccess;
   for (CUstream_st& stream : all_streams) {
     while (!stream.run_until(stream.issued())) sched_yield();
   }
@@ -199,6 +238,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   event->reach = reach_end_of(stream);
+  event->time = std::chrono::steady_clock::now();
   return cudaSuccess;
 }
 
@@ -206,4 +246,8 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
   return event->reach() ? cudaSuccess : cudaErrorNotReady;
 }
 
-cudaError_t cudaEventElapsedTime(float*, cudaEvent_t, cudaEvent_t) { return cudaErrorNotSupported; }
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  if (!start->time || !end->time) return cudaErrorInvalidResourceHandle;
+  *milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+  return start->reach() && end->reach() ? cudaSuccess : cudaErrorNotReady;
+}

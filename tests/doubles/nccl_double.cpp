@@ -204,7 +204,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id,
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   if (comm->effect && --comm->polls_left == 0) std::exchange(comm->effect, nullptr)();
-  *state = comm->effect ? ncclInProgress : comm->error;
+  const bool is_busy = comm->effect || (is_eager() && !reach_last_operation());
+  *state = is_busy && comm->error == ncclSuccess ? ncclInProgress : comm->error;
   return ncclSuccess;
 }
 
