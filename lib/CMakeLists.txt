@@ -16,5 +16,6 @@ add_library(sparsedist_lib STATIC
   pipeline/call_model.cpp pipeline/dense_tasks.cpp pipeline/executor.cpp pipeline/pipeline.cpp
   pipeline/recorder.cpp pipeline/schedule.cpp pipeline/schedule_check.cpp pipeline/schedules.cpp
   pipeline/sparse_tasks.cpp pipeline/step_tasks.cpp
+  pruning/pruner.cpp pruning/remap.cpp
   sharding/planner.cpp)
 target_link_libraries(sparsedist_lib PUBLIC sparsedist_events sparsedist_kernels sparsedist_mpi)

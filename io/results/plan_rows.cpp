@@ -16,7 +16,7 @@ PlanRows PlanRows::of(const Model& model) {
       all.first_column.push_back(shard.first_column);
       all.columns.push_back(shard.columns);
       all.block_rows.push_back(placed.block_rows);
-      all.bytes.push_back(model.bytes_of(shard));
+      all.bytes.push_back(model.bytes_of(model.graph().tables[t], shard));
     }
   }
   return all;

@@ -6,11 +6,12 @@
 
 namespace sparsedist {
 
-LookupExchange::LookupExchange(const RoutePlan& plan)
+LookupExchange::LookupExchange(const RoutePlan& plan, const Pruner& pruner)
     : plan_(plan),
       splits_(plan),
       lookups_(plan.tables.size()),
       inbound_(plan.inbound.size()),
+      remap_(plan, pruner),
       outbound_(plan.outbound.size()),
       values_(plan.tables.size()),
       value_gradients_(plan.tables.size()) {}
@@ -34,6 +35,7 @@ void LookupExchange::route(Stream stream, Frame& frame) {
     lookups_[i] = {bags,
                    weighted ? frame.value(inputs[1]) : Matrix{},
                    static_cast<std::uint64_t>(table.rows),
+                   table.partitions,
                    static_cast<std::uint64_t>(table.block_rows),
                    table.blocks,
                    table.shards_per_block,
@@ -116,6 +118,7 @@ void LookupExchange::describe_segments(Stream stream, Precision precision) {
       ids += tally.ids();
     }
   }
+  remap_.apply(stream, inbound_);
   segments_ = {inbound_.send(stream), inbound_.size(), bags, ids, weighted, precision,
                plan_.widest};
 }

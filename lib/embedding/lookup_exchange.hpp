@@ -2,6 +2,7 @@
 
 #include "lib/embedding/splits.hpp"
 #include "lib/graph/frame.hpp"
+#include "lib/pruning/remap.hpp"
 #include "lib/upload.hpp"
 
 namespace sparsedist {
@@ -10,7 +11,7 @@ namespace sparsedist {
 /// the caller moves each Transfer between the ranks.
 class LookupExchange {
  public:
-  explicit LookupExchange(const RoutePlan& plan);
+  LookupExchange(const RoutePlan& plan, const Pruner& pruner);
 
   /// Folds the ids and sorts them into a message for each shard.
   void route(Stream stream, Frame& frame);
@@ -34,6 +35,7 @@ class LookupExchange {
 
   /// What this rank's shards were asked for.
   const Segments& segments() const { return segments_; }
+  const Remap& remap() const { return remap_; }
 
  private:
   template <class Size>
@@ -53,6 +55,7 @@ class LookupExchange {
   Routing routing_{};
 
   Upload<Segment> inbound_;
+  Remap remap_;
   Segments segments_{};
   Upload<RouteVectors> outbound_;
   Upload<LookupValue> values_, value_gradients_;

@@ -32,8 +32,10 @@ RoutePlan::RoutePlan(const Graph& graph, const LookupGroup& lookups, const Shard
       widest = std::max(widest, placed.shards[shard].columns);
     }
     const std::int64_t rows = graph.tables[table].rows;
-    const auto blocks = static_cast<int>((rows + placed.block_rows - 1) / placed.block_rows);
-    tables.push_back({rows, placed.block_rows, blocks,
+    const Partitions partitions = Partitions::of(graph.tables[table]);
+    const auto blocks =
+        static_cast<int>((partitions.places() + placed.block_rows - 1) / placed.block_rows);
+    tables.push_back({rows, partitions, placed.block_rows, blocks,
                       (static_cast<int>(candidates.size()) - first) / blocks, first});
   }
   std::ranges::stable_sort(candidates, {},

@@ -4,6 +4,7 @@
 
 #include "lib/embedding/table_store.hpp"
 #include "lib/graph/stages.hpp"
+#include "lib/pruning/partitions.hpp"
 
 namespace sparsedist {
 
@@ -22,6 +23,7 @@ struct RoutePlan {
   };
   struct Table {
     std::int64_t rows;
+    Partitions partitions;
     std::int64_t block_rows;
     int blocks;
     int shards_per_block;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "lib/names.hpp"
@@ -15,6 +16,12 @@ constexpr auto names(Sharding) {
   return std::array{"auto", "table_wise", "row_wise", "data_parallel"};
 }
 
+/// Hold only `keep_rows` physical rows, and reassign them every `every` steps.
+struct PruneSpec {
+  std::int64_t keep_rows = 0;
+  std::int64_t every = 0;
+};
+
 struct TableSpec {
   std::string name;
   std::int64_t rows = 0;
@@ -22,6 +29,9 @@ struct TableSpec {
   Pooling pooling = Pooling::sum;
   Sharding sharding = Sharding::automatic;
   double ids_per_sample = 1;  ///< the mean bag size, which the planner balances
+  std::optional<PruneSpec> prune;
+
+  std::int64_t physical_rows() const { return prune ? prune->keep_rows : rows; }
 };
 
 }  // namespace sparsedist

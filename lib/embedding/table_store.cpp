@@ -10,6 +10,12 @@
 
 namespace sparsedist {
 
+Random table_random(const TableSpec& table, std::uint64_t seed) {
+  return {seed, "/tables/" + table.name};
+}
+
+float table_bound(const TableSpec& table) { return static_cast<float>(1 / std::sqrt(table.rows)); }
+
 TableStore::TableStore(const std::vector<TableSpec>& tables, const ShardingPlan& plan, int rank,
                        std::optional<OptimizerType> optimizer)
     : tables_(tables), plan_(plan), optimizer_(optimizer.value_or(OptimizerType::sgd)) {
@@ -59,11 +65,10 @@ void TableStore::initialize(std::uint64_t seed, const std::function<void()>& on_
   for (LocalShard& shard : shards_) {
     const TableSpec& table = tables_[shard.table];
     const Shard& shape = shard.shape;
-    const Initializer uniform{Initializer::Kind::uniform,
-                              static_cast<float>(1 / std::sqrt(table.rows))};
-    sparsedist::initialize(
-        {}, {shard.rows.view().weights, shape.rows, shape.columns, shape.columns}, uniform,
-        Random(seed, "/tables/" + table.name), shape.first_row, shape.first_column);
+    const Initializer uniform{Initializer::Kind::uniform, table_bound(table)};
+    sparsedist::initialize({},
+                           {shard.rows.view().weights, shape.rows, shape.columns, shape.columns},
+                           uniform, table_random(table, seed), shape.first_row, shape.first_column);
     on_progress();
   }
 }
@@ -93,7 +98,7 @@ std::vector<StateArray> TableStore::state() {
       const bool is_weights = *kind.name == '\0';
       state.push_back(
           {.path = fmt::format("/tables/{}/{}", table.name, is_weights ? "weights" : kind.name),
-           .shape = {table.rows},
+           .shape = {table.physical_rows()},
            .is_training_state = !is_weights});
       if (!kind.is_per_row) state.back().shape.push_back(table.dim);
     }

@@ -5,12 +5,17 @@
 #include <span>
 #include <vector>
 
+#include "lib/kernels/random.hpp"
 #include "lib/kernels/tables.hpp"
 #include "lib/model/state_array.hpp"
 #include "lib/optim/optimizer.hpp"
 #include "lib/sharding/plan.hpp"
 
 namespace sparsedist {
+
+// A row starts uniform within the bound.
+Random table_random(const TableSpec& table, std::uint64_t seed);
+float table_bound(const TableSpec& table);
 
 /// The shards that one rank holds.
 class TableStore {

@@ -1,7 +1,7 @@
 # Only these include Kokkos, and so only these go through nvcc in the CUDA build.
 set(portable_sources
   bags.cpp combine.cpp elementwise.cpp interaction.cpp loss.cpp parameters.cpp reductions.cpp
-  routing.cpp table_lookup.cpp table_update.cpp)
+  pruning.cpp routing.cpp table_lookup.cpp table_update.cpp)
 set(host_sources
   kernel_set.cpp random.cpp cpu/interaction.cpp cpu/table_lookup.cpp cpu/table_update.cpp)
 

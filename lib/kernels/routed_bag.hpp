@@ -43,17 +43,13 @@ struct RoutedBag {
   SPARSEDIST_INLINE void walk(const Visit& visit) const {
     for (int shard = 0; shard < shards(); ++shard) count(lookup.routes[shard]) = 0;
     for (std::int64_t j = 0; j < length(); ++j) {
-      const std::uint64_t row = fold(ids()[j], lookup.table_rows);
+      const std::uint64_t row = lookup.place_of(ids()[j]);
       const std::uint64_t block = row / lookup.block_rows;
       for (int part = 0; part < lookup.shards_per_block; ++part) {
         const int route = lookup.routes[block * lookup.shards_per_block + part];
         visit(j, route, static_cast<std::uint32_t>(row % lookup.block_rows), count(route)++);
       }
     }
-  }
-
-  SPARSEDIST_INLINE static std::uint64_t fold(std::uint64_t id, std::uint64_t rows) {
-    return id < rows ? id : id % rows;
   }
 };
 

@@ -55,8 +55,7 @@ KOKKOS_INLINE_FUNCTION void write_bag(const RoutedBag& bag, std::uint32_t* messa
     std::uint32_t* rows = MessageCursor(bag, bag.lookup.routes[0], messages).rows;
     const std::uint64_t* ids = bag.ids();
     const std::int64_t length = bag.length();
-    for (std::int64_t j = 0; j < length; ++j)
-      rows[j] = RoutedBag::fold(ids[j], bag.lookup.table_rows);
+    for (std::int64_t j = 0; j < length; ++j) rows[j] = bag.lookup.place_of(ids[j]);
     return;
   }
   bag.walk([&](std::int64_t j, int route, std::uint32_t row, std::uint32_t earlier) {

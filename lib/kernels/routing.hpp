@@ -10,6 +10,7 @@
 
 #include "lib/kernels/bags.hpp"
 #include "lib/kernels/matrix.hpp"
+#include "lib/pruning/partitions.hpp"
 
 namespace sparsedist {
 
@@ -31,10 +32,16 @@ struct LookupRoutes {
   Bags bags;
   Matrix weights;  ///< the j-th id has column j's weight, or the last column's
   std::uint64_t table_rows;
+  Partitions partitions;
   std::uint64_t block_rows;
   int blocks;
   int shards_per_block;
   const int* routes;  ///< for each shard
+
+  /// Folds an id, and gives its place in the sequence that the blocks divide.
+  SPARSEDIST_INLINE std::uint64_t place_of(std::uint64_t id) const {
+    return partitions.place_of(id < table_rows ? id : id % table_rows);
+  }
 };
 
 /// What a rank tells each other rank before it sends ids: this, then a Tally for each route there.

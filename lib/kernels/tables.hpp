@@ -10,6 +10,18 @@
 
 namespace sparsedist {
 
+/// Of items in ascending order of `start`, the last that starts at or before `position`.
+template <class Item, class Start>
+SPARSEDIST_INLINE const Item& last_starting_by(const Item* items, int count, Start Item::*start,
+                                               Start position) {
+  int low = 0;
+  for (int high = count; high - low > 1;) {
+    const int middle = (low + high) / 2;
+    (items[middle].*start <= position ? low : high) = middle;
+  }
+  return items[low];
+}
+
 struct ShardView {
   Trainable rows;
   int dim;
@@ -49,12 +61,7 @@ struct Segments {
   int widest;
 
   SPARSEDIST_INLINE const Segment& holding(std::int64_t bag) const {
-    int low = 0;
-    for (int high = count; high - low > 1;) {
-      const int middle = (low + high) / 2;
-      (items[middle].first_bag <= bag ? low : high) = middle;
-    }
-    return items[low];
+    return last_starting_by(items, count, &Segment::first_bag, bag);
   }
 };
 
@@ -84,12 +91,7 @@ struct Shards {
   int widest;
 
   SPARSEDIST_INLINE const ShardView& holding(std::uint32_t key) const {
-    int low = 0;
-    for (int high = count; high - low > 1;) {
-      const int middle = (low + high) / 2;
-      (items[middle].first_key <= key ? low : high) = middle;
-    }
-    return items[low];
+    return last_starting_by(items, count, &ShardView::first_key, key);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "lib/embedding/table_store.hpp"
 #include "lib/graph/dense_parameters.hpp"
+#include "lib/pruning/pruner.hpp"
 
 namespace sparsedist {
 
@@ -17,9 +18,10 @@ Model::Model(World& world, Transport& transport, Graph graph, ShardingPlan plan,
   dense_ = std::make_unique<DenseParameters>(
       graph_.parameters, options_.precision,
       optimizers ? std::optional(optimizers->dense.type) : std::nullopt);
-  tables_ = std::make_unique<TableStore>(
-      graph_.tables, plan_, world.rank(),
-      optimizers ? std::optional(optimizers->tables.type) : std::nullopt);
+  const auto table_optimizer = optimizers ? std::optional(optimizers->tables.type) : std::nullopt;
+  tables_ = std::make_unique<TableStore>(graph_.tables, plan_, world.rank(), table_optimizer);
+  pruner_ = std::make_unique<Pruner>(graph_.tables, plan_, *tables_, world.rank(), table_optimizer,
+                                     options_.seed);
   if (options_.initialize) {
     dense_->initialize(options_.seed);
     tables_->initialize(options_.seed, [&] { world.poll(); });
@@ -31,6 +33,7 @@ Model::~Model() = default;
 
 std::vector<StateArray> Model::state() {
   std::vector<StateArray> state = tables_->state();
+  for (StateArray& array : pruner_->state()) state.push_back(std::move(array));
   for (StateArray& array : dense_->state(!world_.is_root())) state.push_back(std::move(array));
   return state;
 }
@@ -42,11 +45,12 @@ void Model::restored(std::int64_t steps, std::int64_t updates) {
   world_.wait([] { return is_idle({}); });
 }
 
-std::int64_t Model::bytes_of(const Shard& shard) const {
+std::int64_t Model::bytes_of(const TableSpec& table, const Shard& shard) const {
   const OptimizerType type =
       options_.optimizers ? options_.optimizers->tables.type : OptimizerType::sgd;
   return shard.rows * (shard.columns + state_floats(type, shard.columns)) *
-         std::int64_t{sizeof(float)};
+             std::int64_t{sizeof(float)} +
+         pruning_bytes(table, shard);
 }
 
 }  // namespace sparsedist

@@ -16,6 +16,7 @@
 namespace sparsedist {
 
 class DenseParameters;
+class Pruner;
 class TableStore;
 
 struct ModelOptions {
@@ -46,8 +47,8 @@ class Model {
   std::int64_t steps() const { return steps_; }
   std::int64_t updates() const { return steps_ + inherited_updates_; }
 
-  /// What a shard occupies, with its optimiser state.
-  std::int64_t bytes_of(const Shard& shard) const;
+  /// What a shard occupies, with its optimiser and pruning state.
+  std::int64_t bytes_of(const TableSpec& table, const Shard& shard) const;
 
  private:
   friend class StepTasks;
@@ -59,6 +60,7 @@ class Model {
   ModelOptions options_;
   std::unique_ptr<DenseParameters> dense_;
   std::unique_ptr<TableStore> tables_;
+  std::unique_ptr<Pruner> pruner_;
   std::int64_t steps_ = 0;
   std::int64_t inherited_updates_ = 0;
 };

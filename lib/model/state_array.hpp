@@ -6,7 +6,11 @@
 
 namespace sparsedist {
 
-enum class StateType { float32, int32 };
+enum class StateType { float32, int32, int64, uint8 };
+
+constexpr int element_bytes(StateType type) {
+  return type == StateType::uint8 ? 1 : type == StateType::int64 ? 8 : 4;
+}
 
 /// This rank's part of one array of a model's state. The array's path and shape do not depend on
 /// the layout, so a file written from any ranks' blocks can fill any others'.

@@ -9,8 +9,10 @@ namespace sparsedist {
 
 /// All that belongs to one batch in flight. Later batches reuse its buffers.
 struct Context {
-  Context(Workspace& workspace, const std::vector<RoutePlan>& plans)
-      : frame(workspace), exchanges(plans.begin(), plans.end()) {}
+  Context(Workspace& workspace, const std::vector<RoutePlan>& plans, const Pruner& pruner)
+      : frame(workspace) {
+    for (const RoutePlan& plan : plans) exchanges.emplace_back(plan, pruner);
+  }
 
   Batch batch;
   std::int64_t loaded_step = -1;
@@ -21,6 +23,7 @@ struct Context {
   // What the host reads once the batch is finished.
   PinnedBuffer<float> logits;
   PinnedBuffer<float> ballot{DenseParameters::ballot_size};
+  PinnedBuffer<PartitionCounts> pruning_counts;
 
   SplitsHeader global_batch() { return exchanges.front().splits().global(); }
 };

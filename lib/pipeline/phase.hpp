@@ -23,6 +23,8 @@ enum class Phase {
   embedding_update,
   dense_all_reduce,
   dense_optimizer_step,
+  embedding_prune,  ///< not a row: embedding_update brings it along
+
 };
 
 constexpr auto names(Phase) {
@@ -30,7 +32,7 @@ constexpr auto names(Phase) {
       "load_batch",       "copy_batch_to_device", "input_post_proc",       "input_splits_dist",
       "input_data_dist",  "embedding_lookup",     "embedding_output_dist", "dense_forward",
       "dense_backward",   "embedding_grad_dist",  "embedding_backward",    "embedding_update",
-      "dense_all_reduce", "dense_optimizer_step"};
+      "dense_all_reduce", "dense_optimizer_step", "embedding_prune"};
 }
 
 inline constexpr int phase_count = names(Phase{}).size();

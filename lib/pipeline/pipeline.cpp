@@ -35,7 +35,8 @@ double mean_loss(const Batch& batch, std::span<const float> logits) {
 
 struct Pipeline::State {
   State(Model& trained, BatchSource& source, PipelineOptions chosen)
-      : options(std::move(chosen)),
+      : world(trained.world()),
+        options(std::move(chosen)),
         rows(checked(options.schedule, trained)),
         exact_rows(without_staleness(rows)),
         lead(std::ranges::max(rows, {}, &ScheduleRow::batch).batch),
@@ -61,7 +62,9 @@ struct Pipeline::State {
 
   /// One pass down the table. Leaving out the batches that do not exist fills and drains it.
   void issue_turn(std::int64_t turn) {
-    for (const ScheduleRow& row : turn < options.stale_after ? exact_rows : rows) {
+    // Rows may change hands only while no batch is between its lookup and its update.
+    const bool is_exact = turn < options.stale_after || tasks.pruner().is_due(turn + 1);
+    for (const ScheduleRow& row : is_exact ? exact_rows : rows) {
       const std::int64_t step = turn + row.batch;
       if (step < next || step >= end) continue;
       for (const Task& task : tasks.of(row.phase))
@@ -94,9 +97,13 @@ struct Pipeline::State {
           "values",
           step + 1);
     }
+    if (options.events && tasks.is_training() && tasks.pruner().is_due(step + 1)) {
+      tasks.pruner().log(world, *options.events, step + 1, context.pruning_counts.span());
+    }
     if (options.on_step) options.on_step(done);
   }
 
+  World& world;
   PipelineOptions options;
   Schedule rows;
   Schedule exact_rows;

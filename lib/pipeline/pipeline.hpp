@@ -13,6 +13,7 @@
 
 namespace sparsedist {
 
+class EventLog;
 class Executor;
 class StepTasks;
 
@@ -34,6 +35,7 @@ struct PipelineOptions {
   std::int64_t stale_after = 900;  ///< the last step that a stale lookup still runs exactly
   bool trace = false;              ///< keep every task's times in the timeline
   std::function<void(const StepReport&)> on_step;
+  EventLog* events = nullptr;  ///< for pruning; set on every rank or on none
   /// Lets a test tamper with the machinery before the first step.
   std::function<void(StepTasks&, Executor&)> inspect;
 };

@@ -53,6 +53,8 @@ class ScheduleCheck {
   }
 
   void check_row(const ScheduleRow& row, Phase last_phase) const {
+    if (row.phase == Phase::embedding_prune)
+      refuse(row, "is no row of its own: it follows embedding_update");
     if (row.phase > last_phase) refuse(row, "has no place in a schedule that does not train");
     if (const ScheduleRow* first = find_row(rows_, row.phase); first != &row)
       refuse(row, "repeats " + label(*first));

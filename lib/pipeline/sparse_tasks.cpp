@@ -121,4 +121,16 @@ void StepTasks::add_table_update() {
            });
 }
 
+void StepTasks::add_pruning() {
+  if (std::ranges::none_of(model_.graph().tables,
+                           [](const TableSpec& table) { return table.prune.has_value(); }))
+    return;
+  Resources messages;
+  for (const Group& group : groups_) messages.push_back(group.messages);
+  add_work(Phase::embedding_prune, messages, {tables_}, [this](Context& context, Stream stream) {
+    for (const LookupExchange& exchange : context.exchanges) exchange.remap().count(stream);
+    pruner().reassign(stream, context.frame.step() + 1, context.pruning_counts);
+  });
+}
+
 }  // namespace sparsedist

@@ -22,7 +22,7 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
     groups_.push_back({static_cast<int>(groups_.size()), new_resource(contexts),
                        new_resource(copies), std::vector<Parcels>(copies)});
   }
-  for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_);
+  for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_, pruner());
 
   std::vector<std::string>& lanes = timeline.lanes;
   for (const ScheduleRow& row : schedule) {
@@ -60,11 +60,14 @@ void StepTasks::expand(Phase row) {
     case Phase::embedding_backward:
       return add_sort();
     case Phase::embedding_update:
-      return add_table_update();
+      add_table_update();
+      return add_pruning();
     case Phase::dense_all_reduce:
       return add_all_reduce(row, dense_gradients_, model_.dense_->gradients_and_ballot());
     case Phase::dense_optimizer_step:
       return add_dense_update();
+    case Phase::embedding_prune:
+      return;
   }
 }
 

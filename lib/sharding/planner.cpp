@@ -4,6 +4,8 @@
 #include <numeric>
 #include <span>
 
+#include "lib/pruning/partitions.hpp"
+
 namespace sparsedist {
 namespace {
 
@@ -40,7 +42,7 @@ Sharding choose_sharding(const TableSpec& table, const Burden& burden, std::int6
   if (table.sharding != Sharding::automatic) return table.sharding;
   if (ranks == 1) return Sharding::table_wise;
   // Summing a whole replica over the ranks then moves less than exchanging its bags would.
-  if (table.rows * 4 <= global_batch / ranks) return Sharding::data_parallel;
+  if (!table.prune && table.rows * 4 <= global_batch / ranks) return Sharding::data_parallel;
   return std::max(burden.work, burden.memory) * ranks > 1 ? Sharding::row_wise
                                                           : Sharding::table_wise;
 }
@@ -54,10 +56,21 @@ TablePlan replicate(const TableSpec& table, int ranks) {
 
 /// In as many blocks as there are owners, or fewer if the rows run out.
 TablePlan split_rows(const TableSpec& table, Sharding sharding, std::span<const int> owners) {
-  TablePlan plan{sharding, (table.rows + std::ssize(owners) - 1) / std::ssize(owners), {}};
-  for (std::int64_t row = 0; row < table.rows; row += plan.block_rows) {
-    plan.shards.push_back({owners[plan.shards.size()], row,
-                           std::min(plan.block_rows, table.rows - row), 0, table.dim});
+  const auto per_owner = [&](std::int64_t count) {
+    return (count + std::ssize(owners) - 1) / std::ssize(owners);
+  };
+  // What cannot be split: a pruned table's partition, or else a row.
+  const Partitions units =
+      table.prune ? Partitions::of(table) : Partitions{table.rows, 1, table.rows};
+  const auto first_row = [&](std::int64_t unit) {
+    return table.prune ? units.first_row(unit) : unit;
+  };
+  const std::int64_t block = per_owner(units.count);
+  TablePlan plan{sharding, block * units.ids_each, {}};
+  for (std::int64_t unit = 0; unit < units.count; unit += block) {
+    plan.shards.push_back({owners[plan.shards.size()], first_row(unit),
+                           first_row(std::min(unit + block, units.count)) - first_row(unit), 0,
+                           table.dim});
   }
   return plan;
 }
@@ -87,7 +100,7 @@ ShardingPlan plan_sharding(const Graph& graph, std::int64_t global_batch, int ra
     plan[index] =
         split_rows(table, sharding, sharding == Sharding::row_wise ? all_ranks : lightest);
     for (const Shard& shard : plan[index].shards)
-      loads[shard.rank] += burdens[index].score() * shard.rows / table.rows;
+      loads[shard.rank] += burdens[index].score() * shard.rows / table.physical_rows();
   }
   return plan;
 }

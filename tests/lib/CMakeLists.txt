@@ -1,9 +1,11 @@
 add_library(sparsedist_lib_test_support OBJECT
-  support/experiment.cpp support/reference.cpp support/reference_models.cpp)
+  support/experiment.cpp support/reference.cpp support/reference_models.cpp
+  support/reference_pruning.cpp)
 target_compile_options(sparsedist_lib_test_support PRIVATE -O1)
 target_link_libraries(sparsedist_lib_test_support PUBLIC sparsedist_lib GTest::gtest)
 
 sparsedist_test(lib RANKS 1 2 3 4 LIBRARIES sparsedist_lib_test_support
-  SOURCES graph_test.cpp kernels_test.cpp metrics_test.cpp pipeline_test.cpp training_test.cpp)
+  SOURCES graph_test.cpp kernels_test.cpp metrics_test.cpp pipeline_test.cpp pruning_test.cpp
+    training_test.cpp)
 sparsedist_test(allocation RANKS 1 2 3 LIBRARIES sparsedist_lib_test_support
   SOURCES allocation_test.cpp)

@@ -162,8 +162,9 @@ Snapshot snapshot(Model& model) {
     whole.resize(array.shape[0] * columns);
     for (const StateArray::Part& part : array.parts) {
       if (part.is_copy) continue;
-      (array.type == StateType::float32 ? place_part<float>
-                                        : place_part<std::int32_t>)(whole, columns, part);
+      if (array.type == StateType::float32) place_part<float>(whole, columns, part);
+      if (array.type == StateType::int32) place_part<std::int32_t>(whole, columns, part);
+      if (array.type == StateType::int64) place_part<std::int64_t>(whole, columns, part);
     }
   }
   return all_reduce(test_world(), std::move(arrays), [](Snapshot& into, const Snapshot& other) {

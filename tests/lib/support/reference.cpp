@@ -64,9 +64,10 @@ Outcome Reference::train() {
   for (std::int64_t step = 0; step < experiment_.steps; ++step) {
     tape.clear();
     Variables variables;
+    IdCounts counts;
     const bool is_stale = has_stale_lookup && step > experiment_.pipeline.stale_after;
     const Real loss =
-        reference_loss(experiment_, step, state_, is_stale ? previous : state_, variables);
+        reference_loss(experiment_, step, state_, is_stale ? previous : state_, variables, &counts);
     outcome.losses.push_back(loss.value);
 
     const std::vector<double> slopes = differentiate(loss);
@@ -81,6 +82,12 @@ Outcome Reference::train() {
     if (experiment_.optimizers.clip_norm) clip(gradients);
     previous = state_;
     for (const auto& [path, gradient] : gradients) update(path, gradient, step + 1);
+    bool is_next_exact = false;
+    for (const TableSpec& table : experiment_.tables) {
+      if (table.prune)
+        is_next_exact |= prune_after(experiment_, table, step + 1, counts[table.name], state_);
+    }
+    if (is_next_exact) previous = state_;
   }
   outcome.after = state_;
   return outcome;

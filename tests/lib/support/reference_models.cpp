@@ -50,6 +50,7 @@ struct SamplePass {
   const Snapshot& current;
   const Snapshot& early_tables;
   Variables& variables;
+  IdCounts* counts;
 
   const Sample& sample() const { return experiment.samples[row]; }
 
@@ -86,7 +87,8 @@ struct SamplePass {
     for (std::size_t j = 0; j < ids.size(); ++j) {
       const Real share = weights[std::min(j, weights.size() - 1)] *
                          (spec.pooling == Pooling::mean ? 1.0 / ids.size() : 1);
-      const std::int64_t physical = ids[j] % spec.rows;
+      const std::int64_t physical = physical_row(spec, from, ids[j] % spec.rows);
+      if (counts) ++(*counts)[spec.name][ids[j] % spec.rows];
       for (int d = 0; d < spec.dim; ++d) {
         pooled[d] = pooled[d] + share * read(from, "/tables/" + spec.name + "/weights",
                                              physical * spec.dim + d);
@@ -272,12 +274,12 @@ struct SamplePass {
 }  // namespace
 
 Real reference_loss(const Experiment& experiment, std::int64_t step, const Snapshot& current,
-                    const Snapshot& early_tables, Variables& variables) {
+                    const Snapshot& early_tables, Variables& variables, IdCounts* counts) {
   const auto [first, count] = experiment.rows_of(step);
   Real loss;
   double weight = 0;
   for (std::int64_t row = first; row < first + count; ++row) {
-    SamplePass pass{experiment, step, row, current, early_tables, variables};
+    SamplePass pass{experiment, step, row, current, early_tables, variables, counts};
     const Real logit = experiment.model.type == ModelType::custom ? pass.custom() : pass.built_in();
     const Sample& sample = pass.sample();
     loss = loss - sample.weight * logarithm(sigmoid(sample.label > 0 ? logit : 0 - logit));
