@@ -3,7 +3,7 @@ project(sparsedist VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SPARSEDIST_CUDA "Run on NVIDIA GPUs, with NCCL between them" OFF)
 option(SPARSEDIST_TESTS "Build the tests and benchmarks" ON)
-option(SPARSEDIST_WERROR "Treat compiler warnings as errors" OFF)
+option(SPARSEDIST_WERROR "Treat compiler warnings as errors" $ENV{SPARSEDIST_WERROR})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
