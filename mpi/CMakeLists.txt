@@ -3,7 +3,8 @@ add_library(sparsedist_mpi_common OBJECT
   communicator.cpp control.cpp failure.cpp launcher.cpp mpi_transport.cpp placement.cpp
   transport.cpp watchdog.cpp world.cpp)
 target_link_libraries(sparsedist_mpi_common
-  PUBLIC sparsedist_options MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS})
+  PUBLIC sparsedist_options MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE OpenMP::OpenMP_CXX)
 set_source_files_properties(mpi_transport.cpp PROPERTIES COMPILE_OPTIONS -O3) # vectorises the sum
 
 if(TARGET sparsedist_cuda_headers)

@@ -1,6 +1,7 @@
 #include "mpi/placement.hpp"
 
 #include <fmt/core.h>
+#include <omp.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "mpi/device.hpp"
@@ -24,7 +26,7 @@ int count_from_environment(const char* name) {
   return text ? std::max(0, std::atoi(text)) : 0;
 }
 
-std::vector<int> bound_cores() {
+std::vector<int> thread_cores() {
   CoreMask mask{};
   sched_getaffinity(0, sizeof mask, mask.data());
   std::vector<int> cores;
@@ -32,6 +34,18 @@ std::vector<int> bound_cores() {
     if (CPU_ISSET_S(core, sizeof mask, mask.data())) cores.push_back(core);
   }
   return cores;
+}
+
+/// Under OMP_PROC_BIND, OpenMP has already narrowed this thread to the first of its places.
+std::vector<int> bound_cores() {
+  if (omp_get_num_places() == 0) return thread_cores();
+  std::set<int> cores;
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    cores.insert(ids.begin(), ids.end());
+  }
+  return {cores.begin(), cores.end()};
 }
 
 int usable_node_cores() {
@@ -43,7 +57,7 @@ int usable_node_cores() {
       CPU_SET_S(core, sizeof all, all.data());
     }
     sched_setaffinity(0, sizeof all, all.data());
-    cores = static_cast<int>(bound_cores().size());
+    cores = static_cast<int>(thread_cores().size());
   }).join();
   if (const int allocated = count_from_environment("SLURM_CPUS_ON_NODE")) {
     cores = std::min(cores, allocated);

@@ -160,7 +160,7 @@ void Watchdog::announce() {
 
   is_reporter_ = true;
   ending_ = true;
-  if (linger(acts_start_seconds, [&] { return acts_ != Acts::not_begun; })) {
+  if (linger(2 * acts_start_seconds, [&] { return acts_ != Acts::not_begun; })) {
     linger(hook_seconds, [&] { return acts_ == Acts::done; });
   }
   control_.send_to_others(Control::verdict, serialize(failure_->status));

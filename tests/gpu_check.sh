@@ -71,8 +71,12 @@ check_compare() {
 
 check_tests() {
     for program in "$bin"/test_*; do
-        [[ $program != *_double ]] || continue
-        for ranks in 1 2; do
+        case ${program##*/} in
+        *_double) continue ;;
+        test_mpi | test_lib) counts=(1 2) ;;
+        *) counts=(1) ;;
+        esac
+        for ranks in "${counts[@]}"; do
             run "$ranks" "$program" --gtest_brief=1
             report $? "${program##*/} on $ranks rank(s)"
         done

@@ -23,6 +23,13 @@ def test_doctor_names_ranks_that_share_a_core(sd):
     assert re.search("2 ranks on .* share 1 core", sd.run("doctor", ranks=2, under=one_core).stderr)
 
 
+def test_openmp_binding_hides_no_core(sd):
+    def own_row(**environment):
+        return sd.run("doctor", OMP_NUM_THREADS="", **environment).stdout.splitlines()[1]
+
+    assert own_row(OMP_PROC_BIND="spread", OMP_PLACES="threads") == own_row()
+
+
 def test_the_launcher_of_another_mpi_is_named(sd):
     done = sd.run("doctor", status=1, PMI_SIZE="2", PMI_RANK="0")
     assert "use the mpirun of the MPI" in only_message(done)
