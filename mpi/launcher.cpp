@@ -54,6 +54,15 @@ bool srun_lacks_pmix() {
 #endif
 }
 
+/// Alone, Open MPI would start a daemon, which takes most of a short command's time. Without one,
+/// all lone processes share a session folder by default, and the first to finish deletes it.
+void start_without_daemon() {
+  const std::string folder = fmt::format(
+      "{}/ompi.alone.{}.{}", is_set("TMPDIR") ? std::getenv("TMPDIR") : "/tmp", getuid(), getpid());
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  setenv("OMPI_MCA_orte_top_session_dir", folder.c_str(), 0);
+}
+
 }  // namespace
 
 void start_mpi() {
@@ -66,8 +75,7 @@ void start_mpi() {
     // A lone task, such as a command in an interactive shell, needs nothing from Slurm.
     unsetenv("SLURM_STEP_ID");
   }
-  // Alone, Open MPI would otherwise start a daemon, which takes most of a short command's time.
-  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  if (!is_set("PMIX_RANK") && !is_set("PMI_RANK")) start_without_daemon();
 
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);

@@ -1,6 +1,8 @@
 """However a rank fails or stalls, the job ends with one message that names it."""
 
+import os
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -83,3 +85,11 @@ def test_a_killed_rank_ends_the_job():
 def test_an_unknown_transport_is_refused(name):
     job = launch("MISBEHAVE", 1, "nothing", 0, "done", SPARSEDIST_TRANSPORT=name)
     assert f"expected mpi or nccl, got '{name}'" in only_message(job, 2)
+
+
+@pytest.mark.parametrize(("what", "status"), [("nothing", 0), ("bad_input", 2)])
+def test_a_process_without_a_launcher_leaves_no_session_folder(tmp_path, what, status):
+    command = [os.environ["MISBEHAVE"], what, "0", "done"]
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    assert subprocess.run(command, env=environment, timeout=60, check=False).returncode == status
+    assert not list(tmp_path.iterdir())
