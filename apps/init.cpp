@@ -131,7 +131,10 @@ class JobDraft {
     add("  tables: {{type: rowwise_adagrad, lr: 0.02}}");
     add("train:");
     add("  batch: {}", rows < 2e4 ? 64 : rows < 5e6 ? 256 : 2048);
-    add("  epochs: {}", rows < 2e3 ? 10 : rows < 1e6 ? 2 : 1);
+    // A second pass over many rare ids only learns them by heart.
+    double table_rows = 0;
+    for (const ColumnRole& role : roles_) table_rows += role.rows;
+    add("  epochs: {}", rows < 2e3 ? 10 : rows < 1e6 && table_rows < 8 * rows ? 2 : 1);
   }
 
   bool is_criteo_;

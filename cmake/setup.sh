@@ -6,6 +6,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 backend=cpu
+parquet=no
 
 build_packages=(
     g++ cmake ninja-build ccache dpkg-dev xz-utils
@@ -65,6 +66,17 @@ provide_kokkos() {
     touch "$Kokkos_ROOT/complete"
 }
 
+# Debian 12 has no Apache Arrow. Unless the user names one, takes conda-forge's, once.
+provide_arrow() {
+    [[ -z ${Parquet_ROOT:-} ]] && may_install || return 0
+    export Parquet_ROOT=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/arrow
+    [[ ! -f $Parquet_ROOT/complete ]] || return 0
+    command -v micromamba >/dev/null || die "--parquet needs micromamba, or Parquet_ROOT"
+    echo "installing Apache Arrow into $Parquet_ROOT"
+    micromamba create -qy -p "$Parquet_ROOT" -c conda-forge 'libparquet=25' >/dev/null
+    touch "$Parquet_ROOT/complete"
+}
+
 # build program|tests: sets everything up, and builds into $build_dir for $backend.
 build() {
     local options=() packages=("${build_packages[@]}") target=sparsedist
@@ -84,6 +96,10 @@ build() {
     install_missing "${packages[@]}"
     export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}
     provide_kokkos
+    if [[ $parquet == yes ]]; then
+        provide_arrow
+        options+=(-DSPARSEDIST_PARQUET=ON)
+    fi
     # These are only the defaults of a new build folder.
     if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
     if command -v ccache >/dev/null; then

@@ -17,3 +17,15 @@ target_link_libraries(sparsedist_data
 set_source_files_properties(
   samples.cpp convert/data_writer.cpp convert/spill.cpp convert/census.cpp load/loader.cpp
   load/sample_reader.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+option(SPARSEDIST_PARQUET "Read Parquet files, through Apache Arrow" OFF)
+if(SPARSEDIST_PARQUET)
+  find_package(Parquet REQUIRED)
+  # Apart, so that no other file sees the headers that lie beside Arrow's.
+  add_library(sparsedist_parquet OBJECT read/parquet_cells.cpp read/parquet_source.cpp)
+  target_link_libraries(sparsedist_parquet PRIVATE sparsedist_options Parquet::parquet_shared)
+  target_sources(sparsedist_data PRIVATE $<TARGET_OBJECTS:sparsedist_parquet>)
+  target_link_libraries(sparsedist_data INTERFACE $<LINK_ONLY:Parquet::parquet_shared>)
+else()
+  target_sources(sparsedist_data PRIVATE read/parquet_absent.cpp)
+endif()

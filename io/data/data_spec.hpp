@@ -13,8 +13,10 @@
 
 namespace sparsedist {
 
-enum class DataFormat { csv, criteo, synthetic, hdf5, npy };
-constexpr auto names(DataFormat) { return std::array{"csv", "criteo", "synthetic", "hdf5", "npy"}; }
+enum class DataFormat { csv, criteo, synthetic, hdf5, npy, parquet };
+constexpr auto names(DataFormat) {
+  return std::array{"csv", "criteo", "synthetic", "hdf5", "npy", "parquet"};
+}
 
 enum class HoldoutBy { hash, tail };
 constexpr auto names(HoldoutBy) { return std::array{"hash", "tail"}; }

@@ -51,7 +51,7 @@ void input_key(Section& data, const std::string& name, DataFormat format,
 }
 
 void label_keys(Section& label, DataFormat format, LabelSpec& spec) {
-  if (format != DataFormat::csv) spec.column = "label";
+  if (format != DataFormat::csv && format != DataFormat::parquet) spec.column = "label";
   label.key("column", spec.column);
   label.require("column", !spec.column.empty(), "is missing");
   label.key("at_least", spec.at_least, any_number);
@@ -113,9 +113,10 @@ void data_keys(Section& data, DataSpec& spec) {
     data.key("delimiter", spec.delimiter);
     data.optional("columns", spec.columns);
     data.key("skip_rows", spec.skip_rows);
-    data.key("missing", spec.missing);
     data.key("max_bad_rows", spec.max_bad_rows);
   });
+  data.only_if(is_text(spec.format) || spec.format == DataFormat::parquet, otherwise,
+               [&] { data.key("missing", spec.missing); });
 }
 
 }  // namespace sparsedist

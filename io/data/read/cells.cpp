@@ -53,7 +53,13 @@ std::string_view without_zero_fraction(std::string_view text) {
   return !digits.empty() && std::ranges::all_of(digits, is_digit) ? whole : text;
 }
 
+void expect_utf8(std::string_view text) {
+  if (is_utf8(text)) return;
+  throw InputError("the encoding of {} is not UTF-8; save the file as UTF-8", in_quotes(text));
+}
+
 [[noreturn]] void refuse_number(std::string_view text) {
+  expect_utf8(text);
   const bool has_comma = text.find(',') != std::string_view::npos &&
                          text.find_first_not_of("0123456789+-., eE") == std::string_view::npos;
   throw InputError("{} is not a number{}", in_quotes(text),
@@ -106,9 +112,7 @@ std::uint64_t parse_integer_id(std::string_view text, IdKind kind, std::int64_t 
 std::uint64_t hash_id(std::string_view text) {
   char bits = 0;
   for (const char c : text) bits |= c;
-  if ((bits & 0x80) && !is_utf8(text)) {
-    throw InputError("the encoding of {} is not UTF-8; save the file as UTF-8", in_quotes(text));
-  }
+  if (bits & 0x80) expect_utf8(text);
   text = without_zero_fraction(text);
   return XXH3_64bits(text.data(), text.size());
 }
@@ -180,11 +184,9 @@ float CellParser::label(double value) const {
 float CellParser::label(std::string_view text) const {
   if (is_missing(text)) throw InputError("the label is missing");
   if (const auto number = to_number(text)) return label(*number);
+  expect_utf8(text);
   if (at_least_) refuse_number(text);
   const std::string lower = lower_case(text);
-  if (!is_utf8(text)) {
-    throw InputError("the encoding of {} is not UTF-8; save the file as UTF-8", in_quotes(text));
-  }
   if (!positive_texts_.empty()) return std::ranges::count(positive_texts_, lower) > 0;
   if (lower == "true" || lower == "false") return lower == "true";
   if (text.find(',') != std::string_view::npos) refuse_number(text);

@@ -22,8 +22,8 @@ void expect_utf8_text(const std::string& path, std::string_view start) {
   const char* kind = start.starts_with("PK\3\4")    ? "a zip file or a workbook; save it as CSV"
                      : start.starts_with("\x89HDF") ? "an HDF5 file; set data.format to hdf5"
                      : start.starts_with("\x93NUM") ? "a NumPy file; set data.format to npy"
-                     : start.starts_with("PAR1")    ? "a Parquet file"
-                                                    : "binary, or in an encoding such as UTF-16";
+                     : start.starts_with("PAR1")    ? "a Parquet file; set data.format to parquet"
+                                                    : "binary or UTF-16, going by its NUL bytes";
   throw InputError("{}: this is not UTF-8 text: it is {}", path, kind);
 }
 

@@ -23,8 +23,10 @@ Piece ArraySource::read(std::int64_t index, std::optional<std::int64_t>, Samples
 std::unique_ptr<Source> open_source(const Input& input, const Recipe& recipe) {
   const DataFormat format = recipe.spec.format;
   if (format == DataFormat::csv || format == DataFormat::criteo) return open_text(input, recipe);
+  if (format == DataFormat::parquet) return open_parquet(input, recipe);
   if (!recipe.copy.empty()) {
-    throw InputError("--copy takes columns of text files, but data.format is {}", name_of(format));
+    throw InputError("--copy takes columns of text or Parquet, but data.format is {}",
+                     name_of(format));
   }
   if (format == DataFormat::hdf5) return open_hdf5(input, recipe);
   if (format == DataFormat::npy) return open_npy(input, recipe);

@@ -73,6 +73,7 @@ std::unique_ptr<Source> open_source(const Input& input, const Recipe& recipe);
 std::unique_ptr<Source> open_text(const Input& input, const Recipe& recipe);
 std::unique_ptr<Source> open_synthetic(const Recipe& recipe);
 std::unique_ptr<Source> open_hdf5(const Input& input, const Recipe& recipe);
+std::unique_ptr<Source> open_parquet(const Input& input, const Recipe& recipe);
 std::unique_ptr<Source> open_npy(const Input& input, const Recipe& recipe);
 
 }  // namespace sparsedist

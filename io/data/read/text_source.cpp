@@ -45,6 +45,7 @@ class TextSource final : public Source {
   /// Returns whether to go on.
   bool read_row(Piece& piece, Samples& samples) {
     using enum RowReader::Outcome;
+    const std::int64_t begin = reader_.position();
     const RowReader::Outcome outcome = reader_.next_row();
     piece.is_last = outcome == end;
     if (outcome == end) return false;
@@ -59,7 +60,11 @@ class TextSource final : public Source {
     } catch (const InputError& error) {
       samples.truncate(whole_samples);
       if (piece.examples.size() < bad_rows_shown) {
-        piece.examples.push_back({piece.lines + 1, error.what()});
+        const bool may_be_title = begin == first_row_ && header_.lines == 0;
+        piece.examples.push_back(
+            {piece.lines + 1,
+             fmt::format("{}{}", error.what(),
+                         may_be_title ? " (if this line is a title, set data.skip_rows)" : "")});
       }
       ++piece.bad_rows;
     }

@@ -90,7 +90,7 @@ ColumnRole role_of_numbers(const ColumnProfile& column, const NumberCounts& numb
   }
   double typical_size = 0;
   for (const auto& [value, count] : numbers) typical_size += count * std::log1p(std::abs(value));
-  const bool has_long_tail = std::max(high, -low) > 100 * std::exp(typical_size / column.present);
+  const bool has_long_tail = std::max(high, -low) > 30 * std::exp(typical_size / column.present);
   return {.kind = Kind::dense,
           .reason = fmt::format("numbers from {:g} to {:g}{}", low, high,
                                 has_long_tail ? ", with a long tail" : ""),

@@ -8,3 +8,11 @@ find_package(benchmark REQUIRED)
 add_executable(bench_data data_benchmark.cpp)
 target_link_libraries(bench_data PRIVATE sparsedist_data sparsedist_job benchmark::benchmark)
 target_compile_definitions(bench_data PRIVATE SPARSEDIST_JOBS="${PROJECT_SOURCE_DIR}/jobs")
+
+if(SPARSEDIST_PARQUET)
+  find_package(Parquet REQUIRED)
+  sparsedist_test(parquet RANKS 1 2 3 SOURCES fixture.cpp parquet_test.cpp
+    LIBRARIES sparsedist_data LibArchive::LibArchive Parquet::parquet_shared)
+else()
+  sparsedist_skipped_test(parquet "this build has no Parquet; try tests/run.sh --parquet")
+endif()

@@ -1,0 +1,135 @@
+#include "io/data/read/parquet_cells.hpp"
+
+#include <arrow/array.h>
+#include <arrow/type.h>
+
+#include <cmath>
+#include <limits>
+
+#include "io/data/limits.hpp"
+#include "io/data/text.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+
+template <class Typed>
+void ParquetCell::take(const arrow::Array& column, std::int64_t row) {
+  const auto& typed = static_cast<const Typed&>(column);
+  if constexpr (requires { typed.value_slice(row); }) {
+    kind_ = Kind::list;
+    items_ = typed.values().get();
+    first_item_ = typed.value_offset(row);
+    item_count_ = typed.value_length(row);
+  } else if constexpr (const auto value = typed.GetView(row); requires { value.size(); }) {
+    kind_ = Kind::text;
+    text_ = trim(value);
+  } else if constexpr (std::is_floating_point_v<decltype(value)>) {
+    kind_ = std::isnan(value) ? Kind::missing : Kind::real;
+    real_ = value;
+  } else {
+    kind_ = std::is_signed_v<decltype(value)> ? Kind::signed_integer : Kind::unsigned_integer;
+    integer_ = value;  // NOLINT(bugprone-signed-char-misuse): it is a number
+  }
+}
+
+ParquetCell::ParquetCell(const arrow::Array& column, std::int64_t row) {
+  using namespace arrow;
+  if (column.type_id() == Type::NA || column.IsNull(row)) return;
+  // clang-format off
+  switch (column.type_id()) {
+    case Type::BOOL: take<BooleanArray>(column, row); return;
+    case Type::INT8: take<Int8Array>(column, row); return;
+    case Type::INT16: take<Int16Array>(column, row); return;
+    case Type::INT32: take<Int32Array>(column, row); return;
+    case Type::INT64: take<Int64Array>(column, row); return;
+    case Type::UINT8: take<UInt8Array>(column, row); return;
+    case Type::UINT16: take<UInt16Array>(column, row); return;
+    case Type::UINT32: take<UInt32Array>(column, row); return;
+    case Type::UINT64: take<UInt64Array>(column, row); return;
+    case Type::FLOAT: take<FloatArray>(column, row); return;
+    case Type::DOUBLE: take<DoubleArray>(column, row); return;
+    case Type::DATE32: take<Date32Array>(column, row); return;
+    case Type::STRING: case Type::BINARY: take<BinaryArray>(column, row); return;
+    case Type::LARGE_STRING: case Type::LARGE_BINARY: take<LargeBinaryArray>(column, row); return;
+    case Type::LIST: take<ListArray>(column, row); return;
+    case Type::LARGE_LIST: take<LargeListArray>(column, row); return;
+    case Type::FIXED_SIZE_LIST: take<FixedSizeListArray>(column, row); return;
+    default: break;
+  }
+  // clang-format on
+  if (column.type_id() == Type::DICTIONARY) {
+    const auto& coded = static_cast<const DictionaryArray&>(column);
+    *this = ParquetCell(*coded.dictionary(), coded.GetValueIndex(row));
+  } else if (column.type_id() == Type::TIMESTAMP) {
+    // In seconds, since files differ in their unit.
+    const auto unit = static_cast<const TimestampType&>(*column.type()).unit();
+    kind_ = Kind::real;
+    real_ = static_cast<const TimestampArray&>(column).Value(row) /
+            std::pow(1000, static_cast<int>(unit));
+  } else {
+    throw InputError("the type {} is not read; cast it to a number or a string",
+                     in_quotes(column.type()->ToString()));
+  }
+}
+
+double ParquetCell::number() const {
+  switch (kind_) {
+    case Kind::signed_integer:
+      return static_cast<double>(static_cast<std::int64_t>(integer_));
+    case Kind::unsigned_integer:
+      return static_cast<double>(integer_);
+    case Kind::real:
+      return real_;
+    case Kind::list:
+      throw InputError("a list is not a number");
+    default:
+      return std::numeric_limits<double>::quiet_NaN();
+  }
+}
+
+float ParquetCell::label(const CellParser& parser) const {
+  return kind_ == Kind::text ? parser.label(text_) : parser.label(number());
+}
+
+double ParquetCell::dense(const CellParser& parser) const {
+  return kind_ == Kind::text ? parser.dense(text_) : checked_dense(number());
+}
+
+std::string ParquetCell::text() const {
+  switch (kind_) {
+    case Kind::signed_integer:
+      return std::to_string(static_cast<std::int64_t>(integer_));
+    case Kind::unsigned_integer:
+      return std::to_string(integer_);
+    case Kind::real:
+      // Integers become floats in a table with gaps, and must keep their digits.
+      return real_ == std::floor(real_) ? fmt::format("{:.0f}", real_) : fmt::format("{}", real_);
+    case Kind::list:
+      throw InputError("a list cannot be copied");
+    default:
+      return std::string(text_);
+  }
+}
+
+void ParquetCell::add_ids(const CellParser& parser, const FeatureSpec& feature,
+                          IdColumn& bags) const {
+  if (kind_ == Kind::list) {
+    const std::int64_t limit = bags.ids.size() + max_bag_size;
+    for (std::int64_t i = 0; i < item_count_; ++i) {
+      ParquetCell(*items_, first_item_ + i).add_ids(parser, feature, bags);
+      if (bags.ids.size() > limit) {
+        throw InputError("the cell holds more ids than the limit of {}", max_bag_size);
+      }
+    }
+  } else if (kind_ == Kind::text) {
+    parser.add_ids(text_, feature, bags);
+  } else if (kind_ == Kind::real) {
+    const IdKind ids = feature.ids == IdKind::hex ? IdKind::modulo : feature.ids;
+    bags.ids.push_back(parse_id(text(), ids, feature.rows));
+  } else if (kind_ != Kind::missing) {
+    bags.ids.push_back(
+        integer_id(integer_, kind_ == Kind::signed_integer, feature.ids, feature.rows));
+  }
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,43 @@
+#pragma once
+
+// From the cells of Arrow's arrays to values, as cells.hpp does for text.
+
+#include <cstdint>
+#include <string>
+
+#include "io/data/read/cells.hpp"
+
+namespace arrow {
+class Array;
+}
+
+namespace sparsedist {
+
+/// Cell `row` of `column`. A string is read as a text file's cell would be, and a null is missing.
+class ParquetCell {
+ public:
+  ParquetCell(const arrow::Array& column, std::int64_t row);
+
+  float label(const CellParser& parser) const;
+  double dense(const CellParser& parser) const;
+  /// Adds the ids of a value or a list, and leaves the bag open.
+  void add_ids(const CellParser& parser, const FeatureSpec& feature, IdColumn& bags) const;
+  std::string text() const;
+
+ private:
+  enum class Kind { missing, signed_integer, unsigned_integer, real, text, list };
+
+  template <class Typed>
+  void take(const arrow::Array& column, std::int64_t row);
+  double number() const;
+
+  Kind kind_ = Kind::missing;
+  std::uint64_t integer_ = 0;
+  double real_ = 0;
+  std::string_view text_;
+  const arrow::Array* items_ = nullptr;
+  std::int64_t first_item_ = 0;
+  std::int64_t item_count_ = 0;
+};
+
+}  // namespace sparsedist
