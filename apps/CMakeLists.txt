@@ -8,6 +8,7 @@ add_executable(sparsedist
   plan.cpp
   predict.cpp
   progress.cpp
+  prune.cpp
   recorder.cpp
   session.cpp
   show.cpp
@@ -16,6 +17,6 @@ add_executable(sparsedist
   train.cpp
   trainer.cpp)
 target_link_libraries(sparsedist PRIVATE
-  sparsedist_data sparsedist_job sparsedist_model_file sparsedist_sinks CLI11::CLI11)
+  sparsedist_data sparsedist_job sparsedist_prune sparsedist_sinks CLI11::CLI11)
 target_compile_definitions(sparsedist PRIVATE SPARSEDIST_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 compiles in half the time

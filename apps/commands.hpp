@@ -2,6 +2,7 @@
 
 // The program's commands, a file each. Every rank runs one with the same options.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,17 @@ struct PredictOptions {
   std::vector<std::string> copy;
 };
 Status predict_command(World& world, const PredictOptions& options);
+
+struct PruneOptions {
+  std::string model;
+  std::vector<std::string> settings;
+  std::optional<double> keep;
+  std::optional<double> bytes;
+  std::string quantize;  ///< int8, int4 or empty
+  bool eval = false;
+  std::string out;
+};
+Status prune_command(World& world, const PruneOptions& options);
 
 struct PlanOptions {
   std::string job;

@@ -26,7 +26,7 @@ Status eval_command(World& world, const EvalOptions& options) {
   Session session(world, job, &folder);
   const auto cache = options.data.empty() ? cache_of_run(file, folder.cache()) : folder.cache();
   const Data data = session.open({DataUse::evaluation, cache, file.header().dense});
-  const auto model = load_for_inference(session, job, file, data);
+  const auto model = load_for_inference(session, file, data);
 
   ClickMetrics metrics;
   const auto ranks = run_on_ranks(world, [&] {

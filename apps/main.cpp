@@ -18,6 +18,7 @@ class CommandLine {
     add_train();
     add_eval();
     add_predict();
+    add_prune();
     add_plan();
     add_convert();
     add_init();
@@ -90,6 +91,25 @@ class CommandLine {
     flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
     add_repeated(flags, "--copy", options.copy, "Copy an input column to the output")
         ->type_name("COLUMN");
+    add_settings(flags, options.settings);
+  }
+
+  void add_prune() {
+    const std::map<std::string, double> units = {
+        {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},     {"tb", 1e12},
+        {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 1e3},
+        {"m", 1e6},      {"g", 1e9},      {"t", 1e12}};
+    auto [flags, options] = add("prune", "Shrink a model's tables for inference", prune_command);
+    flags.add_option("MODEL", options.model, "A model.h5")->required();
+    flags.add_option("--keep", options.keep, "The share of all tables' rows to keep")
+        ->type_name("FRACTION");
+    flags.add_option("--bytes", options.bytes, "Or the output's size, as in 500MB or 1.5GiB")
+        ->transform(CLI::AsNumberWithUnit(units).description(""))
+        ->type_name("SIZE");
+    flags.add_option("--quantize", options.quantize, "Store the rows in fewer bits")
+        ->check(CLI::IsMember({"int8", "int4"}));
+    flags.add_flag("--eval", options.eval, "Print the quality before and after");
+    flags.add_option("--out", options.out, "The smaller model")->type_name("FILE")->required();
     add_settings(flags, options.settings);
   }
 

@@ -35,7 +35,7 @@ Status predict_command(World& world, const PredictOptions& options) {
   const ScratchFolder cache(world, options.out);
   const Data data =
       session.open({DataUse::prediction, cache.path(), file.header().dense, options.copy});
-  const auto model = load_for_inference(session, job, file, data);
+  const auto model = load_for_inference(session, file, data);
 
   std::unique_ptr<PredictionWriter> writer;
   if (world.is_root())

@@ -15,7 +15,6 @@
 namespace sparsedist {
 namespace {
 
-/// The job's tables, with the bag sizes that its data really has.
 std::vector<TableSpec> measured_tables(const Job& job, const Data& data) {
   std::vector<TableSpec> tables = job.tables;
   std::size_t feature = 0;
@@ -83,16 +82,18 @@ Data Session::open(const DataOptions& options) {
   return data;
 }
 
-std::unique_ptr<Model> Session::build(const Job& job, const Data& data, ModelOptions options,
+Graph Session::trace(const Data& data) const {
+  return trace_model(job_.model, data.schema, measured_tables(job_, data));
+}
+
+std::unique_ptr<Model> Session::build(Graph graph, ModelOptions options,
                                       std::optional<ShardingPlan> plan) {
-  world_.enter_phase("building the model");
-  options.seed = job.train.seed;
-  options.precision = job.train.precision;
+  options.seed = job_.train.seed;
+  options.precision = job_.train.precision;
   std::unique_ptr<Model> model;
   log_.scope({"setup"}, [&](Fields& fields) {
-    fields = {{"model", name_of(job.model.type)}, {"saved_plan", plan.has_value()}};
-    Graph graph = trace_model(job.model, data.schema, measured_tables(job, data));
-    if (!plan) plan = plan_sharding(graph, job.train.batch, world_.size());
+    fields = {{"model", name_of(job_.model.type)}, {"saved_plan", plan.has_value()}};
+    if (!plan) plan = plan_sharding(graph, job_.train.batch, world_.size());
     model = std::make_unique<Model>(world_, *transport_, std::move(graph), *plan, options);
   });
   return model;
@@ -139,7 +140,8 @@ std::int64_t state_bytes(Model& model, bool with_training_state) {
   std::int64_t bytes = 0;
   for (const StateArray& array : model.state()) {
     if (array.is_training_state && !with_training_state) continue;
-    bytes += 4 * array.shape[0] * (array.shape.size() > 1 ? array.shape[1] : 1);
+    bytes +=
+        element_bytes(array.type) * array.shape[0] * (array.shape.size() > 1 ? array.shape[1] : 1);
   }
   return bytes;
 }

@@ -30,8 +30,10 @@ class Session {
   /// Opens the job's data, and passes on what there is to say about it.
   Data open(const DataOptions& options);
 
-  /// Traces the job's model and spreads it over the ranks, by `plan` if there is one.
-  std::unique_ptr<Model> build(const Job& job, const Data& data, ModelOptions options,
+  /// The job's model, with the bag sizes that its data really has.
+  Graph trace(const Data& data) const;
+  /// Spreads a model over the ranks, by `plan` if there is one.
+  std::unique_ptr<Model> build(Graph graph, ModelOptions options,
                                std::optional<ShardingPlan> plan = {});
 
   /// Over all evaluation samples, or at most `max_samples`.

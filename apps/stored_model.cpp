@@ -6,6 +6,7 @@
 #include <random>
 
 #include "io/job/changes.hpp"
+#include "io/prune/compact_specs.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {
@@ -48,9 +49,11 @@ Job job_of(const ModelFile& file, Settings settings, std::span<const std::string
   return job;
 }
 
-std::unique_ptr<Model> load_for_inference(Session& session, const Job& job, const ModelFile& file,
+std::unique_ptr<Model> load_for_inference(Session& session, const ModelFile& file,
                                           const Data& data) {
-  auto model = session.build(job, data, {.initialize = false});
+  Graph graph = session.trace(data);
+  if (file.header().compact_bits) make_compact(graph.tables, file);
+  auto model = session.build(std::move(graph), {.initialize = false});
   session.log().set_step(file.header().steps);
   session.log().scope({"load", "", {{"path", file.name()}}},
                       [&](Fields&) { file.load(session.world(), model->state()); });

@@ -17,7 +17,7 @@ namespace sparsedist {
 Job job_of(const ModelFile& file, Settings settings, std::span<const std::string> inputs = {});
 
 /// The weights alone, spread over the session's ranks.
-std::unique_ptr<Model> load_for_inference(Session& session, const Job& job, const ModelFile& file,
+std::unique_ptr<Model> load_for_inference(Session& session, const ModelFile& file,
                                           const Data& data);
 
 /// The training run's cache if it lies beside the model and can be written, or else `otherwise`.

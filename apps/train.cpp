@@ -85,6 +85,8 @@ Status train_command(World& world, const TrainOptions& options) {
     check_same_model(job, origin->job, origin->file.name());
   }
 
+  if (origin) origin->file.refuse_compact("training needs the full model");
+
   Session session(world, job, &folder);
   DataOptions reading{.default_cache = folder.cache()};
   if (origin) reading.fitted = origin->file.header().dense;
@@ -99,8 +101,9 @@ Status train_command(World& world, const TrainOptions& options) {
     }
   }
 
-  const auto model = session.build(job, data, {.optimizers = job.optimizers, .initialize = !origin},
-                                   resumes ? reusable_plan(world, job, *origin) : std::nullopt);
+  const auto model =
+      session.build(session.trace(data), {.optimizers = job.optimizers, .initialize = !origin},
+                    resumes ? reusable_plan(world, job, *origin) : std::nullopt);
   if (origin) load_origin(session, *origin, resumes, *model);
   History history = resumes ? origin->file.header().history : History{};
   origin.reset();  // an open file would keep its disk space after the next save

@@ -13,6 +13,7 @@ add_library(sparsedist_lib STATIC
   model/model.cpp
   models/custom.cpp models/models.cpp models/node_keys.cpp
   optim/optimizer.cpp
+  pruning/compact_store.cpp
   pipeline/call_model.cpp pipeline/dense_tasks.cpp pipeline/executor.cpp pipeline/pipeline.cpp
   pipeline/recorder.cpp pipeline/schedule.cpp pipeline/schedule_check.cpp pipeline/schedules.cpp
   pipeline/sparse_tasks.cpp pipeline/step_tasks.cpp

@@ -89,6 +89,7 @@ void write_header(const h5::File& file, const ModelHeader& header) {
     dense.deviation.push_back(column.deviation);
   }
   file.set_format(model_format, model_format_version);
+  if (header.compact_bits) file.set_attribute("compact_bits", header.compact_bits);
   for_each_entry(header, dense, EntryWriter{file});
 }
 
@@ -96,6 +97,7 @@ ModelHeader read_header(const h5::File& file) {
   file.expect_format(model_format, model_format_version);
   ModelHeader header;
   DenseRows dense;
+  if (file.has_attribute("compact_bits")) header.compact_bits = file.attribute<int>("compact_bits");
   for_each_entry(header, dense, EntryReader{file});
   for (std::size_t i = 0; i < dense.name.size(); ++i) {
     const auto transform = from_name<DenseTransform>(dense.transform.at(i));

@@ -23,6 +23,7 @@ struct ModelHeader {
   std::string fingerprint;  ///< of the training data
   std::vector<DenseColumn> dense;
   History history;
+  int compact_bits = 0;  ///< of each table weight, if `sparsedist prune` wrote it
 };
 
 void write_header(const h5::File& file, const ModelHeader& header);

@@ -15,7 +15,8 @@ constexpr std::int64_t piece_bytes = 1 << 20;
 constexpr int max_group_depth = 8;
 
 h5::Type stored_type(StateType type) {
-  return type == StateType::float32 ? h5::Type::float32 : h5::Type::int32;
+  constexpr std::array types{h5::Type::float32, h5::Type::int32, h5::Type::int64, h5::Type::uint8};
+  return types.at(static_cast<std::size_t>(type));
 }
 
 /// Gives the host a piece of device memory: in place if it can, otherwise through a buffer.
@@ -160,6 +161,11 @@ void save_model(World& world, const std::filesystem::path& target, const ModelHe
 
 ModelFile::ModelFile(const std::filesystem::path& path)
     : file_(h5::File::open(path)), header_(read_header(file_)) {}
+
+void ModelFile::refuse_compact(std::string_view advice) const {
+  if (header_.compact_bits == 0) return;
+  throw InputError("{} is already pruned for inference; {}", name(), advice);
+}
 
 void ModelFile::load(World& world, std::span<const StateArray> state) const {
   world.enter_phase("loading");

@@ -28,6 +28,9 @@ class ModelFile {
   const h5::File& file() const { return file_; }
   const ModelHeader& header() const { return header_; }
 
+  /// Throws if `sparsedist prune` wrote it.
+  void refuse_compact(std::string_view advice) const;
+
   /// Collective. Fills every array of `state`, and verifies the whole file.
   void load(World& world, std::span<const StateArray> state) const;
 

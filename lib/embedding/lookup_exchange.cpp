@@ -83,7 +83,7 @@ void LookupExchange::pool(Stream stream, Parcels& vectors, Precision precision) 
   pooled_ = {outbound_.send(stream), nullptr, precision, plan_.widest};
 
   describe_segments(stream, precision);
-  pool_rows(stream, segments_);
+  (plan_.is_compact ? pool_compact_rows : pool_rows)(stream, segments_);
 }
 
 void LookupExchange::describe_segments(Stream stream, Precision precision) {

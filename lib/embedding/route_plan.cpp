@@ -8,7 +8,7 @@ namespace sparsedist {
 
 RoutePlan::RoutePlan(const Graph& graph, const LookupGroup& lookups, const ShardingPlan& plan,
                      const TableStore& store, int this_rank, int rank_count)
-    : group(lookups), rank(this_rank), ranks(rank_count) {
+    : group(lookups), rank(this_rank), ranks(rank_count), is_compact(store.is_compact()) {
   struct Candidate {
     Outbound route;
     int table;

@@ -36,6 +36,7 @@ struct RoutePlan {
   const LookupGroup& group;
   int rank;
   int ranks;
+  bool is_compact = false;
   int widest = 1;
   std::vector<Table> tables;  ///< for each lookup
 

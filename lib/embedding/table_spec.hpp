@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lib/names.hpp"
+#include "lib/pruning/compact_spec.hpp"
 
 namespace sparsedist {
 
@@ -30,6 +31,7 @@ struct TableSpec {
   Sharding sharding = Sharding::automatic;
   double ids_per_sample = 1;  ///< the mean bag size, which the planner balances
   std::optional<PruneSpec> prune;
+  std::optional<CompactSpec> compact;
 
   std::int64_t physical_rows() const { return prune ? prune->keep_rows : rows; }
 };

@@ -19,6 +19,7 @@ float table_bound(const TableSpec& table) { return static_cast<float>(1 / std::s
 TableStore::TableStore(const std::vector<TableSpec>& tables, const ShardingPlan& plan, int rank,
                        std::optional<OptimizerType> optimizer)
     : tables_(tables), plan_(plan), optimizer_(optimizer.value_or(OptimizerType::sgd)) {
+  if (!tables.empty() && tables[0].compact) compact_.emplace(tables, plan, rank);
   for (int table = 0; table < std::ssize(plan); ++table) {
     for (int index = 0; index < std::ssize(plan[table].shards); ++index) {
       const Shard& shape = plan[table].shards[index];
@@ -28,7 +29,8 @@ TableStore::TableStore(const std::vector<TableSpec>& tables, const ShardingPlan&
             "with table '{}', rank {} would hold {} rows, but the limit is {}; use more ranks",
             tables[table].name, rank, keys_, most_rows_per_rank);
       }
-      shards_.push_back({table, index, shape, {shape.rows, shape.columns, optimizer_}});
+      shards_.push_back(
+          {table, index, shape, {compact_ ? 0 : shape.rows, shape.columns, optimizer_}});
       widest_ = std::max(widest_, shape.columns);
     }
   }
@@ -55,6 +57,7 @@ void TableStore::make_views(bool is_trained) {
     const auto rows = static_cast<std::uint32_t>(shard.shape.rows);
     views_.push_back({shard.rows.view(), shard.shape.columns, key, rows,
                       gradient_floats(shard) > 0 ? gradients : nullptr});
+    if (compact_) views_.back().compact = compact_->view_of(shard.table, shard.index);
     key += rows;
     gradients += gradient_floats(shard);
   }
@@ -91,6 +94,7 @@ void TableStore::update_replicas(Stream stream, const UpdateRule& rule) {
 }
 
 std::vector<StateArray> TableStore::state() {
+  if (compact_) return compact_->state();
   const auto kinds = TrainableMatrix(0, 0, optimizer_).arrays();
   std::vector<StateArray> state;
   for (const TableSpec& table : tables_) {

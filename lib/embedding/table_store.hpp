@@ -9,6 +9,7 @@
 #include "lib/kernels/tables.hpp"
 #include "lib/model/state_array.hpp"
 #include "lib/optim/optimizer.hpp"
+#include "lib/pruning/compact_store.hpp"
 #include "lib/sharding/plan.hpp"
 
 namespace sparsedist {
@@ -31,6 +32,7 @@ class TableStore {
   const ShardView* view_of(int table, int shard) const;
   Shards views() const { return {device_views_.data(), static_cast<int>(views_.size()), widest_}; }
   int key_bits() const;
+  bool is_compact() const { return compact_.has_value(); }
 
   /// Every replica's gradient, to be summed over the ranks. Empty if no table is replicated.
   std::span<float> replica_gradients() { return replica_gradients_.span(); }
@@ -53,6 +55,7 @@ class TableStore {
   const ShardingPlan& plan_;
   OptimizerType optimizer_;
   std::vector<LocalShard> shards_;  ///< by table, then by index
+  std::optional<CompactStore> compact_;
   std::vector<ShardView> views_;
   DeviceBuffer<ShardView> device_views_;
   DeviceBuffer<float> replica_gradients_;

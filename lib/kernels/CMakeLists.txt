@@ -1,5 +1,6 @@
 # Only these include Kokkos, and so only these go through nvcc in the CUDA build.
 set(portable_sources
+  compact_lookup.cpp
   bags.cpp combine.cpp elementwise.cpp interaction.cpp loss.cpp parameters.cpp reductions.cpp
   pruning.cpp routing.cpp table_lookup.cpp table_update.cpp)
 set(host_sources

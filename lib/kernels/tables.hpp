@@ -22,6 +22,8 @@ SPARSEDIST_INLINE const Item& last_starting_by(const Item* items, int count, Sta
   return items[low];
 }
 
+struct CompactView;
+
 struct ShardView {
   Trainable rows;
   int dim;
@@ -31,6 +33,7 @@ struct ShardView {
   /// For a replica, whose update waits for the other ranks: [rows, dim + 1], the last column
   /// counting the ranks that touched the row.
   float* gradients;
+  const CompactView* compact;  ///< in place of `rows`, for a compact table
 };
 
 /// The message of one route (see routing.hpp) at its destination.

@@ -173,3 +173,10 @@ def snapshot(folder="run"):
 def exact_auc(labels, scores):
     gaps = scores[labels == 1][:, None] - scores[labels == 0][None, :]
     return np.mean((gaps > 0) + 0.5 * (gaps == 0))
+
+
+def renew_checksum(dataset):
+    """Runs the manual's own function of this name."""
+    manual = {"np": np}
+    exec((ROOT / "docs/formats.md").read_text().split("```python")[1].split("```")[0], manual)
+    manual["renew_checksum"](dataset)

@@ -1,0 +1,63 @@
+#include "apps/commands.hpp"
+#include "apps/console.hpp"
+#include "apps/stored_model.hpp"
+#include "io/prune/prune_model.hpp"
+
+namespace sparsedist {
+namespace {
+
+PruneRequest request_of(const PruneOptions& options) {
+  if (options.keep.has_value() == options.bytes.has_value()) {
+    throw InputError("give one of --keep and --bytes");
+  }
+  if (options.keep && !(*options.keep > 0 && *options.keep <= 1)) {
+    throw InputError("--keep must be above 0 and at most 1, not {}", *options.keep);
+  }
+  PruneRequest request{.keep = options.keep};
+  if (options.bytes) {
+    if (!(*options.bytes > 0)) throw InputError("--bytes must be above 0");
+    request.bytes = static_cast<std::int64_t>(std::min(*options.bytes, 0x1p62));
+  }
+  if (!options.quantize.empty()) request.bits = options.quantize == "int8" ? 8 : 4;
+  return request;
+}
+
+void report(Session& session, const char* when, const ModelFile& file,
+            const std::optional<Data>& data) {
+  std::string line =
+      fmt::format("{:<7} {}, {}", when, file.name(),
+                  format_bytes(std::filesystem::file_size(std::filesystem::path(file.name()))));
+  if (data) {
+    const auto model = load_for_inference(session, file, *data);
+    line += ": " + format_metrics(session.evaluate(*model, *data));
+  }
+  say(session.world(), line);
+}
+
+}  // namespace
+
+Status prune_command(World& world, const PruneOptions& options) {
+  const PruneRequest request = request_of(options);
+  const ModelFile source(options.model);
+  const Job job = job_of(source, options.settings);
+  prepare_output(options.out, {&options.model, 1});
+
+  Session session(world, job);
+  const ScratchFolder scratch(world, options.out);
+  std::optional<Data> data;
+  if (options.eval) {
+    data = session.open(
+        {DataUse::evaluation, cache_of_run(source, scratch.path()), source.header().dense});
+  }
+
+  EventLog log(world.rank());
+  log.set_step(source.header().steps);
+  log.add_sink(std::make_shared<ConsoleSink>());
+  warn(world, prune_model(world, source, request, options.out, log));
+  report(session, "before:", source, data);
+  report(session, "after:", ModelFile(options.out), data);
+  world.barrier();  // before the scratch folder goes
+  return Status::done;
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "io/model/model_file.hpp"
+#include "lib/embedding/table_spec.hpp"
+
+namespace sparsedist {
+
+/// Makes a traced model's tables those of a compact file, which stays open while they live.
+void make_compact(std::vector<TableSpec>& tables, const ModelFile& file);
+
+}  // namespace sparsedist

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/hdf5/file.hpp"
+#include "mpi/world.hpp"
+
+namespace sparsedist {
+
+/// A table in a model's file, read a few rows at a time.
+class StoredTable {
+ public:
+  struct Row {
+    std::int64_t id;
+    std::span<const float> weights;
+    /// Its norm, times the root of its optimiser's sum of squared gradients if there is one. That
+    /// sum grows with use, and a large row that is seldom read matters little.
+    float importance;
+  };
+
+  /// `group` is "/tables/NAME", escaped.
+  StoredTable(const h5::File& file, std::string group);
+
+  const std::string& group() const { return group_; }
+  std::string name() const;
+  /// Those that belong to one id each.
+  std::int64_t rows() const { return is_remapped_ ? std::ssize(owners_) : weights_.shape()[0]; }
+  std::int64_t dim() const { return weights_.shape()[1]; }
+  bool records_use() const { return squares_.has_value(); }
+
+  /// A table pruned in training has rows that all other ids share, [fallback_rows, dim].
+  std::int64_t fallback_rows() const { return std::ssize(fallback_rows_); }
+  std::vector<float> read_fallback() const;
+
+  /// Visits this rank's share of the rows, by id. The ranks' shares are in rank order.
+  void scan(World& world, const std::function<void(const Row&)>& visit) const;
+
+ private:
+  using Visit = std::function<void(const Row&)>;
+
+  void read_owners(const h5::Dataset& row_ids);
+  /// Visits a run of stored rows, whose ids count up from `first_id`.
+  void visit_run(const h5::Slab& run, std::int64_t first_id, const Visit& visit) const;
+
+  std::string group_;
+  h5::Dataset weights_;
+  std::optional<h5::Dataset> squares_;
+
+  bool is_remapped_ = false;
+  std::vector<std::pair<std::int64_t, std::int64_t>> owners_;  ///< (id, its row), by id
+  std::vector<std::int64_t> fallback_rows_;
+};
+
+}  // namespace sparsedist
