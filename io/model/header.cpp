@@ -94,7 +94,9 @@ void write_header(const h5::File& file, const ModelHeader& header) {
 }
 
 ModelHeader read_header(const h5::File& file) {
-  file.expect_format(model_format, model_format_version);
+  // The attribute `format` lies in HDF5's unchecked heap, whose damage can crash the library.
+  if (!file.has("/progress")) file.expect_format(model_format, model_format_version);
+  file.expect_version(model_format_version);
   ModelHeader header;
   DenseRows dense;
   if (file.has_attribute("compact_bits")) header.compact_bits = file.attribute<int>("compact_bits");

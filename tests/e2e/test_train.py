@@ -132,10 +132,10 @@ def test_a_terminal_gets_a_progress_bar(sd):
     sd.started.append(subprocess.Popen(command, env=ENVIRONMENT, stdout=terminal))
     os.close(terminal)
     shown = b""
-    while b"left\r" not in shown:
+    while b"samples/s" not in shown:
         shown += os.read(screen, 4096)
     os.close(screen)
-    assert b"\033[K[" in shown and b"samples/s" in shown
+    assert b"\r\033[K[" in shown
 
 
 def test_the_trace_has_a_track_for_each_rank_and_lane(sd):
