@@ -1,6 +1,7 @@
 // Decides where a run starts: afresh, from its own checkpoint, or from another run's model.
 
 #include <algorithm>
+#include <csignal>
 
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
@@ -108,6 +109,7 @@ Status train_command(World& world, const TrainOptions& options) {
   History history = resumes ? origin->file.header().history : History{};
   origin.reset();  // an open file would keep its disk space after the next save
 
+  stop_on_signal(SIGTERM);  // until here there was nothing to save
   RunRecorder recorder(session, folder, data, *model, std::move(history), resumes);
   return Trainer(session, data, *model, recorder).run();
 }

@@ -1,8 +1,6 @@
 #include "apps/trainer.hpp"
 
 #include <algorithm>
-#include <csignal>
-#include <numeric>
 
 #include "apps/console.hpp"
 #include "io/results/trace.hpp"
@@ -40,7 +38,6 @@ Trainer::Trainer(Session& session, const Data& data, Model& model, RunRecorder& 
 }
 
 Status Trainer::run() {
-  stop_on_signal(SIGTERM);
   announce();
   try {
     return finish(train());

@@ -76,6 +76,8 @@ void start_mpi() {
     unsetenv("SLURM_STEP_ID");
   }
   if (!is_set("PMIX_RANK") && !is_set("PMI_RANK")) start_without_daemon();
+  // HDF5 uses no shared file pointer, and Open MPI's usual one overflows a buffer on a long path.
+  setenv("OMPI_MCA_sharedfp", "individual", 0);
 
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
