@@ -33,7 +33,7 @@ Trainer::Trainer(Session& session, const Data& data, Model& model, RunRecorder& 
       batches_(training_batches(data, {job_.train.batch, job_.train.seed, first_step_, end_step_})),
       pipeline_(model, *batches_,
                 {job_.pipeline.schedule, job_.pipeline.stale_after, job_.pipeline.trace,
-                 [this](const StepReport& report) { on_step(report); }}) {
+                 [this](const StepReport& report) { on_step(report); }, &session.log()}) {
   recorder.expect_steps(end_step_ - first_step_);
 }
 

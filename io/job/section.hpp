@@ -51,12 +51,14 @@ class Section {
 
   void section(const std::string& name, const Reader& reader);
 
+  /// A map that is absent unless it is given, or its field has a default.
   template <class T, class Function>
   void optional_section(const std::string& name, std::optional<T>& field, Function&& reader) {
-    only_if(has(name), "", [&] {
+    const bool exists = has(name) || field;
+    only_if(exists, "", [&] {
       T value = field.value_or(T{});
       section(name, [&](Section& inner) { reader(inner, value); });
-      if (has(name)) field = value;
+      if (exists) field = value;
     });
   }
 

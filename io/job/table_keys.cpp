@@ -15,14 +15,37 @@ struct TableKeys {
   FeatureSpec feature;
 };
 
+/// A count that is 0 until the table or `embedding` gives it.
+template <class T>
+void count_key(Section& section, const std::string& name, T& field, Bounds bounds) {
+  if (field > 0) return section.key(name, field, bounds);
+  section.optional(name, field, bounds);
+}
+
+void prune_key(Section& table, std::optional<PruneSpec>& field) {
+  table.optional_section("prune", field, [](Section& section, PruneSpec& spec) {
+    count_key(section, "keep_rows", spec.keep_rows, {.low = 2});
+    count_key(section, "every", spec.every, from_one);
+    section.require("keep_rows", spec.keep_rows > 0, "is missing");
+    section.require("every", spec.every > 0, "is missing");
+  });
+}
+
+/// A default from `embedding` passes over the tables that it would not shrink.
+void table_prune_key(Section& section, TableSpec& table) {
+  if (!section.has("prune") && table.physical_rows() >= table.rows) table.prune.reset();
+  prune_key(section, table.prune);
+  section.require("prune", table.physical_rows() <= table.rows,
+                  fmt::format("has keep_rows {}, more than the table's {} rows",
+                              table.physical_rows(), table.rows));
+  section.require("prune", !table.prune || table.sharding != Sharding::data_parallel,
+                  "needs a sharding other than data_parallel");
+}
+
 /// The keys that `embedding` gives defaults for.
 void shared_table_keys(Section& section, DataFormat format, TableKeys& keys) {
-  const auto size = [&](const std::string& name, auto& field, double largest) {
-    if (field > 0) return section.key(name, field, {1, largest});
-    section.optional(name, field, {1, largest});
-  };
-  size("rows", keys.table.rows, 0x1p40);
-  size("dim", keys.table.dim, 0x1p16);
+  count_key(section, "rows", keys.table.rows, {1, 0x1p40});
+  count_key(section, "dim", keys.table.dim, {1, 0x1p16});
   section.key("ids", keys.feature.ids);
   section.key("split", keys.feature.split);
   section.key("pooling", keys.table.pooling);
@@ -40,6 +63,7 @@ void one_table(Section& section, const std::string& name, TableKeys keys, Job& j
   section.require("dim", keys.table.dim > 0, "is missing, here or under embedding");
   section.require("columns", std::set(columns.begin(), columns.end()).size() == columns.size(),
                   "names a column twice");
+  table_prune_key(section, keys.table);
 
   keys.table.name = keys.feature.table = name;
   keys.table.ids_per_sample = keys.feature.ids_per_sample;
@@ -84,8 +108,10 @@ void table_keys(Section& root, Job& job) {
   TableKeys defaults;
   if (format == DataFormat::criteo) defaults.feature.ids = IdKind::hex;
   if (format == DataFormat::npy) defaults.feature.ids = IdKind::modulo;
-  root.section("embedding",
-               [&](Section& section) { shared_table_keys(section, format, defaults); });
+  root.section("embedding", [&](Section& section) {
+    shared_table_keys(section, format, defaults);
+    prune_key(section, defaults.table.prune);
+  });
 
   root.custom("tables", [&](const Given& given) {
     std::vector<Yaml> entries = named_entries(given);

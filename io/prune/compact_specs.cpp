@@ -36,6 +36,7 @@ void make_compact(std::vector<TableSpec>& tables, const ModelFile& file) {
     const std::string group = "/tables/" + h5::escape(table.name);
     const auto ids = std::make_shared<h5::Dataset>(model.dataset(group + "/ids"));
     const bool has_fallback = model.has(group + "/fallback");
+    table.prune.reset();
     table.compact = {stored_rows(*ids), bits,
                      has_fallback ? stored_rows(model.dataset(group + "/fallback")) : 0,
                      [ids](std::int64_t id) { return ids_below(*ids, id); }};

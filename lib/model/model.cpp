@@ -46,6 +46,7 @@ void Model::restored(std::int64_t steps, std::int64_t updates) {
 }
 
 std::int64_t Model::bytes_of(const TableSpec& table, const Shard& shard) const {
+  if (table.compact) return compact_bytes(table, shard);
   const OptimizerType type =
       options_.optimizers ? options_.optimizers->tables.type : OptimizerType::sgd;
   return shard.rows * (shard.columns + state_floats(type, shard.columns)) *

@@ -4,6 +4,16 @@
 
 namespace sparsedist {
 
+std::int64_t compact_bytes(const TableSpec& table, const Shard& shard) {
+  const CompactSpec& spec = table.compact.value();
+  const std::int64_t id_bytes = sizeof(std::int64_t);
+  const std::int64_t scale_bias_bytes = spec.bits < 32 ? 2 * sizeof(float) : 0;
+  const std::int64_t rows =
+      spec.kept_below(shard.first_row + shard.rows) - spec.kept_below(shard.first_row);
+  return rows * (id_bytes + scale_bias_bytes + (table.dim * spec.bits + 7) / 8) +
+         spec.fallback_rows * table.dim * std::int64_t{sizeof(float)};
+}
+
 CompactStore::CompactStore(const std::vector<TableSpec>& tables, const ShardingPlan& plan,
                            int rank) {
   for (int t = 0; t < std::ssize(tables); ++t) add_table(t, tables[t], plan[t], rank);

@@ -10,6 +10,8 @@
 
 namespace sparsedist {
 
+std::int64_t compact_bytes(const TableSpec& table, const Shard& shard);
+
 /// One rank's shards of a compact model, as small in memory as in their file. In a model, every
 /// table is compact or none is.
 class CompactStore {

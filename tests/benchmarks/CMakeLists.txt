@@ -2,3 +2,6 @@ foreach(name overlap step)
   add_executable(bench_${name} ${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE sparsedist_data sparsedist_job sparsedist_lib)
 endforeach()
+
+add_executable(bench_checkpoint checkpoint.cpp)
+target_link_libraries(bench_checkpoint PRIVATE sparsedist_job sparsedist_model_file)

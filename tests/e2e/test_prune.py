@@ -1,4 +1,4 @@
-"""Shrinking a trained model, and using the result."""
+"""Pruning tables after training and during it, and using the result."""
 
 import json
 import shutil
@@ -104,3 +104,54 @@ def test_bad_requests_get_a_clear_answer_and_alter_nothing(sd):
     again = prune(sd, "--keep", 0.5, model="small.h5", out="smaller.h5", status=2)
     assert "already pruned" in only_message(again)
     assert "full model" in only_message(sd.train("train.init_from=small.h5", out="next", status=2))
+
+
+# Pruning in training. Four partitions, so that several ranks evict.
+PRUNED = [
+    "data={format: synthetic, synthetic: {samples: 5000, dense: 1, zipf: 0.7}, holdout: 0.2}",
+    "tables={user: {rows: 3000, prune: {keep_rows: 256, every: 4}, sharding: row_wise}}",
+    "train.batch=200",
+]
+
+
+def evictions(out):
+    results = read(f"{out}/results.h5")
+    chosen = results["events/name"] == b"eviction"
+    return [
+        (step, json.loads(fields)["rows_evicted"])
+        for step, fields in zip(results["events/step"][chosen], results["events/fields"][chosen])
+    ]
+
+
+def test_evaluating_and_resuming_change_nothing_in_a_pruned_run(sd):
+    sd.train(*PRUNED, out="plain", ranks=2)
+    assert [step for step, _ in evictions("plain")][:3] == [4, 8, 12]
+    assert sum(rows for _, rows in evictions("plain")) > 0
+
+    sd.train(*PRUNED, "train.eval_every=2", out="watched", ranks=2)
+    assert_same_model("watched/model.h5", "plain/model.h5")
+
+    for steps in (6, 8, "null"):
+        sd.resume(*PRUNED, f"train.steps={steps}", ranks=2)
+    assert_same_model("run/model.h5", "plain/model.h5")
+    assert evictions("run") == evictions("plain")
+    refused = sd.resume(*PRUNED, "tables.user.prune.keep_rows=300", status=2)
+    assert "tables.user.prune.keep_rows" in only_message(refused)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_pruned_run_moves_to_other_ranks(sd, ranks):
+    sd.train(*PRUNED, out="plain", ranks=2)
+    sd.train(*PRUNED, "train.steps=10", ranks=2)
+    sd.resume(*PRUNED, ranks=ranks)
+    assert_same_model("run/model.h5", "plain/model.h5", 1e-4)
+    assert evictions("run") == evictions("plain")
+
+
+def test_a_model_pruned_in_training_stays_itself_when_made_compact(sd):
+    sd.train(*PRUNED)
+    prune(sd, "--keep", 1, ranks=2)
+    sd.run("eval", "small.h5", ranks=3)
+    assert read("small.h5")["tables/user/fallback"].shape == (4, 4)
+    compact, trained = read("eval/results.h5"), read("run/results.h5")
+    assert compact["eval/logloss"] == pytest.approx(trained["eval/logloss"], abs=1e-6)

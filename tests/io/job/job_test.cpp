@@ -36,7 +36,8 @@ const std::vector<Strings> elaborations = {
      "train.time_limit=3h50m", "checkpoint.every=30m", "train.seed=18446744073709551615",
      "pipeline.schedule=base", "train.init_from=old.h5", "events.sinks=[console, jsonl]"},
     {"data={format: synthetic, synthetic: {samples: 9}}", "tables.user.ids_per_sample=3",
-     "model={type: dcnv2, top: 1, cross: {rank: 2}}", "checkpoint.every=7", "train.steps=0"},
+     "embedding.prune={keep_rows: 64, every: 5}", "model={type: dcnv2, top: 1, cross: {rank: 2}}",
+     "checkpoint.every=7", "train.steps=0"},
     {"model={type: custom, graph: {u: {op: lookup, table: user}, out: {op: sum, in: [u, u]}}}",
      "pipeline.schedule=[{phase: copy_batch_to_device, batch: 1, lane: copy},"
      "{phase: input_post_proc}, {phase: input_splits_dist}, {phase: input_data_dist},"
@@ -142,6 +143,10 @@ TEST(Job, RefusesWrongValues) {
       {"optimizer.dense.type=rowwise_adagrad", "is for tables"},
       {"tables.user.sharding=rowwise", "nearest: row_wise"},
       {"tables.user.columns=[a, a]", "twice"},
+      {"tables.user.prune={keep_rows: 1, every: 2}", "at least 2"},
+      {"tables.user.prune={keep_rows: 101, every: 2}", "more than the table's 100 rows"},
+      {"tables.user.prune={keep_rows: 10}", "every is missing"},
+      {"tables.user={prune: {keep_rows: 9, every: 1}, sharding: data_parallel}", "data_parallel"},
       {"embedding.dim=null", "tables.user.dim is missing"},
       {"pipeline.schedule=fussed", "nearest: fused"},
       {"data.label={column: c, at_least: 1, positive: a}", "excludes"},
@@ -153,6 +158,12 @@ TEST(Job, RefusesWrongValues) {
   EXPECT_PRED_FORMAT2(IsSubstring, "second YAML", refusal({}, small_job + "---\n" + small_job));
   EXPECT_PRED_FORMAT2(IsSubstring, "job.yaml:1", refusal({}, ""));
   EXPECT_PRED_FORMAT2(IsSubstring, "job.yaml:1", refusal({}, ","));
+}
+
+TEST(Job, ADefaultBudgetPassesOverSmallerTables) {
+  const Job job = parsed(elaborations[1]);
+  EXPECT_EQ(job.tables[0].physical_rows(), 64);
+  EXPECT_FALSE(job.tables[1].prune);
 }
 
 TEST(Job, WarnsOfAKeyThatDoesNotApply) {
