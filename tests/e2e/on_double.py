@@ -46,3 +46,25 @@ def test_an_asynchronous_error_ends_training_with_one_message(sd):
         message = only_message(sd.train(ranks=3, status=1, DOUBLE_NCCL_FAILS="1"))
     assert "rank 1" in message and "the link went down" in message
     assert read("run/results.h5")["@status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["model.type=dcnv2", "model.cross={layers: 1, rank: 2}", "optimizer.clip_norm=0.1"],
+        ["model.type=deepfm", "model.dropout=0.2", "optimizer.tables.type=adam"],
+        ["train.precision=bf16", "pipeline={schedule: semi_sync, stale_after: 1, trace: true}"],
+        ["tables.user.prune={keep_rows: 8, every: 2}"],
+    ],
+    ids=["dcnv2", "deepfm", "bf16", "pruning"],
+)
+def test_other_models_train_prune_and_predict_as_on_the_cpu(sd, settings):
+    def predictions(out):
+        sd.train(*settings, "train.batch=40", out=out, ranks=2)
+        sd.run("prune", f"{out}/model.h5", "--keep=0.5", "--quantize=int8", f"--out={out}/small.h5")
+        sd.run("predict", f"{out}/small.h5", "clicks.csv", f"--out={out}/scores.h5")
+        return read(f"{out}/scores.h5")["prediction"]
+
+    expected = predictions("cpu")
+    with on_double():
+        np.testing.assert_allclose(predictions("run"), expected, atol=0.01)

@@ -1,5 +1,7 @@
 """The scripts in jobs/, on the real two-node Slurm that tests/tools/local-slurm starts."""
 
+import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -83,7 +85,9 @@ def test_a_job_requeued_twice_ends_with_the_unbroken_model(sd):
                 signals[name] += 1
                 slurm("scancel", "--batch", "--signal=USR1", job)
             if log(name).count("stopped after") == 2 and name not in held:
-                wait_for(lambda job=job: "Restarts=2" in slurm("scontrol", "show", "job", job).stdout)
+                wait_for(
+                    lambda job=job: "Restarts=2" in slurm("scontrol", "show", "job", job).stdout
+                )
                 slurm("scontrol", "hold", job)
                 held.add(name)
         return len(held) == len(jobs)
@@ -109,13 +113,19 @@ def test_the_sweep_trains_each_value(sd):
     assert [len(read(f"sweep/{task}/results.h5")["steps/loss"]) for task in (0, 1)] == [10, 5]
 
 
-def test_a_killed_rank_ends_the_job(sd):
-    job = submit("cpu.sbatch", "run", "train.epochs=1e8")
-    wait_for(lambda: "training dlrm" in log("run"))
+def kill_a_rank(launches):
+    wait_for(lambda: log("run").count("training dlrm") == launches)
     # The cluster has a process namespace of its own, so only this job's ranks are listed.
-    slurm("kill", "-KILL", slurm("pgrep", "--newest", "--exact", "sparsedist").stdout.strip())
+    os.kill(int(slurm("pgrep", "--newest", "--exact", "sparsedist").stdout), signal.SIGKILL)
+
+
+def test_a_killed_rank_ends_the_job_which_is_tried_three_times(sd):
+    job = submit("requeue.sbatch", "run", "train.epochs=1e8")
+    for launches in (1, 2, 3):
+        kill_a_rank(launches)
     wait_for(lambda: is_over(job))
-    assert "JobState=FAILED" in slurm("scontrol", "show", "job", job).stdout
+    record = slurm("scontrol", "show", "job", job).stdout
+    assert "JobState=FAILED" in record and "Restarts=2" in record
     slurm("pgrep", "--exact", "sparsedist", status=1)
 
 
