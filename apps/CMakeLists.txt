@@ -15,7 +15,8 @@ add_executable(sparsedist
   stopping.cpp
   stored_model.cpp
   train.cpp
-  trainer.cpp)
+  trainer.cpp
+  vectors.cpp)
 target_link_libraries(sparsedist PRIVATE
   sparsedist_data sparsedist_job sparsedist_prune sparsedist_sinks CLI11::CLI11)
 target_compile_definitions(sparsedist PRIVATE SPARSEDIST_VERSION="${PROJECT_VERSION}")

@@ -48,6 +48,15 @@ struct PruneOptions {
 };
 Status prune_command(World& world, const PruneOptions& options);
 
+struct VectorsOptions {
+  std::string model;
+  std::vector<std::string> settings;
+  std::string table;
+  std::string ids;
+  std::string out;
+};
+Status vectors_command(World& world, const VectorsOptions& options);
+
 struct PlanOptions {
   std::string job;
   std::vector<std::string> settings;

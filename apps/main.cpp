@@ -19,6 +19,7 @@ class CommandLine {
     add_eval();
     add_predict();
     add_prune();
+    add_vectors();
     add_plan();
     add_convert();
     add_init();
@@ -91,6 +92,15 @@ class CommandLine {
     flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
     add_repeated(flags, "--copy", options.copy, "Copy an input column to the output")
         ->type_name("COLUMN");
+    add_settings(flags, options.settings);
+  }
+
+  void add_vectors() {
+    auto [flags, options] = add("vectors", "Write a table's vector for each id", vectors_command);
+    flags.add_option("MODEL", options.model, "A model.h5")->required();
+    flags.add_option("TABLE", options.table, "One of its tables")->required();
+    flags.add_option("IDS", options.ids, "A text file with one raw id a line")->required();
+    flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
     add_settings(flags, options.settings);
   }
 

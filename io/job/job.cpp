@@ -45,6 +45,7 @@ void job_keys(Section& root, Job& job) {
 Job read_job(Yaml tree, const std::filesystem::path& folder, Settings settings) {
   if (tree.is_scalar() || tree.kind == Yaml::Kind::list) settings = {};  // refused below
   for (const std::string& setting : settings) apply_setting(tree, setting);
+  if (tree.kind == Yaml::Kind::null) throw InputError("{}: the job is empty", tree.place);
   Job job;
   JobReading reading{.folder = folder};
   job.as_run = Section::read(reading, tree, "", "", [&](Section& root) { job_keys(root, job); });

@@ -105,7 +105,7 @@ std::int64_t decode_integer(const Given& given, std::int64_t largest) {
 }
 
 std::size_t decode_choice(const Given& given, const std::vector<std::string>& choices) {
-  const auto found = std::find(choices.begin(), choices.end(), given.value.text);
+  const auto found = std::find(choices.begin(), choices.end(), in_lower_case(given.value.text));
   if (found != choices.end()) return found - choices.begin();
   std::string all;
   for (const std::string& choice : choices) all += (all.empty() ? "" : ", ") + choice;

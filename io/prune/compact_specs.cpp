@@ -26,7 +26,7 @@ std::int64_t ids_below(const h5::Dataset& ids, std::int64_t id) {
 
 }  // namespace
 
-void make_compact(std::vector<TableSpec>& tables, const ModelFile& file) {
+void make_compact(std::span<TableSpec> tables, const ModelFile& file) {
   const h5::File& model = file.file();
   const int bits = file.header().compact_bits;
   if (bits != 32 && bits != 8 && bits != 4) {

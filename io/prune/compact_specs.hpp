@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <span>
 
 #include "io/model/model_file.hpp"
 #include "lib/embedding/table_spec.hpp"
@@ -8,6 +8,6 @@
 namespace sparsedist {
 
 /// Makes a traced model's tables those of a compact file, which stays open while they live.
-void make_compact(std::vector<TableSpec>& tables, const ModelFile& file);
+void make_compact(std::span<TableSpec> tables, const ModelFile& file);
 
 }  // namespace sparsedist

@@ -72,7 +72,9 @@ def test_auc_pools_tied_scores_over_unequal_ranks(sd):
 
 def test_plan_needs_no_data_and_no_cluster(sd):
     Path("clicks.csv").unlink()
-    shown = sd.run("plan", "job.yaml", "--ranks", 5, "--set", "tables.user.sharding=row_wise").stdout
+    shown = sd.run(
+        "plan", "job.yaml", "--ranks", 5, "--set", "tables.user.sharding=row_wise"
+    ).stdout
     assert "dense_forward" in shown and "top.0" in shown
     assert "5 shards of up to 10 rows" in shown
 
@@ -93,3 +95,23 @@ def test_new_files_are_read_as_the_training_files_were(sd):
     sd.run("predict", "run/model.h5", "bare.txt", "--out", "bare.h5")
     sd.run("predict", "run/model.h5", "clicks.csv", "--out", "named.h5", "--set", "data.columns=")
     np.testing.assert_array_equal(read("bare.h5")["prediction"], read("named.h5")["prediction"])
+
+
+def test_vectors_of_raw_ids(sd):
+    sd.train()
+    model = read("run/model.h5")
+    Path("ids.txt").write_bytes(b"\xef\xbb\xbf7\r\n\r\n 3.0 \r\nNA\r\n")
+    sd.run("vectors", "run/model.h5", "user", "ids.txt", "--out", "v.csv", ranks=2)
+    header, *rows = csv.reader(Path("v.csv").read_text().splitlines())
+    assert header == ["id", "v0", "v1", "v2", "v3"] and [r[0] for r in rows] == ["7", "3.0", "NA"]
+    expected = [*model["tables/user/weights"][[7, 3]], np.zeros(4)]
+    np.testing.assert_array_equal(np.float32([row[1:] for row in rows]), expected)
+
+    Path("tags.txt").write_text("\n".join("abcdef"))
+    sd.run("vectors", "run/model.h5", "tags", "tags.txt", "--out", "v.h5")
+    trained = model["tables/tags/weights"][model["tables/tags/rowwise_adagrad_sum"] > 0]
+    assert set(map(bytes, read("v.h5")["vectors"])) == set(map(bytes, trained))
+
+    for table, words in [("user", "tags.txt:1: "), ("users", "'user'")]:
+        refused = sd.run("vectors", "run/model.h5", table, "tags.txt", "--out", "x.h5", status=2)
+        assert words in only_message(refused)

@@ -1,5 +1,6 @@
 """Bad input and failures: one message, the right status, and nothing lost."""
 
+import gzip
 import subprocess
 from pathlib import Path
 
@@ -133,3 +134,14 @@ def test_damaged_models_are_refused_with_the_cause(sd):
         file.attrs["format_version"] = 2
     assert "newer" in only_message(sd.resume(ranks=2, status=2))
     assert "not a sparsedist-model" in only_message(sd.run("eval", "run/results.h5", status=2))
+
+
+def test_one_truncated_input_ends_every_rank_and_leaves_the_checkpoint(sd):
+    packed = gzip.compress(Path("clicks.csv").read_bytes())
+    Path("more.csv.gz").write_bytes(packed)
+    both = "data.train=[clicks.csv, more.csv.gz]"
+    sd.train(both, "train.steps=2")
+    before = snapshot()
+    Path("more.csv.gz").write_bytes(packed[:-200])
+    assert "more.csv.gz" in only_message(sd.resume(both, ranks=2, status=2))
+    assert snapshot() == before

@@ -21,6 +21,13 @@ def predictions(sd, model, *flags, ranks=1):
     return read("p.h5")["prediction"]
 
 
+def vectors(sd, model, rows):
+    """Of every id of the table `user`."""
+    Path("ids.txt").write_text("\n".join(map(str, range(rows))))
+    sd.run("vectors", model, "user", "ids.txt", "--out", "v.h5")
+    return read("v.h5")["vectors"]
+
+
 def decoded(small, table, dim):
     """The kept rows, by the manual's description."""
     if small["@compact_bits"] == 32:
@@ -72,6 +79,7 @@ def test_a_compact_model_predicts_as_its_expansion_does(sd, bits, keep):
             weights[...] = expanded
             renew_checksum(weights)
 
+    np.testing.assert_allclose(vectors(sd, "small.h5", 50), vectors(sd, "expanded.h5", 50), 0, 1e-6)
     expected = predictions(sd, "expanded.h5")
     for ranks, sharding in [(1, "auto"), (2, "data_parallel"), (3, "row_wise")]:
         got = predictions(sd, "small.h5", "--set", f"embedding.sharding={sharding}", ranks=ranks)
@@ -110,6 +118,7 @@ def test_bad_requests_get_a_clear_answer_and_alter_nothing(sd):
 PRUNED = [
     "data={format: synthetic, synthetic: {samples: 5000, dense: 1, zipf: 0.7}, holdout: 0.2}",
     "tables={user: {rows: 3000, prune: {keep_rows: 256, every: 4}, sharding: row_wise}}",
+    "embedding.ids=index",
     "train.batch=200",
 ]
 
@@ -153,5 +162,6 @@ def test_a_model_pruned_in_training_stays_itself_when_made_compact(sd):
     prune(sd, "--keep", 1, ranks=2)
     sd.run("eval", "small.h5", ranks=3)
     assert read("small.h5")["tables/user/fallback"].shape == (4, 4)
+    np.testing.assert_array_equal(vectors(sd, "small.h5", 3000), vectors(sd, "run/model.h5", 3000))
     compact, trained = read("eval/results.h5"), read("run/results.h5")
     assert compact["eval/logloss"] == pytest.approx(trained["eval/logloss"], abs=1e-6)

@@ -68,7 +68,9 @@ def test_resuming_refuses_another_model_or_data_set(sd):
     sd.train("train.steps=4")
     before = snapshot()
     assert "already done" in sd.resume("train.steps=3").stdout
-    assert "tables.tags.rows is 9, but 50" in only_message(sd.resume("tables.tags.rows=9", status=2))
+    assert "tables.tags.rows is 9, but 50" in only_message(
+        sd.resume("tables.tags.rows=9", status=2)
+    )
     write_clicks("other.csv", seed=1)
     assert "data.train" in only_message(sd.resume("data.train=other.csv", ranks=2, status=2))
     assert snapshot() == before

@@ -20,7 +20,9 @@ def test_results_hold_every_documented_path(sd, ranks):
     assert (results["@format"], results["@format_version"]) == ("sparsedist-results", 1)
     assert (results["@status"], results["@model"]) == ("done", "dlrm")
     assert results["@world_size"] == ranks and results["@model_bytes"] > 2 * 50 * 4 * 4
-    assert all(results[f"@{name}"] for name in ("backend", "transport", "start_time", "mpi_version"))
+    assert all(
+        results[f"@{name}"] for name in ("backend", "transport", "start_time", "mpi_version")
+    )
     assert yaml.safe_load(results["job"])["tables"]["user"]["dim"] == 4
 
     assert list(results["steps/samples"]) == [16] * 20

@@ -104,6 +104,8 @@ TEST(Job, TakesAByteOrderMarkCrlfAndMergeKeys) {
   std::string windows = "\xEF\xBB\xBF";
   for (const char c : small_job) windows += c == '\n' ? "\r\n" : std::string(1, c);
   EXPECT_EQ(to_yaml(parsed({}, windows).as_run), to_yaml(parsed().as_run));
+  std::erase(windows, '\n');
+  EXPECT_EQ(to_yaml(parsed({}, windows).as_run), to_yaml(parsed().as_run));
 
   const Job job =
       parsed({"tables={a.b: &t {rows: 3, dim: 2}, c: {<<: *t, dim: 5}}", "tables.a.b.rows=4"});
@@ -156,7 +158,7 @@ TEST(Job, RefusesWrongValues) {
   }
   EXPECT_PRED_FORMAT2(IsSubstring, "only one", refusal({"data.eval=e", "data.holdout=0.1"}));
   EXPECT_PRED_FORMAT2(IsSubstring, "second YAML", refusal({}, small_job + "---\n" + small_job));
-  EXPECT_PRED_FORMAT2(IsSubstring, "job.yaml:1", refusal({}, ""));
+  EXPECT_PRED_FORMAT2(IsSubstring, "job.yaml:1: the job is empty", refusal({}, ""));
   EXPECT_PRED_FORMAT2(IsSubstring, "job.yaml:1", refusal({}, ","));
 }
 
