@@ -200,8 +200,8 @@ Data convert_data(World& world, const DataSpec& spec, const std::filesystem::pat
       create_data_folder(output.parent_path());
       return found;
     });
-    const Prepared whole{output, output, Prepared::Origin::in_place,
-                         convert_inputs(crew, inputs, recipe, output)};
+    const Prepared whole{inputs.size() == 1 ? inputs[0].path : "data.train", output,
+                         Prepared::Origin::in_place, convert_inputs(crew, inputs, recipe, output)};
     review_inputs({&whole, 1}, recipe, data);
     warn_of_one_class({&whole, 1}, data);
     data.train_samples = whole.report.samples;

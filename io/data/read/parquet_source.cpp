@@ -68,6 +68,7 @@ class ParquetSource final : public ArraySource {
   void locate_columns() {
     const auto& fields = file_->manifest().schema_fields;
     std::vector<std::string> names;
+    names.reserve(fields.size());
     for (const auto& field : fields) names.emplace_back(trim(field.field->name()));
     std::vector<std::string> wanted = recipe_.copy;
     if (recipe_.labelled) wanted.push_back(recipe_.spec.label.column);

@@ -101,7 +101,11 @@ const char* RowReader::scan_row(const char* at, Outcome& outcome) {
     const bool is_unusual = (stop != at) & (static_cast<unsigned char>(*at) <= '"');
     if (is_unusual) skip_padding();
     if (is_unusual && *at == '"') {
-      if (!(at = scan_quoted(at))) return outcome = Outcome::open_quote, text_end();
+      at = scan_quoted(at);
+      if (!at) {
+        outcome = Outcome::open_quote;
+        return text_end();
+      }
       skip_padding();
       stops.move_to(at);
       stop = stops.next();
@@ -111,7 +115,10 @@ const char* RowReader::scan_row(const char* at, Outcome& outcome) {
     }
     at = stop;
     if (*at != delimiter) return after_line_break(at);
-    if (cells_.size() == max_columns) return outcome = Outcome::too_wide, at;
+    if (cells_.size() == max_columns) {
+      outcome = Outcome::too_wide;
+      return at;
+    }
   }
 }
 

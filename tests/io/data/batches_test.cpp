@@ -200,6 +200,7 @@ TEST_F(Batches, SyntheticIdsFollowAPowerLawAndTellOfTheLabel) {
   }
   EXPECT_LT(uses.rbegin()->first, 1000U);
   std::vector<std::tuple<int, std::uint64_t, double>> ranked;
+  ranked.reserve(uses.size());
   for (const auto& [id, use] : uses) ranked.emplace_back(use.first, id, use.second / use.first);
   std::ranges::sort(ranked, std::greater());
   EXPECT_NEAR(std::get<0>(ranked[0]), 20'000 * std::log(2) / std::log(1001), 150);
