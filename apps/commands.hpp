@@ -61,8 +61,24 @@ struct PlanOptions {
   std::string job;
   std::vector<std::string> settings;
   int ranks = 1;
+  int ranks_per_node = 0;  ///< 0 for all on one
+  double memory = 0;       ///< bytes a rank; 0 for no limit
+  std::string device;      ///< empty for this build's
+  bool no_data = false;
+  std::string out;
 };
 Status plan_command(World& world, const PlanOptions& options);
+
+struct BenchOptions {
+  std::string job;
+  std::vector<std::string> settings;
+  std::vector<std::string> vary;
+  std::string out;  ///< empty for runs/JOB-bench
+  int warmup = 5;
+  int steps = 20;
+  int repeats = 3;
+};
+Status bench_command(World& world, const BenchOptions& options);
 
 struct ConvertOptions {
   std::string job;

@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
@@ -60,13 +59,6 @@ bool output_is_terminal() {
   const std::string device =
       std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), unknown);
   return device.starts_with("/dev/pts/") || device.starts_with("/dev/tty");
-}
-
-std::string format_bytes(double bytes) {
-  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB"};
-  std::size_t unit = 0;
-  for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
-  return fmt::format("{:.{}f} {}", bytes, unit ? 1 : 0, units[unit]);
 }
 
 std::string format_seconds(double seconds) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "lib/byte_sizes.hpp"
 #include "lib/metrics/click_metrics.hpp"
 #include "mpi/world.hpp"
 
@@ -20,8 +21,7 @@ void warn(const World& world, std::span<const std::string> warnings);
 void draw_bar(std::string_view line);
 bool output_is_terminal();
 
-/// As in "1.5 GiB", "2h05m" and "AUC 0.7890, log loss ...".
-std::string format_bytes(double bytes);
+/// As in "2h05m" and "AUC 0.7890, log loss ...".
 std::string format_seconds(double seconds);
 std::string format_metrics(const ClickMetrics& metrics);
 

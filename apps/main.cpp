@@ -21,6 +21,7 @@ class CommandLine {
     add_prune();
     add_vectors();
     add_plan();
+    add_bench();
     add_convert();
     add_init();
     add_show();
@@ -124,10 +125,43 @@ class CommandLine {
   }
 
   void add_plan() {
-    auto [flags, options] = add("plan", "Print a job's graph, schedule and shards", plan_command);
+    auto [flags, options] =
+        add("plan", "Place a job's tables, and predict each rank's load", plan_command);
     flags.add_option("JOB", options.job, "The job file")->required();
     flags.add_option("--ranks", options.ranks, "How many ranks to plan for (1)")
-        ->check(CLI::Range(1, 1 << 20));
+        ->check(CLI::Range(1, 1 << 16));
+    flags.add_option("--ranks-per-node", options.ranks_per_node, "How many share a node (all)")
+        ->check(CLI::Range(1, 1 << 16));
+    const std::map<std::string, double> units{
+        {"B", 1},        {"KB", 1e3},     {"MB", 1e6},    {"GB", 1e9},   {"TB", 1e12},
+        {"K", 0x1p10},   {"M", 0x1p20},   {"G", 0x1p30},  {"T", 0x1p40}, {"KiB", 0x1p10},
+        {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+    flags.add_option("--memory", options.memory, "Of each rank, such as 80GiB (no limit)")
+        ->transform(CLI::AsNumberWithUnit(
+            units, CLI::AsNumberWithUnit::Options(CLI::AsNumberWithUnit::CASE_INSENSITIVE |
+                                                  CLI::AsNumberWithUnit::UNIT_REQUIRED)))
+        ->check(CLI::Range(1.0, 1e18).description(""));
+    flags.add_option("--device", options.device, "What the ranks run on (this build's kind)")
+        ->check(CLI::IsMember({"cpu", "gpu"}));
+    flags.add_flag("--no-data", options.no_data, "Take each bag to hold one id, and read no data");
+    flags.add_option("--out", options.out, "Save the plan, for a job's plan key")
+        ->type_name("PLAN.yaml");
+    add_settings(flags, options.settings);
+  }
+
+  void add_bench() {
+    auto [flags, options] = add("bench", "Compare the speed of a job's variants", bench_command);
+    flags.add_option("JOB", options.job, "The job file")->required();
+    add_repeated(flags, "--vary", options.vary, "Run with each of these values of a key")
+        ->type_name("KEY=A,B");
+    flags.add_option("--out", options.out, "Where bench.h5 goes (runs/JOB-bench)")
+        ->type_name("DIR");
+    flags.add_option("--warmup", options.warmup, "Untimed steps before each run (5)")
+        ->check(CLI::Range(0, 1'000'000));
+    flags.add_option("--steps", options.steps, "Timed steps of each run (20)")
+        ->check(CLI::Range(1, 1'000'000));
+    flags.add_option("--repeats", options.repeats, "Runs of each combination (3)")
+        ->check(CLI::Range(1, 1000));
     add_settings(flags, options.settings);
   }
 

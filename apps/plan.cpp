@@ -1,53 +1,140 @@
+#include <algorithm>
+
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
-#include "io/job/job.hpp"
+#include "apps/job_plan.hpp"
+#include "apps/stored_model.hpp"
+#include "io/plan/plan_file.hpp"
 #include "lib/models/models.hpp"
-#include "lib/sharding/planner.hpp"
+#include "lib/sharding/forecast.hpp"
+#include "mpi/run_on_ranks.hpp"
 
 namespace sparsedist {
 namespace {
 
-double weight_bytes(const Shard& shard) { return 4.0 * shard.rows * shard.columns; }
+/// With the data's own bag sizes if it can be read here. Synthetic data has those that it declares.
+Graph trace_for_planning(World& world, const Job& job, bool reads_data) {
+  if (reads_data && job.data.format != DataFormat::synthetic) {
+    const ScratchFolder scratch(world, "sparsedist-plan");
+    std::optional<Data> data;
+    try {
+      data = open_data(world, job.data, {.default_cache = scratch.path()});
+    } catch (const InputError& error) {
+      warn(world, fmt::format("{}; so the plan takes each bag to hold one id", error.what()));
+    }
+    if (data) return trace_job(job, *data);
+  }
+  return trace_model(job.model, declared_schema(job.data), job.tables);
+}
 
 std::string placement_of(const TablePlan& table) {
   const Shard& first = table.shards.front();
   if (table.shards.size() == 1) return fmt::format("rank {}", first.rank);
   if (table.sharding == Sharding::data_parallel) return "every rank";
-  return fmt::format("{} shards of up to {} rows, from rank {}", table.shards.size(), first.rows,
-                     first.rank);
+  std::vector<int> owners;
+  for (const Shard& shard : table.shards) owners.push_back(shard.rank);
+  const bool by_columns = table.sharding == Sharding::column_wise;
+  return fmt::format(
+      "{} shards of up to {} {}, on ranks {}", owners.size(),
+      by_columns ? first.columns : std::ranges::max(table.shards, {}, &Shard::rows).rows,
+      by_columns ? "columns" : "rows", format_cores(owners));
 }
 
-void print_shards(const World& world, const Graph& graph, const ShardingPlan& plan, int ranks) {
-  constexpr const char* table_row = "{:<20} {:>12} {:>5}  {:<14} {}";
-  say(world, fmt::format(table_row, "table", "rows", "dim", "sharding", "placement"));
-  std::vector<double> bytes(ranks);
-  std::vector<int> shards(ranks);
+void print_tables(const World& world, const Graph& graph, const ShardingPlan& plan) {
+  constexpr const char* row = "{:<20} {:>12} {:>5} {:>7}  {:<14} {}";
+  say(world, fmt::format(row, "table", "rows", "dim", "ids/bag", "sharding", "placement"));
   for (std::size_t t = 0; t < plan.size(); ++t) {
     const TableSpec& table = graph.tables[t];
-    say(world, fmt::format(table_row, table.name, table.rows, table.dim, name_of(plan[t].sharding),
+    say(world, fmt::format(row, table.name, table.rows, table.dim,
+                           fmt::format("{:.2f}", table.ids_per_sample), name_of(plan[t].sharding),
                            placement_of(plan[t])));
-    for (const Shard& shard : plan[t].shards) {
-      bytes[shard.rank] += weight_bytes(shard);
-      ++shards[shard.rank];
-    }
   }
-  constexpr const char* rank_row = "{:>6} {:>7} {:>14}";
-  say(world, '\n' + fmt::format(rank_row, "rank", "shards", "table weights"));
-  for (int rank = 0; rank < ranks; ++rank) {
-    say(world, fmt::format(rank_row, rank, shards[rank], format_bytes(bytes[rank])));
+}
+
+std::string in_milliseconds(double seconds) { return fmt::format("{:.3f}", seconds * 1e3); }
+
+void print_ranks(const World& world, const std::vector<RankForecast>& ranks) {
+  constexpr const char* row = "{:>5} {:>5} {:>7} {:>11} {:>11} {:>9} {:>9} {:>12} {:>12}";
+  say(world, fmt::format(row, "rank", "node", "shards", "tables", "memory", "tables ms", "step ms",
+                         "bytes sent", "off the node"));
+  for (int r = 0; r < std::ssize(ranks); ++r) {
+    const RankForecast& rank = ranks[r];
+    say(world, fmt::format(row, r, rank.node, rank.shards, format_bytes(rank.table_bytes),
+                           format_bytes(rank.memory_bytes),
+                           in_milliseconds(rank.table_seconds + rank.exchange_seconds),
+                           in_milliseconds(rank.seconds()), std::llround(rank.sent_bytes),
+                           std::llround(rank.network_bytes)));
+  }
+}
+
+void print_slowest(const World& world, const std::vector<RankForecast>& ranks) {
+  const auto slowest = std::ranges::max_element(ranks, {}, &RankForecast::seconds);
+  double mean = 0;
+  for (const RankForecast& rank : ranks) mean += rank.seconds() / ranks.size();
+  say(world,
+      fmt::format("\nslowest: rank {}, {:.1f}% above the mean; in ms, dense {}, tables {}, "
+                  "all-to-all {} (up to {} messages), all-reduce {}",
+                  slowest - ranks.begin(), std::max(0.0, 100 * (slowest->seconds() / mean - 1)),
+                  in_milliseconds(slowest->dense_seconds), in_milliseconds(slowest->table_seconds),
+                  in_milliseconds(slowest->exchange_seconds), slowest->messages,
+                  in_milliseconds(slowest->reduction_seconds)));
+}
+
+Cluster imagined_cluster(const PlanOptions& options, DeviceKind device) {
+  Cluster cluster = Cluster::uniform(options.ranks, options.ranks_per_node);
+  cluster.hardware = Hardware::typical(device);
+  if (options.memory > 0) cluster.memory = options.memory;
+  return cluster;
+}
+
+/// The planner keeps to the limit by itself, but a plan from a file may not.
+void check_memory(const Job& job, const std::vector<RankForecast>& ranks, double memory) {
+  const auto fullest = std::ranges::max_element(ranks, {}, &RankForecast::memory_bytes);
+  if (fullest->memory_bytes <= memory) return;
+  throw InputError("{}: rank {} needs {}, which is {} more than its {}", job.plan.string(),
+                   fullest - ranks.begin(), format_bytes(fullest->memory_bytes),
+                   format_bytes(fullest->memory_bytes - memory), format_bytes(memory));
+}
+
+void prepare_plan_output(const PlanOptions& options) {
+  prepare_output(options.out, std::span(&options.job, 1));
+  std::error_code unknown;
+  if (std::filesystem::exists(options.out, unknown) &&
+      std::filesystem::file_size(options.out, unknown) > 0 && !is_plan_file(options.out)) {
+    throw InputError("--out {} would replace a file that is no plan", options.out);
   }
 }
 
 }  // namespace
 
 Status plan_command(World& world, const PlanOptions& options) {
-  const Job job = load_job(options.job, options.settings);
+  Job job = load_job(options.job, options.settings);
   warn(world, job.warnings);
-  const Graph graph = trace_model(job.model, declared_schema(job.data), job.tables);
-  const ShardingPlan plan = plan_sharding(graph, job.train.batch, options.ranks);
+  const bool saves = !options.out.empty();
+  if (saves) {
+    job.plan.clear();  // which may well be the file that is about to be written
+    run_on_ranks(world, [&] { prepare_plan_output(options); });
+  }
+
+  const Graph graph = trace_for_planning(world, job, !options.no_data);
+  const Workload work = workload_of(job, graph, job.optimizers);
+  const DeviceKind device = from_name<DeviceKind>(options.device).value_or(built_for());
+  const Cluster cluster = imagined_cluster(options, device);
+  const ShardingPlan plan = plan_for(job, work, cluster);
+  const std::vector<RankForecast> ranks = forecast(work, cluster, plan);
+  if (!job.plan.empty()) check_memory(job, ranks, cluster.memory);
+
   say(world, describe(graph));
   say(world, chart(job.pipeline.schedule));
-  print_shards(world, graph, plan, options.ranks);
+  print_tables(world, graph, plan);
+  say(world, fmt::format("\npredicted for one step on a typical {}, with nothing overlapped:",
+                         name_of(device)));
+  print_ranks(world, ranks);
+  print_slowest(world, ranks);
+  if (saves && world.is_root()) {
+    write_plan(options.out, work, plan, options.ranks);
+    say(world, "plan: " + options.out);
+  }
   return Status::done;
 }
 

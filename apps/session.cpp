@@ -6,29 +6,13 @@
 #include <fstream>
 
 #include "apps/console.hpp"
+#include "apps/job_plan.hpp"
 #include "apps/stopping.hpp"
 #include "io/hdf5/handle.hpp"
 #include "lib/metrics/evaluate.hpp"
-#include "lib/models/models.hpp"
-#include "lib/sharding/planner.hpp"
 
 namespace sparsedist {
 namespace {
-
-std::vector<TableSpec> measured_tables(const Job& job, const Data& data) {
-  std::vector<TableSpec> tables = job.tables;
-  std::size_t feature = 0;
-  for (TableSpec& table : tables) {
-    double sum = 0;
-    int columns = 0;
-    const auto& features = data.schema.features;
-    for (; feature < features.size() && features[feature].table == table.name; ++columns) {
-      sum += data.mean_bag_sizes[feature++];
-    }
-    if (columns > 0) table.ids_per_sample = sum / columns;
-  }
-  return tables;
-}
 
 std::string start_time() {
   const std::time_t start = std::time(nullptr) - std::lround(elapsed_seconds());
@@ -82,9 +66,7 @@ Data Session::open(const DataOptions& options) {
   return data;
 }
 
-Graph Session::trace(const Data& data) const {
-  return trace_model(job_.model, data.schema, measured_tables(job_, data));
-}
+Graph Session::trace(const Data& data) const { return trace_job(job_, data); }
 
 std::unique_ptr<Model> Session::build(Graph graph, ModelOptions options,
                                       std::optional<ShardingPlan> plan) {
@@ -93,7 +75,8 @@ std::unique_ptr<Model> Session::build(Graph graph, ModelOptions options,
   std::unique_ptr<Model> model;
   log_.scope({"setup"}, [&](Fields& fields) {
     fields = {{"model", name_of(job_.model.type)}, {"saved_plan", plan.has_value()}};
-    if (!plan) plan = plan_sharding(graph, job_.train.batch, world_.size());
+    if (!plan)
+      plan = plan_for(job_, workload_of(job_, graph, options.optimizers), Cluster::of(world_));
     model = std::make_unique<Model>(world_, *transport_, std::move(graph), *plan, options);
   });
   return model;
@@ -109,13 +92,18 @@ ClickMetrics Session::evaluate(Model& model, const Data& data, std::int64_t max_
 }
 
 Record Session::attributes(const char* command, Model& model) const {
+  Record all = attributes(command);
+  all["model"] = name_of(job_.model.type);
+  all["model_bytes"] = state_bytes(model, false);
+  return all;
+}
+
+Record Session::attributes(const char* command) const {
   const char* slurm_job = std::getenv("SLURM_JOB_ID");
   Record all = {{"command", command},
                 {"world_size", std::int64_t{world_.size()}},
                 {"backend", std::string(backend_name())},
                 {"transport", std::string(transport_->name())},
-                {"model", name_of(job_.model.type)},
-                {"model_bytes", state_bytes(model, false)},
                 {"start_time", start_time()},
                 {"slurm_job_id", slurm_job ? slurm_job : ""},
                 {"sparsedist_version", SPARSEDIST_VERSION},

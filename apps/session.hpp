@@ -24,6 +24,7 @@ class Session {
 
   World& world() const { return world_; }
   const Job& job() const { return job_; }
+  Transport& transport() const { return *transport_; }
   EventLog& log() { return log_; }
   ResultsSink& unsaved_events() { return *unsaved_events_; }
 
@@ -41,6 +42,8 @@ class Session {
 
   /// The root attributes of a results file, but for `status`.
   Record attributes(const char* command, Model& model) const;
+  /// Those that need no model.
+  Record attributes(const char* command) const;
 
  private:
   World& world_;

@@ -42,7 +42,7 @@ std::optional<ShardingPlan> reusable_plan(const World& world, const Job& job,
                                           const Origin& checkpoint) {
   const auto same_key = [](const auto& a, const auto& b) { return a.sharding == b.sharding; };
   const ModelHeader& saved = checkpoint.file.header();
-  if (saved.world_size != world.size()) return std::nullopt;
+  if (saved.world_size != world.size() || !job.plan.empty()) return std::nullopt;
   if (!std::ranges::equal(job.tables, checkpoint.job.tables, same_key)) return std::nullopt;
   return saved.history.plan.to_plan();
 }

@@ -3,7 +3,7 @@ add_subdirectory(kernels)
 
 add_library(sparsedist_lib STATIC
   data/staged_batch.cpp
-  embedding/lookup_exchange.cpp embedding/route_plan.cpp embedding/splits.cpp
+  embedding/lookup_exchange.cpp embedding/relay.cpp embedding/route_plan.cpp embedding/splits.cpp
   embedding/table_store.cpp embedding/table_update.cpp
   graph/buffer_plan.cpp graph/dense_parameters.cpp graph/frame.cpp graph/graph.cpp
   graph/stages.cpp graph/tracer.cpp
@@ -18,5 +18,7 @@ add_library(sparsedist_lib STATIC
   pipeline/recorder.cpp pipeline/schedule.cpp pipeline/schedule_check.cpp pipeline/schedules.cpp
   pipeline/sparse_tasks.cpp pipeline/step_tasks.cpp
   pruning/pruner.cpp pruning/remap.cpp
-  sharding/planner.cpp)
+  sharding/advice.cpp sharding/cluster.cpp sharding/cost_model.cpp sharding/cuts.cpp
+  sharding/forecast.cpp sharding/layout.cpp sharding/packing.cpp sharding/planner.cpp
+  sharding/search.cpp sharding/workload.cpp)
 target_link_libraries(sparsedist_lib PUBLIC sparsedist_events sparsedist_kernels sparsedist_mpi)

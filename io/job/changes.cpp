@@ -8,13 +8,31 @@ namespace sparsedist {
 namespace {
 
 // Keys that may change, each with all that lies beneath it. Any other key may not.
-const std::set<std::string> free_on_resume = {
-    "data.train",           "data.eval",          "data.cache",          "data.max_bad_rows",
-    "data.delimiter",       "data.columns",       "data.skip_rows",      "embedding",
-    "tables.NAME.sharding", "optimizer.dense.lr", "optimizer.tables.lr", "optimizer.warmup_steps",
-    "optimizer.decay",      "train.epochs",       "train.steps",         "train.precision",
-    "train.eval_every",     "train.eval_samples", "train.patience",      "train.time_limit",
-    "train.timeout",        "pipeline",           "checkpoint",          "events"};
+const std::set<std::string> free_on_resume = {"data.train",
+                                              "data.eval",
+                                              "data.cache",
+                                              "data.max_bad_rows",
+                                              "data.delimiter",
+                                              "data.columns",
+                                              "data.skip_rows",
+                                              "embedding",
+                                              "tables.NAME.sharding",
+                                              "optimizer.dense.lr",
+                                              "optimizer.tables.lr",
+                                              "optimizer.warmup_steps",
+                                              "optimizer.decay",
+                                              "train.epochs",
+                                              "train.steps",
+                                              "train.precision",
+                                              "train.eval_every",
+                                              "train.eval_samples",
+                                              "train.patience",
+                                              "train.time_limit",
+                                              "train.timeout",
+                                              "pipeline",
+                                              "checkpoint",
+                                              "events",
+                                              "plan"};
 
 const std::set<std::string> free_for_same_model = {"data.format",
                                                    "data.synthetic",
@@ -42,6 +60,7 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "train",
                                                    "pipeline",
                                                    "checkpoint",
+                                                   "plan",
                                                    "events"};
 
 struct Comparison {

@@ -27,6 +27,7 @@ void train_keys(Section& train, TrainSpec& spec) {
 void job_keys(Section& root, Job& job) {
   root.section("data", [&](Section& data) { data_keys(data, job.data); });
   table_keys(root, job);
+  root.optional("plan", job.plan);
   root.section("model", [&](Section& model) { model_keys(model, job.model); });
   root.section("optimizer", [&](Section& section) { optimizer_keys(section, job.optimizers); });
   root.section("train", [&](Section& train) {

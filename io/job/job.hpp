@@ -51,6 +51,7 @@ constexpr auto names(SinkKind) { return std::array{"none", "console", "jsonl", "
 struct Job {
   DataSpec data;
   std::vector<TableSpec> tables;
+  std::filesystem::path plan;  ///< empty to plan afresh
   ModelSpec model;
   Optimizers optimizers;
   TrainSpec train;

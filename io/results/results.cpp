@@ -33,26 +33,25 @@ const T* held_by(const Record& record, const std::string& name) {
 
 template <class T>
 void write_rank_values(const h5::File& file, std::span<const Record> ranks, const std::string& name,
-                       const T& /*first*/) {
+                       const std::string& path, const T& /*first*/) {
   std::vector<T> values;
   for (const Record& record : ranks) {
     const T* value = held_by<T>(record, name);
     values.push_back(value ? *value : padding<T>());
   }
-  write_column(file, "/ranks/" + name, values);
+  write_column(file, path, values);
 }
 
 template <class T>
 void write_rank_values(const h5::File& file, std::span<const Record> ranks, const std::string& name,
-                       const std::vector<T>& /*first*/) {
+                       const std::string& path, const std::vector<T>& /*first*/) {
   std::int64_t length = 0;
   for (const Record& record : ranks) {
     if (const auto* row = held_by<std::vector<T>>(record, name)) {
       length = std::max(length, std::ssize(*row));
     }
   }
-  const h5::Dataset matrix =
-      file.create_dataset("/ranks/" + name, h5::type_of<T>, {std::ssize(ranks), length});
+  const h5::Dataset matrix = file.create_dataset(path, h5::type_of<T>, {std::ssize(ranks), length});
   for (std::int64_t rank = 0; rank < std::ssize(ranks); ++rank) {
     const auto* given = held_by<std::vector<T>>(ranks[rank], name);
     std::vector<T> row = given ? *given : std::vector<T>{};
@@ -61,14 +60,19 @@ void write_rank_values(const h5::File& file, std::span<const Record> ranks, cons
   }
 }
 
-void write_ranks(const h5::File& file, std::span<const Record> ranks) {
+}  // namespace
+
+void write_ranks(const h5::File& file, const std::string& group, std::span<const Record> ranks) {
   std::map<std::string, const RecordValue*> firsts;
   for (const Record& record : ranks) {
     for (const auto& [name, value] : record) firsts.emplace(name, &value);
   }
   for (const auto& entry : firsts) {
-    std::visit([&](const auto& first) { write_rank_values(file, ranks, entry.first, first); },
-               *entry.second);
+    std::visit(
+        [&](const auto& first) {
+          write_rank_values(file, ranks, entry.first, group + entry.first, first);
+        },
+        *entry.second);
   }
 }
 
@@ -84,8 +88,6 @@ void write_attributes(const h5::File& file, const Record& attributes) {
   }
 }
 
-}  // namespace
-
 void write_results(const std::filesystem::path& path, const Results& results) {
   WholeFile whole(path);
   h5::File file = h5::File::create(whole.draft());
@@ -94,7 +96,7 @@ void write_results(const std::filesystem::path& path, const Results& results) {
   file.write_string("/job", results.job);
   for_each_column(results.history,
                   [&](const char* name, const auto& column) { write_column(file, name, column); });
-  write_ranks(file, results.ranks);
+  write_ranks(file, "/ranks/", results.ranks);
   file.close();
   whole.commit();
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "io/hdf5/file.hpp"
 #include "io/results/history.hpp"
 #include "mpi/record.hpp"
 
@@ -20,6 +21,10 @@ struct Results {
   /// padded with NaN or 0. A rank that lacks a name counts as padding.
   std::span<const Record> ranks;
 };
+
+// The parts that other files share with results. `group` ends in a slash.
+void write_attributes(const h5::File& file, const Record& attributes);
+void write_ranks(const h5::File& file, const std::string& group, std::span<const Record> ranks);
 
 /// Replaces the file, whole. One rank calls it.
 void write_results(const std::filesystem::path& path, const Results& results);

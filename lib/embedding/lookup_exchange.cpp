@@ -39,8 +39,11 @@ void LookupExchange::route(Stream stream, Frame& frame) {
                    static_cast<std::uint64_t>(table.block_rows),
                    table.blocks,
                    table.shards_per_block,
-                   plan_.route_of_shard.data() + table.first_shard};
-    most_bags += table.shards_per_block * std::min(bags.most_ids, table.blocks * samples);
+                   plan_.route_of_shard.data() + table.first_shard,
+                   table.is_relayed};
+    const std::int64_t all_bags = table.blocks * samples;
+    most_bags +=
+        table.shards_per_block * (table.is_relayed ? all_bags : std::min(bags.most_ids, all_bags));
     most_ids += table.shards_per_block * bags.most_ids;
   }
   if (most_ids > most_ids_per_rank) {
@@ -67,18 +70,18 @@ Transfer LookupExchange::ids() {
   return messages_.outward();
 }
 
-void LookupExchange::pool(Stream stream, Parcels& vectors, Precision precision) {
+void LookupExchange::pool(Stream stream, VectorParcels& vectors, Precision precision) {
   vectors_ = &vectors;
   const auto bytes = [&](Tally tally, int columns) {
     return tally.bags() * columns * element_bytes(precision);
   };
-  lay_out(vectors, bytes);
+  lay_out(vectors.routes, bytes);
 
-  std::byte* next = vectors.near();
+  std::byte* next = vectors.routes.near();
   for (int route = 0; route < outbound_.size(); ++route) {
-    const Shard& shard = plan_.outbound[route].shard;
-    outbound_[route] = {next, shard.first_column, shard.columns};
-    next += bytes(splits_.outbound(route), shard.columns);
+    const RoutePlan::Outbound& way = plan_.outbound[route];
+    outbound_[route] = {way.answers ? next : nullptr, way.shard.first_column, way.shard.columns};
+    next += bytes(splits_.outbound(route), way.vector_columns());
   }
   pooled_ = {outbound_.send(stream), nullptr, precision, plan_.widest};
 
@@ -94,7 +97,7 @@ void LookupExchange::describe_segments(Stream stream, Precision precision) {
   std::int64_t ids = 0;
   for (int source = 0; source < plan_.ranks; ++source) {
     auto* message = reinterpret_cast<std::uint32_t*>(messages_.far(source));
-    std::byte* vectors = vectors_->far(source);
+    std::byte* vectors = vectors_->routes.far(source);
     auto* weight_gradients = reinterpret_cast<float*>(weight_gradients_.far(source));
     for (int route = plan_.first_inbound[source]; route < plan_.first_inbound[source + 1];
          ++route) {
@@ -112,12 +115,13 @@ void LookupExchange::describe_segments(Stream stream, Precision precision) {
           .first_bag = bags,
           .first_id = ids};
       message += tally.message_words(weighted);
-      vectors += tally.bags() * plan_.inbound[route].columns * element_bytes(precision);
+      vectors += tally.bags() * plan_.inbound[route].vector_columns() * element_bytes(precision);
       if (weighted) weight_gradients += tally.ids();
       bags += tally.bags();
       ids += tally.ids();
     }
   }
+  if (plan_.has_relays) relay_.lay_out(stream, splits_, precision, vectors_->partials, inbound_);
   remap_.apply(stream, inbound_);
   segments_ = {inbound_.send(stream), inbound_.size(), bags, ids, weighted, precision,
                plan_.widest};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/embedding/relay.hpp"
 #include "lib/embedding/splits.hpp"
 #include "lib/graph/frame.hpp"
 #include "lib/pruning/remap.hpp"
@@ -20,13 +21,18 @@ class LookupExchange {
   Transfer ids();
 
   /// `vectors` is this exchange's until the tables are updated.
-  void pool(Stream stream, Parcels& vectors, Precision precision);
-  Transfer vectors() const { return vectors_->homeward(); }
+  void pool(Stream stream, VectorParcels& vectors, Precision precision);
+  Transfer vectors() const { return vectors_->routes.homeward(); }
   void combine(Stream stream, Frame& frame);
 
   /// The gradients take the vectors' place.
   void spread(Stream stream, Frame& frame);
-  Transfer gradients() const { return vectors_->outward(); }
+  Transfer gradients() const { return vectors_->routes.outward(); }
+
+  // For table_row_wise, before the vectors travel and after the gradients have:
+  Transfer partial_sums() const { return vectors_->partials.outward(); }
+  const Relay& relay() const { return relay_; }
+  Transfer shared_gradients() const { return vectors_->partials.homeward(); }
 
   // For weights that are learned:
   void differentiate_weights(Stream stream);
@@ -46,7 +52,7 @@ class LookupExchange {
   const RoutePlan& plan_;
   Splits splits_;
   Parcels messages_;
-  Parcels* vectors_ = nullptr;
+  VectorParcels* vectors_ = nullptr;
   Parcels weight_gradients_;
 
   Upload<LookupRoutes> lookups_;
@@ -56,6 +62,7 @@ class LookupExchange {
 
   Upload<Segment> inbound_;
   Remap remap_;
+  Relay relay_{plan_};
   Segments segments_{};
   Upload<RouteVectors> outbound_;
   Upload<LookupValue> values_, value_gradients_;

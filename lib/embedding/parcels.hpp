@@ -53,4 +53,10 @@ class Parcels {
   std::vector<Block> near_blocks_, far_blocks_;
 };
 
+/// Where one batch's vectors, and later their gradients, lie.
+struct VectorParcels {
+  Parcels routes;
+  Parcels partials;  ///< between shards and their relays
+};
+
 }  // namespace sparsedist

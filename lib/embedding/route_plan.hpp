@@ -15,11 +15,29 @@ struct RoutePlan {
   struct Outbound {
     int lookup;  ///< within the group
     Shard shard;
+    bool answers;  ///< false if its vectors go to a relay instead (see relay.hpp)
+
+    int vector_columns() const { return answers ? shard.columns : 0; }
   };
   /// From some rank's samples to one of this rank's shards.
   struct Inbound {
     const ShardView* shard;
     int columns;
+    bool answers;
+
+    int vector_columns() const { return answers ? columns : 0; }
+  };
+  /// An inbound route's vectors on their way between a shard and a relay, as either one knows them.
+  struct Partial {
+    int source;
+    int route;
+    int part;  ///< the relay's number for it
+  };
+  /// An inbound route for which this rank is the relay.
+  struct Sum {
+    int route;
+    int first_part;
+    int parts;
   };
   struct Table {
     std::int64_t rows;
@@ -28,6 +46,7 @@ struct RoutePlan {
     int blocks;
     int shards_per_block;
     int first_shard;  ///< in `route_of_shard`
+    bool is_relayed;
   };
 
   RoutePlan(const Graph& graph, const LookupGroup& lookups, const ShardingPlan& plan,
@@ -46,8 +65,17 @@ struct RoutePlan {
   /// Where each rank's begin, and then their count.
   std::vector<int> first_outbound, first_inbound;
 
+  bool has_relays = false;  ///< on any rank
+  /// For each other rank, by source and then by lookup.
+  std::vector<std::vector<Partial>> partials_to, partials_from;
+  std::vector<Sum> sums;
+  int part_count = 0;
+
   DeviceBuffer<int> route_of_shard;
   DeviceBuffer<int> device_first_outbound;
+
+ private:
+  void relay_last_inbound(const TablePlan& table, int source);
 };
 
 }  // namespace sparsedist

@@ -28,7 +28,7 @@ class Splits {
   std::int64_t total_to(int peer, const Size& size) const {
     std::int64_t total = 0;
     for (int route = plan_.first_outbound[peer]; route < plan_.first_outbound[peer + 1]; ++route) {
-      total += size(outbound(route), plan_.outbound[route].shard.columns);
+      total += size(outbound(route), plan_.outbound[route].vector_columns());
     }
     return total;
   }
@@ -37,7 +37,7 @@ class Splits {
   std::int64_t total_from(int peer, const Size& size) const {
     std::int64_t total = 0;
     for (int route = plan_.first_inbound[peer]; route < plan_.first_inbound[peer + 1]; ++route) {
-      total += size(inbound(peer, route), plan_.inbound[route].columns);
+      total += size(inbound(peer, route), plan_.inbound[route].vector_columns());
     }
     return total;
   }

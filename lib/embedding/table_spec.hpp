@@ -12,9 +12,10 @@ namespace sparsedist {
 enum class Pooling { sum, mean };
 constexpr auto names(Pooling) { return std::array{"sum", "mean"}; }
 
-enum class Sharding { automatic, table_wise, row_wise, data_parallel };
+enum class Sharding { automatic, table_wise, row_wise, data_parallel, column_wise, table_row_wise };
 constexpr auto names(Sharding) {
-  return std::array{"auto", "table_wise", "row_wise", "data_parallel"};
+  return std::array{"auto",          "table_wise",  "row_wise",
+                    "data_parallel", "column_wise", "table_row_wise"};
 }
 
 /// Hold only `keep_rows` physical rows, and reassign them every `every` steps.

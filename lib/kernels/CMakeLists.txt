@@ -2,7 +2,7 @@
 set(portable_sources
   compact_lookup.cpp
   bags.cpp combine.cpp elementwise.cpp interaction.cpp loss.cpp parameters.cpp reductions.cpp
-  pruning.cpp routing.cpp table_lookup.cpp table_update.cpp)
+  pruning.cpp relay.cpp routing.cpp table_lookup.cpp table_update.cpp)
 set(host_sources
   kernel_set.cpp random.cpp cpu/interaction.cpp cpu/table_lookup.cpp cpu/table_update.cpp)
 

@@ -34,7 +34,7 @@ struct Combine {
       bool is_first = true;
       for (int shard = part; shard < bag.shards(); shard += parts) {
         const int route = bag.lookup.routes[shard];
-        if (!bag.uses(route)) continue;
+        if (!bag.uses(route) || !pooled.routes[route].data) continue;
         const T* in = vector_of<T>(bag, pooled, route);
         if (is_first) {
           lanes.each(shape.columns, [&](int c) { out[c] = scale * in[c]; });
@@ -60,7 +60,7 @@ struct Spread {
     const float scale = pooling_scale(bag, gradient);
     for (int shard = 0; shard < bag.shards(); ++shard) {
       const int route = bag.lookup.routes[shard];
-      if (!bag.uses(route)) continue;
+      if (!bag.uses(route) || !pooled.routes[route].data) continue;
       const RouteVectors& shape = pooled.routes[route];
       T* out = vector_of<T>(bag, pooled, route);
       if (gradient.matrix.data) {

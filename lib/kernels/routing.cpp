@@ -37,12 +37,18 @@ KOKKOS_INLINE_FUNCTION bool stays_whole(const RoutedBag& bag) {
   return bag.shards() == 1 && !bag.routing.weighted;
 }
 
+/// In a count: the bag travels even if it has no id.
+constexpr std::uint32_t sent_anyway = 1U << 31;
+
 KOKKOS_INLINE_FUNCTION void count_ids(const RoutedBag& bag) {
   if (stays_whole(bag)) {
     bag.count(bag.lookup.routes[0]) = bag.length();
   } else {
     bag.walk([](std::int64_t, int, std::uint32_t, std::uint32_t) {});
   }
+  if (!bag.lookup.sends_empty_bags) return;
+  for (int shard = 0; shard < bag.shards(); ++shard)
+    bag.count(bag.lookup.routes[shard]) |= sent_anyway;
 }
 
 KOKKOS_INLINE_FUNCTION void write_bag(const RoutedBag& bag, std::uint32_t* messages) {
@@ -90,7 +96,8 @@ void write_messages(Stream stream, const Routing& routing, std::uint32_t* messag
   prefix_sum(
       stream, "place_bags", routing.route_count * samples, &routing.positions->word,
       KOKKOS_LAMBDA(std::int64_t i) {
-        return std::uint64_t{routing.counts[i] > 0} << 32 | routing.counts[i];
+        return std::uint64_t{routing.counts[i] > 0} << 32 |
+               (routing.counts[i] & ~kernels::sent_anyway);
       });
   for_each(
       stream, "write_messages", bags, KOKKOS_LAMBDA(std::int64_t i) {

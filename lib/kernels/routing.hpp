@@ -5,6 +5,7 @@
 // A *route* leads from one lookup to one shard of its table. Along it goes a message of 32-bit
 // words: the end of each bag that has an id in that shard, those ids as the shard's rows and, if
 // the lookup is weighted, their weights. Back comes one pooled vector for each of those bags.
+// A table_row_wise shard gets every bag, even an empty one (see lib/embedding/relay.hpp).
 
 #include <cstdint>
 
@@ -37,6 +38,7 @@ struct LookupRoutes {
   int blocks;
   int shards_per_block;
   const int* routes;  ///< for each shard
+  bool sends_empty_bags;
 
   /// Folds an id, and gives its place in the sequence that the blocks divide.
   SPARSEDIST_INLINE std::uint64_t place_of(std::uint64_t id) const {
@@ -69,7 +71,7 @@ void write_splits(Stream stream, const Routing& routing, const int* first_routes
 
 /// The vectors that came back along a route, or the gradients that will go out along it.
 struct RouteVectors {
-  void* data;
+  void* data;  ///< null if another route carries their sum
   int first_column;
   int columns;
 };

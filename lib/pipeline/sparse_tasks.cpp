@@ -44,13 +44,21 @@ void StepTasks::add_data_dist(Group& group) {
 void StepTasks::add_lookup(Group& group) {
   add_work(Phase::embedding_lookup, {tables_}, {group.messages, group.vectors},
            [this, &group](Context& context, Stream stream) {
-             Parcels& vectors =
+             VectorParcels& vectors =
                  group.vector_copies[context.frame.step() % group.vector_copies.size()];
              context.exchanges[group.index].pool(stream, vectors, model_.options().precision);
            });
 }
 
 void StepTasks::add_output_dist(Group& group) {
+  if (const int g = group.index; route_plans_[g].has_relays) {
+    add_all_to_all(Phase::embedding_output_dist, Channel::embeddings, {}, {group.vectors},
+                   [g](Context& context) { return context.exchanges[g].partial_sums(); });
+    add_work(Phase::embedding_output_dist, {group.messages}, {group.vectors},
+             [g](Context& context, Stream stream) {
+               context.exchanges[g].relay().add_partial_sums(stream);
+             });
+  }
   add_all_to_all(Phase::embedding_output_dist, Channel::embeddings, {}, {group.vectors},
                  [g = group.index](Context& context) { return context.exchanges[g].vectors(); });
 }
@@ -93,6 +101,14 @@ void StepTasks::add_departure(Group& group) {
 void StepTasks::add_grad_dist(Group& group) {
   add_all_to_all(Phase::embedding_grad_dist, Channel::embeddings, {}, {group.vectors},
                  [g = group.index](Context& context) { return context.exchanges[g].gradients(); });
+  if (const int g = group.index; route_plans_[g].has_relays) {
+    add_work(Phase::embedding_grad_dist, {group.messages}, {group.vectors},
+             [g](Context& context, Stream stream) {
+               context.exchanges[g].relay().share_gradients(stream);
+             });
+    add_all_to_all(Phase::embedding_grad_dist, Channel::embeddings, {}, {group.vectors},
+                   [g](Context& context) { return context.exchanges[g].shared_gradients(); });
+  }
 }
 
 void StepTasks::add_sort() {

@@ -20,7 +20,7 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
     const int copies =
         group.is_hoisted ? find_row(schedule, Phase::embedding_lookup)->batch + 1 : 1;
     groups_.push_back({static_cast<int>(groups_.size()), new_resource(contexts),
-                       new_resource(copies), std::vector<Parcels>(copies)});
+                       new_resource(copies), std::vector<VectorParcels>(copies)});
   }
   for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_, pruner());
 

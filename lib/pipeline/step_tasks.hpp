@@ -37,7 +37,7 @@ class StepTasks {
     int index;
     Resource messages;  ///< its splits, its ids, and where each lies
     Resource vectors;
-    std::vector<Parcels> vector_copies;
+    std::vector<VectorParcels> vector_copies;
   };
 
   Resource new_resource(int copies);

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "lib/graph/graph.hpp"
+#include "lib/sharding/cluster.hpp"
 #include "lib/sharding/plan.hpp"
+#include "lib/sharding/workload.hpp"
 
 namespace sparsedist {
 
-/// Places every table, honouring those whose sharding is given. Deterministic.
-ShardingPlan plan_sharding(const Graph& graph, std::int64_t global_batch, int ranks);
+/// Places every table so that the slowest rank's step is short, honouring those whose sharding is
+/// given. Deterministic. If nothing fits, throws InputError, saying by how much and what would.
+ShardingPlan plan_sharding(const Workload& work, const Cluster& cluster);
 
 }  // namespace sparsedist

@@ -57,7 +57,9 @@ void run(World& world, const Job& job, const std::filesystem::path& folder) {
   const KernelRuntime kernels(world.placement().threads);
   const auto transport = make_transport(world);
   const Graph graph = trace_model(job.model, declared_schema(job.data), job.tables);
-  Model model(world, *transport, graph, plan_sharding(graph, job.train.batch, world.size()),
+  Model model(world, *transport, graph,
+              plan_sharding({graph, {job.train.batch, job.train.precision, job.optimizers}},
+                            Cluster::uniform(world.size())),
               {.optimizers = job.optimizers});
   const auto path = folder / "bench_checkpoint.h5";
   const auto plain = folder / fmt::format("bench_checkpoint.{}", world.rank());

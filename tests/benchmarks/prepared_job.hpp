@@ -33,7 +33,9 @@ struct PreparedJob {
 
   std::unique_ptr<Model> model(Transport& transport) const {
     Graph graph = trace_model(job.model, data.schema, job.tables);
-    ShardingPlan plan = plan_sharding(graph, job.train.batch, world.size());
+    ShardingPlan plan =
+        plan_sharding({graph, {job.train.batch, job.train.precision, job.optimizers}},
+                      Cluster::uniform(world.size()));
     return std::make_unique<Model>(
         world, transport, std::move(graph), std::move(plan),
         ModelOptions{job.train.seed, job.train.precision, job.optimizers});

@@ -9,3 +9,6 @@ sparsedist_test(lib RANKS 1 2 3 4 LIBRARIES sparsedist_lib_test_support
     training_test.cpp)
 sparsedist_test(allocation RANKS 1 2 3 LIBRARIES sparsedist_lib_test_support
   SOURCES allocation_test.cpp)
+sparsedist_test(sharding RANKS 1 2 3 4 LIBRARIES sparsedist_lib_test_support
+  SOURCES sharding_test.cpp)
+sparsedist_test(planner LIBRARIES sparsedist_lib_test_support SOURCES planner_test.cpp)

@@ -26,10 +26,10 @@ void pool_bags(const Segment segment, Range bags, Width width, float* wide) {
   }
 }
 
-/// The bags whose last id lies in the range, so that threads share ids and not bags.
+/// The bags whose end lies in the range, so that threads share ids and not bags.
 Range bags_ending_in(const Segment& segment, Range ids) {
   const auto bags_up_to = [&](std::int64_t id) {
-    return std::upper_bound(segment.bag_ends, segment.bag_ends + segment.bags,
+    return std::lower_bound(segment.bag_ends, segment.bag_ends + segment.bags,
                             id - segment.first_id) -
            segment.bag_ends;
   };
@@ -41,7 +41,7 @@ Range bags_ending_in(const Segment& segment, Range ids) {
 void pool_rows(const Segments& segments) {
 #pragma omp parallel
   with_element(segments.precision, [&]<class T>(T) {
-    const Range ids = thread_share(segments.ids);
+    const Range ids = thread_share(segments.ids + 1);  // an empty bag may end at 0
     float* wide = thread_row(segments.widest);
     for (const Segment& segment : std::span(segments.items, segments.count)) {
       const Range bags = bags_ending_in(segment, ids);

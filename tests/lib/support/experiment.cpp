@@ -148,7 +148,11 @@ Transport& test_transport() { return *machinery->transport; }
 
 std::unique_ptr<Model> build_model(const Experiment& experiment, Transport& transport) {
   Graph graph = trace_model(experiment.model, experiment.schema, experiment.tables);
-  ShardingPlan plan = plan_sharding(graph, experiment.batch, test_world().size());
+  ShardingPlan plan =
+      experiment.plan
+          ? *experiment.plan
+          : plan_sharding({graph, {experiment.batch, experiment.precision, experiment.optimizers}},
+                          Cluster::uniform(test_world().size()));
   return std::make_unique<Model>(
       test_world(), transport, std::move(graph), std::move(plan),
       ModelOptions{experiment.seed, experiment.precision, experiment.optimizers});

@@ -32,6 +32,7 @@ struct Experiment {
   std::uint64_t seed = 7;
   Precision precision = Precision::fp32;
   PipelineOptions pipeline;
+  std::optional<ShardingPlan> plan;  ///< in place of the planner's for one node
 
   /// The first row of a step's batch, and its size. Epochs take the samples in order.
   std::pair<std::int64_t, std::int64_t> rows_of(std::int64_t step) const;

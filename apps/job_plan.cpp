@@ -1,0 +1,35 @@
+#include "apps/job_plan.hpp"
+
+#include "io/plan/plan_file.hpp"
+#include "lib/models/models.hpp"
+
+namespace sparsedist {
+
+Graph trace_job(const Job& job, const Data& data) {
+  std::vector<TableSpec> tables = job.tables;
+  std::size_t feature = 0;
+  for (TableSpec& table : tables) {
+    double sum = 0;
+    int columns = 0;
+    const auto& features = data.schema.features;
+    for (; feature < features.size() && features[feature].table == table.name; ++columns) {
+      sum += data.mean_bag_sizes[feature++];
+    }
+    if (columns > 0) table.ids_per_sample = sum / columns;
+  }
+  return trace_model(job.model, data.schema, tables);
+}
+
+Workload workload_of(const Job& job, const Graph& graph,
+                     const std::optional<Optimizers>& optimizers) {
+  return {graph,
+          {job.train.batch, job.train.precision, optimizers,
+           optimizers ? job.pipeline.schedule : evaluation_schedule()}};
+}
+
+ShardingPlan plan_for(const Job& job, const Workload& work, const Cluster& cluster) {
+  if (job.plan.empty() || !work.is_training()) return plan_sharding(work, cluster);
+  return read_plan(job.plan, work, cluster);
+}
+
+}  // namespace sparsedist

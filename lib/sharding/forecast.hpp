@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/sharding/cluster.hpp"
+#include "lib/sharding/plan.hpp"
+#include "lib/sharding/workload.hpp"
+
+namespace sparsedist {
+
+/// What the cost model predicts for one rank. Times and traffic are those of a step.
+struct RankForecast {
+  int node = 0;
+  int shards = 0;
+  double rows = 0;
+  double table_bytes = 0;
+  double memory_bytes = 0;  ///< the tables and all else
+
+  double dense_seconds = 0;
+  double table_seconds = 0;
+  double exchange_seconds = 0;   ///< the all-to-alls
+  double reduction_seconds = 0;  ///< the all-reduces
+
+  double sent_bytes = 0;
+  double network_bytes = 0;  ///< the part of those that leaves the node
+  int messages = 0;          ///< of the all-to-alls, at most
+
+  /// With nothing overlapped.
+  double seconds() const {
+    return dense_seconds + table_seconds + exchange_seconds + reduction_seconds;
+  }
+};
+
+/// In rank order.
+std::vector<RankForecast> forecast(const Workload& work, const Cluster& cluster,
+                                   const ShardingPlan& plan);
+
+}  // namespace sparsedist

@@ -1,0 +1,59 @@
+#include "lib/sharding/workload.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "lib/graph/buffer_plan.hpp"
+#include "lib/kernels/parameters.hpp"
+#include "lib/optim/optimizer.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// A sample as it is staged: dense values, then an offset and the ids of each bag.
+double input_bytes(const Graph& graph) {
+  double words = 2.0 + graph.schema.dense.size();
+  for (const auto& feature : graph.schema.features) {
+    const auto table = std::ranges::find(graph.tables, feature.table, &TableSpec::name);
+    words += 1 + (table == graph.tables.end() ? 1 : table->ids_per_sample);
+  }
+  return words * sizeof(std::uint64_t);
+}
+
+}  // namespace
+
+Workload::Workload(const Graph& graph, const Options& options)
+    : batch(options.batch),
+      precision(options.precision),
+      batches_in_flight(std::ranges::max(options.schedule, {}, &ScheduleRow::batch).batch + 2),
+      vectors_in_flight(find_row(options.schedule, Phase::embedding_lookup)->batch + 1) {
+  for (const TableSpec& table : graph.tables) tables.push_back({table});
+  for (const Node& node : graph.nodes) {
+    if (!node.lookup) continue;
+    ++tables[node.lookup->table].lookups;
+    if (node.inputs.size() > 1) ++tables[node.lookup->table].weighted_lookups;
+  }
+
+  double floats_per_parameter = precision == Precision::bf16 ? 1.5 : 1;
+  if (options.optimizers) {
+    table_optimizer = options.optimizers->tables.type;
+    floats_per_parameter += 1.0 + state_floats(options.optimizers->dense.type, 1);
+  }
+  for (const Parameter& parameter : graph.parameters) {
+    constexpr double granule = DenseUpdate::granule;  // to which each is padded
+    dense_parameters += std::ceil(parameter.size() / granule) * granule;
+  }
+  dense_bytes = dense_parameters * floats_per_parameter * sizeof(float);
+
+  const Stages stages = cut_at_exchanges(graph);
+  const BufferPlan buffers = plan_buffers(graph, stages, precision, is_training());
+  lookup_groups = static_cast<int>(stages.groups.size());
+  sample_bytes =
+      buffers.arena_bytes + batches_in_flight * (buffers.early_bytes + input_bytes(graph));
+}
+
+bool Workload::can_split_columns(const TableSpec& table) const {
+  return table_optimizer != OptimizerType::rowwise_adagrad && !table.compact;
+}
+
+}  // namespace sparsedist
