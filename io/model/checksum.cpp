@@ -2,24 +2,46 @@
 
 #include <cstring>
 
+#include "lib/kernels/cpu/vectorized.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
 
-/// Fletcher's running sums give the weighted sum with no multiplication in the loop.
+/// Fletcher's running sums, one pair for each lane, give the weighted sum with no multiplication in
+/// the loop. Summing a word at a time would take as long as reading the file from the cache.
+template <class Word, int Lanes>
+std::uint64_t sum_in_lanes(const std::byte* values, std::uint64_t first, std::uint64_t count) {
+  using Words = typename cpu::VectorOf<Word, Lanes>::type;
+  using Sums = typename cpu::VectorOf<std::uint64_t, Lanes>::type;
+  const std::uint64_t whole = count - count % Lanes;
+  Sums sums{};
+  Sums sums_of_sums{};
+#pragma GCC unroll 4
+  for (std::uint64_t i = 0; i < whole; i += Lanes) {
+    sums +=
+        __builtin_convertvector(*reinterpret_cast<const Words*>(values + i * sizeof(Word)), Sums);
+    sums_of_sums += sums;
+  }
+  std::uint64_t total = 0;
+  for (int lane = 0; lane < Lanes; ++lane) {
+    total += (2 * (first + whole + lane) + 1) * sums[lane] - 2 * Lanes * sums_of_sums[lane];
+  }
+  for (std::uint64_t i = whole; i < count; ++i) {
+    Word word;
+    std::memcpy(&word, values + i * sizeof word, sizeof word);
+    total += (2 * (first + i) + 1) * word;
+  }
+  return total;
+}
+
 template <class Word>
 std::uint64_t weighted_sum(const void* values, std::uint64_t first, std::uint64_t count) {
-  std::uint64_t sum = 0;
-  std::uint64_t sum_of_sums = 0;
-#pragma GCC unroll 8
-  for (std::uint64_t i = 0; i < count; ++i) {
-    Word word;
-    std::memcpy(&word, static_cast<const std::byte*>(values) + i * sizeof word, sizeof word);
-    sum += word;
-    sum_of_sums += sum;
-  }
-  return (2 * (first + count) + 1) * sum - 2 * sum_of_sums;
+  std::uint64_t total = 0;
+  cpu::vectorized([&](auto floats) {
+    total = sum_in_lanes<Word, floats() / 2>(static_cast<const std::byte*>(values), first, count);
+  });
+  return total;
 }
 
 }  // namespace

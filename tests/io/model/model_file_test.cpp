@@ -87,6 +87,15 @@ TEST(Checksum, IsTheDocumentedSum) {
   EXPECT_EQ(checksum(std::vector<std::string>{"a", "b"}), 1u * 'a' + 5 * 'b');
 }
 
+TEST(Checksum, IsTheSameAtEveryLength) {
+  std::vector<std::uint32_t> words;
+  std::uint64_t expected = 0;
+  for (std::uint64_t i = 5; i < 75; ++i) {
+    expected += (2 * i + 1) * words.emplace_back(i * 0x9e3779b9);
+    EXPECT_EQ(checksum(h5::Type::uint32, words.data(), 5, std::ssize(words)), expected);
+  }
+}
+
 TEST(ModelFile, AnyLayoutReadsWhatAnyOtherWrote) {
   const SharedFolder folder;
   for (const Cut written : {Cut::rows, Cut::columns, Cut::replicas}) {
