@@ -17,6 +17,7 @@ build_packages=(
 test_packages=(
     libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev hdf5-tools
     python3-pytest python3-h5py python3-numpy python3-yaml
+    python3-pandas python3-matplotlib python3-pip python3-wheel
 )
 
 die() {

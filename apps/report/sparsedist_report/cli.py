@@ -1,0 +1,36 @@
+"""The command sparsedist-report."""
+
+import argparse
+import os
+from pathlib import Path
+
+import h5py
+
+from .page import render
+from .results import ResultsError, load
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="sparsedist-report", description="Writes one self-contained page about some runs."
+    )
+    parser.add_argument("results", nargs="+", type=Path, help="results files, or runs' folders")
+    parser.add_argument("--out", type=Path, default=Path("report.html"), help="(report.html)")
+    arguments = parser.parse_args()
+    out = arguments.out
+
+    if out.is_dir() or h5py.is_hdf5(out):
+        parser.exit(2, f"{parser.prog}: {out}: --out would replace a folder or an HDF5 file\n")
+    try:
+        page = render([load(path) for path in arguments.results])
+    except ResultsError as error:
+        parser.exit(2, f"{parser.prog}: {error}\n")
+
+    draft = out.with_name(f"{out.name}.{os.getpid()}.draft")
+    try:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+        draft.replace(out)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        parser.exit(1, f"{parser.prog}: cannot write {out}: {error.strerror}\n")
+    print(f"report: {out}")
