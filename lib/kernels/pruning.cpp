@@ -40,8 +40,7 @@ class Contest {
       const std::int64_t id = view_.row_ids[first_row_ + slot];
       const auto index =
           id == free_row ? nobody : static_cast<std::uint32_t>(id / view_.partitions.count);
-      const bool is_contested = index != nobody && utility_[index] > 0;
-      heap_[slot - 1] = {is_contested ? utility_[index] * rule_.margin : 0, index, slot};
+      heap_[slot - 1] = {index == nobody ? 0 : utility_[index] * rule_.margin, index, slot};
     }
     for (std::int64_t i = size_ / 2; i-- > 0;) sift_down(i);
   }

@@ -74,8 +74,7 @@ void count_utility(Stream stream, const PrunedBatch& batch);
 void clear_rows(Stream stream, const PrunedView& view);
 
 struct Reassignment {
-  /// How much more useful than a resident an id must be to take its row; infinite to fill free
-  /// rows only.
+  /// How much more useful than a resident an id must be to take its row.
   float margin;
   float decay;  ///< of every utility, afterwards
   /// What a row starts with: the values that its id would have in the unpruned table.

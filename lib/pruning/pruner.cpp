@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
+
 
 #include "lib/upload.hpp"
 #include "mpi/collectives.hpp"
@@ -40,7 +40,7 @@ std::int64_t pruning_bytes(const TableSpec& table, const Shard& shard) {
 Pruner::Pass Pruner::pass_after(const TableSpec& table, std::int64_t step) {
   if (!table.prune || step < 1) return Pass::none;
   if (step % table.prune->every == 0) return Pass::evict;
-  return step < table.prune->every && std::has_single_bit<std::uint64_t>(step) ? Pass::fill
+  return step < table.prune->every && std::has_single_bit<std::uint64_t>(step) ? Pass::warm_up
                                                                                : Pass::none;
 }
 
@@ -123,7 +123,7 @@ void Pruner::reassign(Stream stream, std::int64_t step, PinnedBuffer<PartitionCo
     const Pass pass = pass_after(table, step);
     if (pass == Pass::none) continue;
     reassign_rows(stream, shard.view,
-                  {.margin = pass == Pass::evict ? margin : INFINITY,
+                  {.margin = margin,
                    .decay = pass == Pass::evict ? decay : 1,
                    .random = table_random(table, seed_),
                    .bound = table_bound(table),
@@ -155,7 +155,7 @@ void Pruner::log(World& world, EventLog& events, std::int64_t step,
   for (std::size_t table = 0; table < tables_.size(); ++table) {
     const Pass pass = pass_after(tables_[table], step);
     if (pass == Pass::none) continue;
-    events.log({pass == Pass::evict ? "eviction" : "fill", tables_[table].name,
+    events.log({pass == Pass::evict ? "eviction" : "warm_up", tables_[table].name,
                 fields_of(tables_[table], totals[table])});
   }
 }

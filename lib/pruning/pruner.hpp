@@ -17,13 +17,13 @@ std::int64_t pruning_bytes(const TableSpec& table, const Shard& shard);
 class Pruner {
  public:
   /// A row that changes hands forgets its training, so a challenger must be clearly more useful.
-  static constexpr float margin = 1.5F;
-  static constexpr float decay = 0.9F;
+  static constexpr float margin = 1.25F;
+  static constexpr float decay = 0.98F;
 
-  enum class Pass { none, fill, evict };
+  enum class Pass { none, warm_up, evict };
 
-  /// What follows a table's `step`-th update. Before the first eviction, free rows are filled after
-  /// steps 1, 2, 4, ..., or a long interval would begin with every id on a fallback row.
+  /// What follows a table's `step`-th update. Within the first interval, rows are also reassigned
+  /// after steps 1, 2, 4, ..., or a long one would pass with every id on a fallback row.
   static Pass pass_after(const TableSpec& table, std::int64_t step);
 
   /// Without an optimiser it only remaps.

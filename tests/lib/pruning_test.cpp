@@ -101,7 +101,7 @@ TEST(Pruning, LogsEachPassOnce) {
     EXPECT_DOUBLE_EQ(field<double>(entry, "occupancy"),
                      field<std::int64_t>(entry, "rows_moved") / 197.0);
   }
-  EXPECT_EQ(passes, "fill@1 fill@2 eviction@3 eviction@6 eviction@9 ");
+  EXPECT_EQ(passes, "warm_up@1 warm_up@2 eviction@3 eviction@6 eviction@9 ");
   EXPECT_GT(evicted["user"], 20);
   EXPECT_GT(evicted["item"], 1);
 }

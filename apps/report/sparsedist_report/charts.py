@@ -36,7 +36,9 @@ def _svg(draw: Callable[[Any], None], size: tuple[float, float]) -> bytes:
 def _thinned(series: pd.Series) -> pd.Series:
     """Means over runs of neighbouring points, so that a long run is as readable as a short one."""
     runs = np.arange(len(series)) // max(1, -(-len(series) // MOST_POINTS))
-    return pd.Series(series.groupby(runs).mean().array, series.index.to_series().groupby(runs).max())
+    return pd.Series(
+        series.groupby(runs).mean().array, series.index.to_series().groupby(runs).max()
+    )
 
 
 def lines(curves: Sequence[pd.Series], from_zero: bool = False) -> bytes:

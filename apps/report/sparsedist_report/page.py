@@ -113,7 +113,7 @@ def _plan(run: Results) -> Iterator[str]:
 
 
 def _pruning(run: Results) -> Iterator[str]:
-    passes = run.events_named("eviction", "fill")
+    passes = run.events_named("eviction", "warm_up")
     if passes.empty:
         return
     tables = {name: rows.set_index("step") for name, rows in passes.groupby("table", sort=False)}
