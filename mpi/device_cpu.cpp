@@ -24,10 +24,10 @@ int device_ordinal() { return 0; }
 std::size_t device_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
 OwnedStream::OwnedStream() = default;
-OwnedStream::~OwnedStream() = default;
+OwnedStream::~OwnedStream() {}
 
 Event::Event() : seconds_(0) {}
-Event::~Event() = default;
+Event::~Event() {}
 
 void Event::record(Stream) {
   const auto now = std::chrono::steady_clock::now().time_since_epoch();
@@ -66,6 +66,6 @@ void zero_bytes(Stream, void* data, std::size_t bytes) {
 }
 
 ProfileRange::ProfileRange(const char*) {}
-ProfileRange::~ProfileRange() = default;
+ProfileRange::~ProfileRange() {}
 
 }  // namespace sparsedist

@@ -150,7 +150,7 @@ cudaError_t cudaSetDevice(int ordinal) {
 }
 
 cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
-  *available = *total = size_t{1} << 30;
+  *available = *total = size_t{80} << 30;
   return cudaSuccess;
 }
 

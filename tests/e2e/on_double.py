@@ -24,6 +24,7 @@ def on_double():
         (2, "nccl", "data_parallel", "base"),
         (3, "nccl", "row_wise", "sparse_dist"),
         (3, "nccl", "table_wise", "fused"),
+        (3, "nccl", "table_row_wise", "sparse_dist"),
         (2, "mpi", "row_wise", "sparse_dist"),
     ],
 )
