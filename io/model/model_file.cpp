@@ -109,7 +109,7 @@ std::vector<std::string> datasets_under(const h5::File& file, const std::string&
   std::vector<std::string> paths;
   if (std::count(group.begin(), group.end(), '/') > max_group_depth) return paths;  // a loop
   for (const std::string& child : file.children(group)) {
-    const std::string path = (group == "/" ? group : group + '/') + child;
+    const std::string path = fmt::format("{}/{}", group == "/" ? "" : group, child);
     const auto found = file.is_group(path) ? datasets_under(file, path) : std::vector{path};
     paths.insert(paths.end(), found.begin(), found.end());
   }

@@ -39,6 +39,7 @@ class ModelPruner {
 
   RowSelection select_bytes(std::int64_t bytes, const std::filesystem::path& target) const {
     std::vector<std::int64_t> costs;
+    costs.reserve(tables_.size());
     for (const StoredTable& table : tables_) {
       costs.push_back(CompactRowWriter::row_bytes(table, bits_));
     }
@@ -109,6 +110,7 @@ class ModelPruner {
   std::int64_t fixed_bytes(const std::filesystem::path& target) const {
     constexpr std::int64_t block = 2048;  // HDF5 hands out small pieces from blocks of this size
     std::vector<std::int64_t> all_rows;
+    all_rows.reserve(tables_.size());
     for (const StoredTable& table : tables_) all_rows.push_back(table.rows());
     ModelHeader header = header_;
     header.history.events = log_results(all_rows, EventLog());
