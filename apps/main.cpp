@@ -63,6 +63,14 @@ class CommandLine {
     return flags.add_option(name, values, summary)->allow_extra_args(false);
   }
 
+  static CLI::Validator in_bytes() {
+    const std::map<std::string, double> units = {
+        {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},     {"tb", 1e12},
+        {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 1e3},
+        {"m", 1e6},      {"g", 1e9},      {"t", 1e12}};
+    return CLI::AsNumberWithUnit(units).description("");
+  }
+
   static void add_settings(CLI::App& flags, std::vector<std::string>& settings) {
     add_repeated(flags, "--set", settings, "Override a key of the job; the value is YAML")
         ->type_name("KEY=VALUE");
@@ -106,16 +114,12 @@ class CommandLine {
   }
 
   void add_prune() {
-    const std::map<std::string, double> units = {
-        {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},     {"tb", 1e12},
-        {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 1e3},
-        {"m", 1e6},      {"g", 1e9},      {"t", 1e12}};
     auto [flags, options] = add("prune", "Shrink a model's tables for inference", prune_command);
     flags.add_option("MODEL", options.model, "A model.h5")->required();
     flags.add_option("--keep", options.keep, "The share of all tables' rows to keep")
         ->type_name("FRACTION");
     flags.add_option("--bytes", options.bytes, "Or the output's size, as in 500MB or 1.5GiB")
-        ->transform(CLI::AsNumberWithUnit(units).description(""))
+        ->transform(in_bytes())
         ->type_name("SIZE");
     flags.add_option("--quantize", options.quantize, "Store the rows in fewer bits")
         ->check(CLI::IsMember({"int8", "int4"}));
@@ -132,15 +136,10 @@ class CommandLine {
         ->check(CLI::Range(1, 1 << 16));
     flags.add_option("--ranks-per-node", options.ranks_per_node, "How many share a node (all)")
         ->check(CLI::Range(1, 1 << 16));
-    const std::map<std::string, double> units{
-        {"B", 1},        {"KB", 1e3},     {"MB", 1e6},    {"GB", 1e9},   {"TB", 1e12},
-        {"K", 0x1p10},   {"M", 0x1p20},   {"G", 0x1p30},  {"T", 0x1p40}, {"KiB", 0x1p10},
-        {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
     flags.add_option("--memory", options.memory, "Of each rank, such as 80GiB (no limit)")
-        ->transform(CLI::AsNumberWithUnit(
-            units, CLI::AsNumberWithUnit::Options(CLI::AsNumberWithUnit::CASE_INSENSITIVE |
-                                                  CLI::AsNumberWithUnit::UNIT_REQUIRED)))
-        ->check(CLI::Range(1.0, 1e18).description(""));
+        ->transform(in_bytes())
+        ->check(CLI::Range(1.0, 1e18).description(""))
+        ->type_name("SIZE");
     flags.add_option("--device", options.device, "What the ranks run on (this build's kind)")
         ->check(CLI::IsMember({"cpu", "gpu"}));
     flags.add_flag("--no-data", options.no_data, "Take each bag to hold one id, and read no data");

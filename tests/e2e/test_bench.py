@@ -16,7 +16,9 @@ def test_each_combination_gets_a_row_that_the_file_recovers(sd):
     found = read("runs/job-bench/bench.h5")
     assert len(rows) == 4 and found["@format"] == "sparsedist-bench"
     for i, row in enumerate(rows):
-        assert row[:2] == [found[f"vary/{key}"][i].decode() for key in ("pipeline.schedule", "train.precision")]
+        assert row[:2] == [
+            found[f"vary/{key}"][i].decode() for key in ("pipeline.schedule", "train.precision")
+        ]
         runs = [f"runs/{i}/{repeat}" for repeat in range(2)]
         assert [list(found[f"{run}/samples"]) for run in runs] == [[32, 32]] * 2
         rate = np.median([64 / found[f"{run}/seconds"].max() for run in runs])
@@ -30,7 +32,12 @@ def test_each_combination_gets_a_row_that_the_file_recovers(sd):
 
 
 def test_a_refused_combination_leaves_the_others_to_run(sd):
-    varied = ["--vary", "embedding.sharding=column_wise,row_wise", "--vary", "model.top=[4, 1],oops"]
+    varied = [
+        "--vary",
+        "embedding.sharding=column_wise,row_wise",
+        "--vary",
+        "model.top=[4, 1],oops",
+    ]
     shown = sd.run(*SHORT, *varied, "--out", "out", ranks=2).stdout
     found = read("out/bench.h5")
     assert list(found["vary/model.top"]) == [b"[4, 1]", b"oops"] * 2

@@ -21,7 +21,9 @@ checkpoint: {at_end: false}
 
 
 def planned_bytes(shown):
-    return [int(line.split()[-2]) for line in shown.splitlines() if re.match(r" +\d+ +\d+ +\d+ ", line)]
+    return [
+        int(line.split()[-2]) for line in shown.splitlines() if re.match(r" +\d+ +\d+ +\d+ ", line)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,10 @@ def test_a_plan_that_does_not_suit_the_job_is_refused(sd):
     flags = ["plan", "job.yaml", "--no-data", "--ranks", 4]
     sd.run(*flags, "--out", "plan.yaml", "--set", "embedding.sharding=table_row_wise")
     for more, cause in [
-        (["--ranks-per-node", 2], "plan.yaml:5: tables.user.ranks must name different ranks of one"),
+        (
+            ["--ranks-per-node", 2],
+            "plan.yaml:5: tables.user.ranks must name different ranks of one",
+        ),
         (["--set", "tables.tags.rows=51"], "plan.yaml:6: tables.tags.rows is 51 in the job"),
         (["--set", "tables.user.sharding=row_wise"], "tables.user.sharding is row_wise in the job"),
         (["--set", "tables.price.dim=4"], "tables.price is missing"),
@@ -74,7 +79,9 @@ def test_a_plan_that_does_not_suit_the_job_is_refused(sd):
         (["--out", "clicks.csv"], "would replace a file that is no plan"),
     ]:
         assert cause in only_message(sd.run(*flags, "--set", "plan=plan.yaml", *more, status=2))
-    assert "world_size is 4, but the job has 1" in only_message(sd.train("plan=plan.yaml", status=2))
+    assert "world_size is 4, but the job has 1" in only_message(
+        sd.train("plan=plan.yaml", status=2)
+    )
 
 
 def test_column_wise_refuses_rowwise_adagrad(sd):
