@@ -31,8 +31,8 @@ std::string placement_of(const TablePlan& table) {
   const Shard& first = table.shards.front();
   if (table.shards.size() == 1) return fmt::format("rank {}", first.rank);
   if (table.sharding == Sharding::data_parallel) return "every rank";
-  std::vector<int> owners;
-  for (const Shard& shard : table.shards) owners.push_back(shard.rank);
+  std::vector<int> owners(table.shards.size());
+  std::ranges::transform(table.shards, owners.begin(), &Shard::rank);
   const bool by_columns = table.sharding == Sharding::column_wise;
   return fmt::format(
       "{} shards of up to {} {}, on ranks {}", owners.size(),

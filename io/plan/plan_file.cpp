@@ -34,8 +34,8 @@ Yaml entry_of(const TableSpec& table, const TablePlan& plan, const std::vector<i
   put(entry, "rows", encode(table.rows));
   put(entry, "dim", encode(table.dim));
   put(entry, "sharding", encode(plan.sharding));
-  std::vector<int> owners;
-  for (const Shard& shard : plan.shards) owners.push_back(shard.rank);
+  std::vector<int> owners(plan.shards.size());
+  std::ranges::transform(plan.shards, owners.begin(), &Shard::rank);
   if (owners != all_ranks) put(entry, "ranks", encode(owners));
   return entry;
 }

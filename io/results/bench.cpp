@@ -51,6 +51,7 @@ double waiting_seconds(const Record& rank) {
 template <class Items, class Field>
 auto column_of(const Items& items, const Field& field) {
   std::vector<std::decay_t<decltype(std::invoke(field, items[0]))>> column;
+  column.reserve(items.size());
   for (const auto& item : items) column.push_back(std::invoke(field, item));
   return column;
 }

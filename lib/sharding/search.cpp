@@ -42,8 +42,8 @@ class PackingSearch {
   bool any(const Visit& visit) const {
     std::vector<Cut> previous;
     for (const double limit : shard_limits(ranks_)) {
-      std::vector<Cut> cuts;
-      for (const std::vector<Cut>& choices : choices_) cuts.push_back(cheapest(choices, limit));
+      std::vector<Cut> cuts(choices_.size());
+      for (std::size_t t = 0; t < cuts.size(); ++t) cuts[t] = cheapest(choices_[t], limit);
       const auto shape = [](const Cut& cut) { return std::pair(cut.sharding, cut.shards); };
       if (std::isfinite(limit) && std::ranges::equal(cuts, previous, {}, shape, shape)) continue;
       for (const double weight : memory_weights) {

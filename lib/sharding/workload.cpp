@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "lib/graph/buffer_plan.hpp"
 #include "lib/kernels/parameters.hpp"
@@ -12,11 +13,10 @@ namespace {
 
 /// A sample as it is staged: dense values, then an offset and the ids of each bag.
 double input_bytes(const Graph& graph) {
+  std::map<std::string_view, double> bag_sizes;
+  for (const TableSpec& table : graph.tables) bag_sizes[table.name] = table.ids_per_sample;
   double words = 2.0 + graph.schema.dense.size();
-  for (const auto& feature : graph.schema.features) {
-    const auto table = std::ranges::find(graph.tables, feature.table, &TableSpec::name);
-    words += 1 + (table == graph.tables.end() ? 1 : table->ids_per_sample);
-  }
+  for (const auto& feature : graph.schema.features) words += 1 + bag_sizes[feature.table];
   return words * sizeof(std::uint64_t);
 }
 
