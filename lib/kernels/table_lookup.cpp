@@ -56,21 +56,28 @@ void weight_gradients(Stream stream, const Segments& segments) {
 
 void list_uses(Stream stream, const Segments& segments, std::uint32_t* keys, std::uint32_t* values,
                Use* uses, std::int64_t first_use) {
+  // A CPU's thread takes many bags, so that it seldom has to search for their segment.
+  constexpr std::int64_t run = space_is_host ? 256 : 1;
   const std::int64_t bytes = element_bytes(segments.precision);
   for_each(
-      stream, "list_uses", segments.bags, KOKKOS_LAMBDA(std::int64_t i) {
-        const Segment segment = segments.holding(i);
-        const std::int64_t bag = i - segment.first_bag;
-        const void* gradient =
-            static_cast<char*>(segment.vectors) + bag * segment.shard->dim * bytes;
-        const std::uint32_t first_key = segment.shard->first_key;
-        const std::int64_t end = segment.bag_ends[bag];
-        if (!segments.weighted) uses[first_use + i] = {gradient, 1};
-        for (std::int64_t j = segment.bag_begin(bag); j < end; ++j) {
-          const std::int64_t id = segment.first_id + j;
-          keys[id] = first_key + segment.rows[j];
-          values[id] = first_use + (segments.weighted ? id : i);
-          if (segments.weighted) uses[first_use + id] = {gradient, segment.weights[j]};
+      stream, "list_uses", (segments.bags + run - 1) / run, KOKKOS_LAMBDA(std::int64_t index) {
+        const std::int64_t last = lesser(segments.bags, (index + 1) * run);
+        for (std::int64_t i = index * run; i < last;) {
+          const Segment segment = segments.holding(i);
+          const std::int64_t vector_bytes = segment.shard->dim * bytes;
+          const std::uint32_t first_key = segment.shard->first_key;
+          for (; i < lesser(last, segment.first_bag + segment.bags); ++i) {
+            const std::int64_t bag = i - segment.first_bag;
+            const void* gradient = static_cast<char*>(segment.vectors) + bag * vector_bytes;
+            const std::int64_t end = segment.bag_ends[bag];
+            if (!segments.weighted) uses[first_use + i] = {gradient, 1};
+            for (std::int64_t j = segment.bag_begin(bag); j < end; ++j) {
+              const std::int64_t id = segment.first_id + j;
+              keys[id] = first_key + segment.rows[j];
+              values[id] = first_use + (segments.weighted ? id : i);
+              if (segments.weighted) uses[first_use + id] = {gradient, segment.weights[j]};
+            }
+          }
         }
       });
 }

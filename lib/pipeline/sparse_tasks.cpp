@@ -54,7 +54,7 @@ void StepTasks::add_output_dist(Group& group) {
   if (const int g = group.index; route_plans_[g].has_relays) {
     add_all_to_all(Phase::embedding_output_dist, Channel::embeddings, {}, {group.vectors},
                    [g](Context& context) { return context.exchanges[g].partial_sums(); });
-    add_work(Phase::embedding_output_dist, {group.messages}, {group.vectors},
+    add_work(Phase::embedding_lookup, {group.messages}, {group.vectors},
              [g](Context& context, Stream stream) {
                context.exchanges[g].relay().add_partial_sums(stream);
              });
@@ -72,7 +72,7 @@ void StepTasks::add_arrival(Group& group) {
     add_lookup(group);
     add_output_dist(group);
   }
-  add_work(Phase::embedding_output_dist, {batch_, group.messages, group.vectors}, {activations_},
+  add_work(Phase::embedding_lookup, {batch_, group.messages, group.vectors}, {activations_},
            [g = group.index](Context& context, Stream stream) {
              context.exchanges[g].combine(stream, context.frame);
            });
@@ -102,7 +102,7 @@ void StepTasks::add_grad_dist(Group& group) {
   add_all_to_all(Phase::embedding_grad_dist, Channel::embeddings, {}, {group.vectors},
                  [g = group.index](Context& context) { return context.exchanges[g].gradients(); });
   if (const int g = group.index; route_plans_[g].has_relays) {
-    add_work(Phase::embedding_grad_dist, {group.messages}, {group.vectors},
+    add_work(Phase::embedding_backward, {group.messages}, {group.vectors},
              [g](Context& context, Stream stream) {
                context.exchanges[g].relay().share_gradients(stream);
              });

@@ -1,62 +1,14 @@
-// A whole training step against its matrix products alone, in alternating rounds.
+// A whole training step against its limit, in alternating rounds. The limit is its matrix products
+// alone plus its table traffic alone, with everything else free.
 
 #include <sys/resource.h>
 
-#include <deque>
-
-#include "lib/kernels/elementwise.hpp"
-#include "lib/kernels/matmul.hpp"
-#include "lib/kernels/parameters.hpp"
+#include "tests/benchmarks/bare_products.hpp"
+#include "tests/benchmarks/bare_tables.hpp"
 #include "tests/benchmarks/prepared_job.hpp"
 
 namespace sparsedist::benchmarks {
 namespace {
-
-/// Each layer's three products on matrices of their own, with no bias, ReLU or other work between.
-class BareProducts {
- public:
-  BareProducts(const Graph& graph, std::int64_t samples, Precision precision) {
-    for (const Node& node : graph.nodes) {
-      if (node.parameters.empty() || graph.parameters[node.parameters[0]].shape.size() != 2)
-        continue;
-      const Node& input = graph.nodes[node.inputs[0]];
-      const Matrix x = matrix(samples, input.width, precision);
-      const Matrix w = matrix(node.width, input.width, precision);
-      const Matrix y = matrix(samples, node.width, precision);
-      add({{x}, transposed(w), {y}});
-      add({transposed(y), {x}, {matrix(node.width, input.width, Precision::fp32)}});
-      if (input.action != "hand_over") add({{y}, {w}, {matrix(samples, input.width, precision)}});
-    }
-  }
-
-  void run(World& world) {
-    for (const Product& product : products_) multiplier_.multiply({}, product);
-    world.wait([] { return is_idle({}); });
-  }
-
-  double flops() const { return flops_; }
-
- private:
-  Matrix matrix(std::int64_t rows, int columns, Precision precision) {
-    const Matrix wide{memory_.emplace_back(rows * columns).data(), rows, columns, columns};
-    initialize({}, wide, {Initializer::Kind::uniform, 0.1F}, Random(memory_.size(), "benchmark"));
-    if (precision == Precision::fp32) return wide;
-    const Matrix narrow{memory_.emplace_back(rows * columns).data(), rows, columns, columns,
-                        precision};
-    assign({}, {narrow}, wide);
-    return narrow;
-  }
-
-  void add(const Product& product) {
-    products_.push_back(product);
-    flops_ += 2.0 * product.a.rows * product.a.columns * product.c.columns;
-  }
-
-  std::deque<DeviceBuffer<float>> memory_;
-  std::vector<Product> products_;
-  Multiplier multiplier_;
-  double flops_ = 0;
-};
 
 void print_phases(const Timeline& before, const Timeline& after, int steps) {
   fmt::print("{:24}{:>10}{:>12}   (rank 0, ms a step)\n", "phase", "running", "exposed");
@@ -103,26 +55,36 @@ void compare(PreparedJob& prepared) {
   print_memory(world, *model);
   BareProducts products(model->graph(), share_begin(batch, 1, world.size()),
                         prepared.job.train.precision);
-  products.run(world);
+  BareTables tables(world, model->graph(), *prepared.batches(), prepared.job);
 
+  const auto seconds_per_run = [&](auto& bare) {
+    bare.run(world);
+    return seconds_of(world,
+                      [&] {
+                        for (int step = 0; step < steps; ++step) bare.run(world);
+                      }) /
+           steps;
+  };
   const Timeline before = pipeline.timeline();
-  std::vector<double> whole;
-  std::vector<double> bare;
+  std::vector<double> whole, products_alone, tables_alone;
   for (int round = 0; round < rounds; ++round) {
     whole.push_back(seconds_per_step(world, pipeline, steps));
-    bare.push_back(seconds_of(world,
-                              [&] {
-                                for (int step = 0; step < steps; ++step) products.run(world);
-                              }) /
-                   steps);
+    products_alone.push_back(seconds_per_run(products));
+    tables_alone.push_back(seconds_per_run(tables));
   }
   if (!world.is_root()) return;
+
   print_phases(before, pipeline.timeline(), rounds * steps);
+  const double step = median(whole);
+  fmt::print("{} rank(s) x {} thread(s): step {:.2f} ms, {:.0f} samples/s\n", world.size(),
+             world.placement().threads, 1e3 * step, batch / step);
   fmt::print(
-      "{} rank(s) x {} thread(s): step {:.2f} ms ({:.0f} samples/s); products alone {:.2f} ms "
-      "({:.0f} GFLOP/s a rank); ratio {:.2f}\n",
-      world.size(), world.placement().threads, 1e3 * median(whole), batch / median(whole),
-      1e3 * median(bare), products.flops() / median(bare) / 1e9, median(bare) / median(whole));
+      "products alone {:.2f} ms ({:.0f} GFLOP/s a rank), {:.0f}% of the step; tables alone {:.2f} "
+      "ms; "
+      "the step reaches {:.0f}% of the limit\n",
+      1e3 * median(products_alone), products.flops() / median(products_alone) / 1e9,
+      100 * median(products_alone) / step, 1e3 * median(tables_alone),
+      100 * (median(products_alone) + median(tables_alone)) / step);
 }
 
 }  // namespace
