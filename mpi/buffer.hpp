@@ -37,8 +37,16 @@ class Buffer {
   std::span<T> span() { return {data_, static_cast<std::size_t>(size_)}; }
   std::span<const T> span() const { return {data_, static_cast<std::size_t>(size_)}; }
 
-  T& operator[](std::int64_t i) requires(Where == Memory::pinned) { return data_[i]; }
-  const T& operator[](std::int64_t i) const requires(Where == Memory::pinned) { return data_[i]; }
+  T& operator[](std::int64_t i)
+    requires(Where == Memory::pinned)
+  {
+    return data_[i];
+  }
+  const T& operator[](std::int64_t i) const
+    requires(Where == Memory::pinned)
+  {
+    return data_[i];
+  }
 
   /// Takes the other buffer's size now, and its contents in the stream's order.
   template <Memory From>

@@ -24,7 +24,8 @@ TableStore::TableStore(const std::vector<TableSpec>& tables, const ShardingPlan&
     for (int index = 0; index < std::ssize(plan[table].shards); ++index) {
       const Shard& shape = plan[table].shards[index];
       if (shape.rank != rank) continue;
-      if ((keys_ += shape.rows) > most_rows_per_rank) {
+      keys_ += shape.rows;
+      if (keys_ > most_rows_per_rank) {
         throw InputError(
             "with table '{}', rank {} would hold {} rows, but the limit is {}; use more ranks",
             tables[table].name, rank, keys_, most_rows_per_rank);

@@ -14,6 +14,7 @@ Workspace::Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t 
       stages(cut_at_exchanges(graph)),
       buffers(plan_buffers(graph, stages, parameters.precision(), is_training)) {
   std::vector<ColumnTransform> transforms;
+  transforms.reserve(graph.schema.dense.size());
   for (const DenseColumn& column : graph.schema.dense) {
     transforms.push_back({column.transform, column.mean, column.deviation});
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-
 #include "lib/upload.hpp"
 #include "mpi/collectives.hpp"
 

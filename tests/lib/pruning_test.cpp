@@ -107,8 +107,10 @@ TEST(Pruning, LogsEachPassOnce) {
 }
 
 TEST(Pruning, RefusesAReplicatedTable) {
-  EXPECT_NE(error_of([] { build_model(drifting(Sharding::data_parallel, "base")); }).find("'user'"),
-            std::string::npos);
+  const std::string message =
+      error_of([] { build_model(drifting(Sharding::data_parallel, "base")); });
+  EXPECT_NE(message.find("user"), std::string::npos) << message;
+  EXPECT_NE(message.find("since the table is pruned"), std::string::npos) << message;
 }
 
 }  // namespace
