@@ -1,6 +1,7 @@
 #include "lib/pipeline/executor.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace sparsedist {
 
@@ -49,7 +50,19 @@ void Executor::run_through(Ticket ticket) {
     world_.poll();
     if (!advance()) world_.wait([&] { return advance(); });
   }
-  recorder_.account();
+  recorder_.account(oldest_running());
+}
+
+double Executor::oldest_running() {
+  double oldest = INFINITY;
+  for (Ticket ticket = retired_; ticket < submitted_; ++ticket) {
+    const Job& running = job(ticket);
+    if (running.state == State::queued || running.state == State::complete ||
+        !running.begin.reached())
+      continue;
+    oldest = std::min(oldest, recorder_.time_of(running.begin));
+  }
+  return oldest;
 }
 
 bool Executor::is_ready(const Job& queued) {

@@ -63,6 +63,8 @@ class Executor {
   void start(Job& ready);
   void mark_issued(Job& started);
   bool settle();
+  /// When the earliest task that is not complete began.
+  double oldest_running();
 
   World& world_;
   Recorder& recorder_;

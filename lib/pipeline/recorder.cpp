@@ -15,25 +15,36 @@ Recorder::Recorder(World& world, Timeline& timeline, bool keeps_spans)
 }
 
 void Recorder::record(const Task& task, std::int64_t step, const Event& begin, const Event& end) {
-  const double from = anchor_time_ + begin.seconds_since(anchors_[anchor_]);
-  pending_.push_back({task.phase, task.lane, step, task.kind != Task::Kind::work, from,
-                      from + end.seconds_since(begin)});
+  const double from = time_of(begin);
+  const TaskSpan span{task.phase, task.lane,
+                      step,       task.kind != Task::Kind::work,
+                      from,       from + end.seconds_since(begin)};
+  timeline_.seconds[span.phase] += span.end - span.begin;
+  pending_.push_back(span);
+  if (keeps_spans_) timeline_.spans.push_back(span);
 }
 
-void Recorder::account() {
-  // A stretch without work is charged to the wait that ended it.
-  std::ranges::sort(pending_, {},
-                    [](const TaskSpan& span) { return span.is_wait ? span.end : span.begin; });
+/// Of the waits under way, the oldest batch's that ends first. Null if any work is running.
+const TaskSpan* Recorder::holding_up(double moment) const {
+  const TaskSpan* wait = nullptr;
   for (const TaskSpan& span : pending_) {
-    timeline_.seconds[span.phase] += span.end - span.begin;
-    if (span.is_wait) {
-      timeline_.exposed_seconds[span.phase] +=
-          std::max(0.0, span.end - std::max(span.begin, covered_until_));
-    }
-    covered_until_ = std::max(covered_until_, span.end);
+    if (span.begin > moment || span.end <= moment) continue;
+    if (!span.is_wait) return nullptr;
+    if (!wait || std::pair(span.step, span.end) < std::pair(wait->step, wait->end)) wait = &span;
   }
-  if (keeps_spans_) timeline_.spans.insert(timeline_.spans.end(), pending_.begin(), pending_.end());
-  pending_.clear();
+  return wait;
+}
+
+void Recorder::account(double horizon) {
+  while (!pending_.empty() && accounted_until_ < horizon) {
+    double next = horizon;
+    for (const TaskSpan& span : pending_)
+      next = std::min(next, span.begin > accounted_until_ ? span.begin : span.end);
+    if (const TaskSpan* wait = holding_up(accounted_until_))
+      timeline_.exposed_seconds[wait->phase] += next - accounted_until_;
+    accounted_until_ = std::max(accounted_until_, next);
+    std::erase_if(pending_, [&](const TaskSpan& span) { return span.end <= accounted_until_; });
+  }
   move_anchor();
 }
 
@@ -44,7 +55,7 @@ void Recorder::move_anchor() {
     anchor_time_ += next.seconds_since(anchors_[anchor_]);
     anchor_ = 1 - anchor_;
     has_next_anchor_ = false;
-  } else if (!has_next_anchor_ && covered_until_ > anchor_time_ + seconds_between_anchors) {
+  } else if (!has_next_anchor_ && accounted_until_ > anchor_time_ + seconds_between_anchors) {
     next.record(anchor_stream_.get());
     has_next_anchor_ = true;
   }

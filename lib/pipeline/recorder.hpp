@@ -15,16 +15,22 @@ class Recorder {
   Recorder(World& world, Timeline& timeline, bool keeps_spans);
 
   void record(const Task& task, std::int64_t step, const Event& begin, const Event& end);
-  /// Adds the tasks recorded since the last call to the timeline's totals.
-  void account();
+  /// The time of an event that has been reached.
+  double time_of(const Event& event) const {
+    return anchor_time_ + event.seconds_since(anchors_[anchor_]);
+  }
+  /// Charges each stretch without work to a wait. No task that began before `horizon` may be
+  /// unrecorded.
+  void account(double horizon);
 
  private:
+  const TaskSpan* holding_up(double moment) const;
   void move_anchor();
 
   Timeline& timeline_;
   bool keeps_spans_;
   std::vector<TaskSpan> pending_;
-  double covered_until_ = 0;
+  double accounted_until_ = 0;
 
   // A GPU gives the time between events as a float, so times are taken from a recent anchor.
   OwnedStream anchor_stream_;

@@ -67,7 +67,7 @@ const std::vector<NamedSchedule>& built_in_schedules() {
           {dense_optimizer_step,  0}}},
 
       // The next lookup does not wait for this batch's update, so all embeddings travel during
-      // the dense passes.
+      // the dense passes. The all-reduce goes first, since only it holds up the next batch.
       {"semi_sync", {
           {input_post_proc,       2, "ids"},
           {input_splits_dist,     2, "ids"},
@@ -77,8 +77,8 @@ const std::vector<NamedSchedule>& built_in_schedules() {
           {dense_forward,         0},
           {input_data_dist,       2, "ids"},
           {dense_backward,        0},
-          {embedding_grad_dist,   0, "embeddings"},
           {dense_all_reduce,      0, "dense"},
+          {embedding_grad_dist,   0, "embeddings"},
           {embedding_backward,    0, "tables"},
           {embedding_update,      0, "tables"},
           {dense_optimizer_step,  0}}},

@@ -7,7 +7,7 @@ namespace sparsedist::benchmarks {
 namespace {
 
 constexpr int warm_up_steps = 6;
-constexpr int timed_steps = 40;
+constexpr int timed_steps = 60;
 
 /// Seconds a step; waits are the mean over the ranks.
 struct Waits {
@@ -52,6 +52,7 @@ void compare(PreparedJob& prepared) {
 
   // The link is as slow as makes base's five exchanges add three quarters to its step, on any
   // processor: half by their latency, and half by their bytes.
+  measure(prepared, *make_transport(world), "base");  // a warm-up
   const Waits fast = measure(prepared, *make_transport(world), "base");
   const double added = 0.75 * fast.step;
   const SlowLinkTransport::Link link{added / 2 / 5, fast.bytes / (added / 2)};
