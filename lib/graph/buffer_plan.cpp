@@ -83,8 +83,9 @@ class BufferPlanner {
     return nodes_[index].kind == ValueKind::dense && !nodes_[index].is_early();
   }
 
+  /// The last concatenation gets a shared input, since it is the first to write its gradient.
   void find_homes() {
-    for (int index = 0; index <= logit(); ++index) {
+    for (int index = logit(); index >= 0; --index) {
       const Node& node = nodes_[index];
       if (!is_in_arena(index) || !node.operation || !node.operation->joins_inputs()) continue;
       int column = 0;

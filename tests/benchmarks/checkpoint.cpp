@@ -1,9 +1,12 @@
 // Times saving and loading a job's model against a plain synced write and a plain read of as many
-// bytes, by as many ranks. Both reads follow their writes, so they find the same cache state.
+// bytes, by as many ranks. Both are read from the page cache, and again after being dropped from
+// it.
 //
 //   mpirun -n 2 build/bin/bench_checkpoint jobs/bench-kaggle.yaml FOLDER
 
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -53,6 +56,21 @@ void read_plainly(const std::filesystem::path& path) {
   while (file.read(block.data(), block_bytes)) continue;
 }
 
+void drop_from_cache(const std::filesystem::path& path) {
+  const int file = open(path.c_str(), O_RDONLY);
+  posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
+  close(file);
+}
+
+/// From the cache, then from the disk.
+template <class Read>
+std::pair<double, double> timed_reads(World& world, const std::filesystem::path& path,
+                                      Read&& read) {
+  const double cached = timed(world, read);
+  drop_from_cache(path);
+  return {cached, timed(world, read)};
+}
+
 void run(World& world, const Job& job, const std::filesystem::path& folder) {
   const KernelRuntime kernels(world.placement().threads);
   const auto transport = make_transport(world);
@@ -67,19 +85,21 @@ void run(World& world, const Job& job, const std::filesystem::path& folder) {
 
   for (int i = 0; i < repeats; ++i) {
     const double save = timed(world, [&] { save_model(world, path, {}, model.state()); });
-    const double load = timed(world, [&] { ModelFile(path).load(world, model.state()); });
+    const auto [load, cold_load] =
+        timed_reads(world, path, [&] { ModelFile(path).load(world, model.state()); });
     const std::int64_t bytes = std::filesystem::file_size(path);
     world.barrier();
     if (world.is_root()) std::filesystem::remove(path);
     const double write = timed(world, [&] { write_plainly(plain, bytes / world.size()); });
-    const double read = timed(world, [&] { read_plainly(plain); });
+    const auto [read, cold_read] = timed_reads(world, plain, [&] { read_plainly(plain); });
     std::filesystem::remove(plain);
     if (!world.is_root()) continue;
     const double megabytes = bytes / 1e6;
     fmt::print(
-        "{:.0f} MB: save {:.0f} MB/s, {:.2f} of a plain write; load {:.0f} MB/s, {:.2f} of a "
-        "plain read\n",
-        megabytes, megabytes / save, write / save, megabytes / load, read / load);
+        "{:.0f} MB: save {:.0f} MB/s, {:.2f} of a plain write; load from the cache {:.0f} MB/s, "
+        "{:.2f} of a plain read; from the disk {:.0f} MB/s, {:.2f}\n",
+        megabytes, megabytes / save, write / save, megabytes / load, read / load,
+        megabytes / cold_load, cold_read / cold_load);
   }
   const auto extra = gather(world, peak_megabytes() - resident);
   if (world.is_root()) fmt::print("extra memory: {:.0f} MB a rank\n", std::ranges::max(extra));

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "lib/kernels/cpu/prefetch.hpp"
 #include "lib/kernels/cpu/threads.hpp"
 #include "lib/kernels/cpu/vectorized.hpp"
 
@@ -91,8 +92,7 @@ void transpose(float* __restrict to, int stride, const float* __restrict from, i
 /// Asks for the same part of the next sample, so that it arrives during this one's arithmetic.
 template <class T>
 void prefetch_band(const T* next_sample, int row, int count, int dim) {
-  const int end = std::min(row + tile_rows, count) * dim;
-  for (int c = row * dim; c < end; c += 64 / sizeof(T)) __builtin_prefetch(next_sample + c, 0, 2);
+  prefetch_row(next_sample + row * dim, std::min(tile_rows, count - row) * dim);
 }
 
 template <int Lanes, class T>
@@ -153,6 +153,7 @@ void gradients_of_samples(const Target dx, const Matrix dy, const Matrix x, int 
     }
     for (int i = 0; i < count; i += tile_rows) {
       prefetch_band(Cells<T>(x).row(std::min(r + 1, x.rows - 1)), i, count, dim);
+      prefetch_band(Cells<T>(dx).row(std::min(r + 1, x.rows - 1)), i, count, dim);
       product.band<Lanes>(i, 0, dim);
     }
     for (int i = 0; is_staged && i < count; ++i, out += dim) {

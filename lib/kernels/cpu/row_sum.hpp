@@ -4,19 +4,14 @@
 #include <type_traits>
 #include <vector>
 
+#include "lib/kernels/cpu/prefetch.hpp"
 #include "lib/kernels/cpu/vectorized.hpp"
 #include "lib/kernels/element.hpp"
 
 namespace sparsedist::cpu {
 
-/// How many ids ahead a table kernel asks for rows, so that misses overlap.
+/// How many rows ahead a table kernel asks for them, so that misses overlap.
 inline constexpr int prefetch_distance = 16;
-
-template <class T>
-void prefetch_row(const T* row, int width) {
-  constexpr int per_line = 64 / sizeof(T);
-  for (int c = 0; c < width; c += per_line) __builtin_prefetch(row + c);
-}
 
 template <int Columns>
 using FixedWidth = std::integral_constant<int, Columns>;

@@ -7,8 +7,8 @@
 namespace sparsedist {
 namespace {
 
-// A histogram of 2^11 counters fits in the first-level cache.
-constexpr int most_digit_bits = 11;
+// A histogram of 2^12 counters fits in the first-level cache.
+constexpr int most_digit_bits = 12;
 
 /// Turns each thread's counts into the position of its first key with each digit.
 void counts_to_positions(std::uint32_t* counts, int digits, int threads) {

@@ -8,6 +8,9 @@
 namespace sparsedist::cpu {
 namespace {
 
+/// A thread takes the runs that begin in this many positions of the sorted list at a time.
+constexpr std::int64_t piece = 4096;
+
 template <int Lanes, class Width>
 float mean_square(const float* values, Width width) {
   float sum = 0;
@@ -34,7 +37,7 @@ void apply_gradient(const UpdateRule& rule, const ShardView& shard, std::int64_t
 
 void prefetch_state(OptimizerType type, const Trainable& rows, std::int64_t row, int width) {
   prefetch_row(rows.weights + row * width, width);
-  if (type == OptimizerType::rowwise_adagrad) return __builtin_prefetch(rows.squares + row);
+  if (type == OptimizerType::rowwise_adagrad) return prefetch_row(rows.squares + row, 1);
   if (rows.squares) prefetch_row(rows.squares + row * width, width);
   if (rows.momentum) prefetch_row(rows.momentum + row * width, width);
 }
@@ -42,16 +45,29 @@ void prefetch_state(OptimizerType type, const Trainable& rows, std::int64_t row,
 template <int Lanes, class T, class Width>
 void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses sorted,
                   Range range, Width width, float* gradient) {
+  // Each row's run is found first, so that a row is asked for once however often it is used.
+  std::int64_t starts[piece + 2];
+  int runs = 0;
+  starts[runs++] = range.begin;
+  for (std::int64_t i = range.begin + 1; i < range.end; ++i) {
+    starts[runs] = i;
+    runs += sorted.keys[i] != sorted.keys[i - 1];
+  }
+  starts[runs] = range.end;
+
   const auto use_at = [&](std::int64_t i) -> const Use& { return sorted.uses[sorted.values[i]]; };
-  for (std::int64_t i = range.begin; i < range.end;) {
-    const std::uint32_t key = sorted.keys[i];
+  for (int run = 0; run < runs; ++run) {
+    const std::uint32_t key = sorted.keys[starts[run]];
+    prefetch_state(
+        rule.type, shard.rows,
+        sorted.keys[starts[std::min(run + prefetch_distance, runs - 1)]] - shard.first_key, width);
     sum_rows<Lanes>(gradient, width, [&](const auto& add) {
-      do {
-        const std::int64_t ahead = std::min(i + prefetch_distance, range.end - 1);
-        prefetch_state(rule.type, shard.rows, sorted.keys[ahead] - shard.first_key, width);
-        prefetch_row(static_cast<const T*>(use_at(ahead).gradient), width);
+      for (std::int64_t i = starts[run]; i < starts[run + 1]; ++i) {
+        prefetch_row(
+            static_cast<const T*>(use_at(std::min(i + prefetch_distance, range.end - 1)).gradient),
+            width);
         add(use_at(i).weight, static_cast<const T*>(use_at(i).gradient));
-      } while (++i < range.end && sorted.keys[i] == key);
+      }
     });
     apply_gradient<Lanes>(rule, shard, key - shard.first_key, gradient, width);
   }
@@ -68,7 +84,6 @@ std::int64_t run_boundary(const SortedUses& sorted, std::int64_t i) {
 
 void update_rows(const UpdateRule& rule, const Shards& shards, const SortedUses& sorted) {
   // Runs differ widely in cost, and a row's result does not depend on which thread takes it.
-  constexpr std::int64_t piece = 4096;
 #pragma omp parallel for schedule(dynamic)
   for (std::int64_t first = 0; first < sorted.count; first += piece) {
     float* gradient = thread_row(shards.widest);
