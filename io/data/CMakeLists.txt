@@ -26,6 +26,9 @@ if(SPARSEDIST_PARQUET)
   target_link_libraries(sparsedist_parquet PRIVATE sparsedist_options Parquet::parquet_shared)
   target_sources(sparsedist_data PRIVATE $<TARGET_OBJECTS:sparsedist_parquet>)
   target_link_libraries(sparsedist_data INTERFACE $<LINK_ONLY:Parquet::parquet_shared>)
+  # conda-forge's Arrow needs its own, newer OpenSSL and libstdc++. The linker would check it against
+  # the system's; and only an RPATH, unlike a RUNPATH, makes HDF5 load that OpenSSL too.
+  target_link_options(sparsedist_data INTERFACE LINKER:--allow-shlib-undefined,--disable-new-dtags)
 else()
   target_sources(sparsedist_data PRIVATE read/parquet_absent.cpp)
 endif()
