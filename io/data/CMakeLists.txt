@@ -26,9 +26,13 @@ if(SPARSEDIST_PARQUET)
   target_link_libraries(sparsedist_parquet PRIVATE sparsedist_options Parquet::parquet_shared)
   target_sources(sparsedist_data PRIVATE $<TARGET_OBJECTS:sparsedist_parquet>)
   target_link_libraries(sparsedist_data INTERFACE $<LINK_ONLY:Parquet::parquet_shared>)
-  # conda-forge's Arrow needs its own, newer OpenSSL and libstdc++. The linker would check it against
-  # the system's; and only an RPATH, unlike a RUNPATH, makes HDF5 load that OpenSSL too.
-  target_link_options(sparsedist_data INTERFACE LINKER:--allow-shlib-undefined,--disable-new-dtags)
+  # conda-forge's Arrow needs the newer OpenSSL and libstdc++ beside it. The linker would check it
+  # against the system's, and HDF5 would load the system's OpenSSL unless the program asks first.
+  get_target_property(parquet_library Parquet::parquet_shared LOCATION)
+  cmake_path(GET parquet_library PARENT_PATH arrow_folder)
+  file(GLOB arrow_openssl ${arrow_folder}/libcrypto.so.3 ${arrow_folder}/libssl.so.3)
+  target_link_options(sparsedist_data INTERFACE
+    LINKER:--allow-shlib-undefined,--push-state,--no-as-needed ${arrow_openssl} LINKER:--pop-state)
 else()
   target_sources(sparsedist_data PRIVATE read/parquet_absent.cpp)
 endif()
