@@ -104,8 +104,8 @@ TEST(Sharding, APrunedTablesColumnShardsAllEvictTheSameIds) {
   ASSERT_NE(whole.after.at("/tables/user/row_ids"), whole.before.at("/tables/user/row_ids"));
 
   // A shard that evicted other ids would pool, and reset, other rows than its neighbours.
-  std::vector<int> owners;
-  for (int shard = 0; shard < 4; ++shard) owners.push_back(shard % test_world().size());
+  std::vector<int> owners(4);
+  for (int shard = 0; shard < 4; ++shard) owners[shard] = shard % test_world().size();
   experiment.plan = plan_sharding(workload_of(experiment), uneven_nodes());
   for (const int table : {0, 1})
     (*experiment.plan)[table] = lay_out(experiment.tables[table], column_wise, owners);

@@ -37,8 +37,9 @@ class Matrix {
   std::vector<float> indices() const {
     std::vector<float> values;
     for (std::int64_t i = 0; i < device_.size(); ++i) {
-      values.push_back((part_.first_row + i / part_.columns) * array_.shape[1] +
-                       part_.first_column + i % part_.columns);
+      const std::int64_t row = part_.first_row + i / part_.columns;
+      const std::int64_t cell = row * array_.shape[1] + part_.first_column + i % part_.columns;
+      values.push_back(cell);
     }
     return values;
   }
