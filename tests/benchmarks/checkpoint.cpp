@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <fstream>
 
 #include "io/hdf5/whole_file.hpp"
@@ -20,21 +19,13 @@
 #include "lib/models/models.hpp"
 #include "lib/sharding/planner.hpp"
 #include "mpi/collectives.hpp"
+#include "tests/benchmarks/timing.hpp"
 
 namespace sparsedist {
 namespace {
 
 constexpr int repeats = 3;
 constexpr std::int64_t block_bytes = 1 << 20;
-
-template <class Work>
-double timed(World& world, Work&& work) {
-  world.barrier();
-  const auto begin = std::chrono::steady_clock::now();
-  work();
-  world.barrier();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();
-}
 
 double peak_megabytes() {
   rusage usage{};
@@ -66,9 +57,9 @@ void drop_from_cache(const std::filesystem::path& path) {
 template <class Read>
 std::pair<double, double> timed_reads(World& world, const std::filesystem::path& path,
                                       Read&& read) {
-  const double cached = timed(world, read);
+  const double cached = seconds_of(world, read);
   drop_from_cache(path);
-  return {cached, timed(world, read)};
+  return {cached, seconds_of(world, read)};
 }
 
 void run(World& world, const Job& job, const std::filesystem::path& folder) {
@@ -84,13 +75,13 @@ void run(World& world, const Job& job, const std::filesystem::path& folder) {
   const double resident = peak_megabytes();
 
   for (int i = 0; i < repeats; ++i) {
-    const double save = timed(world, [&] { save_model(world, path, {}, model.state()); });
+    const double save = seconds_of(world, [&] { save_model(world, path, {}, model.state()); });
     const auto [load, cold_load] =
         timed_reads(world, path, [&] { ModelFile(path).load(world, model.state()); });
     const std::int64_t bytes = std::filesystem::file_size(path);
     world.barrier();
     if (world.is_root()) std::filesystem::remove(path);
-    const double write = timed(world, [&] { write_plainly(plain, bytes / world.size()); });
+    const double write = seconds_of(world, [&] { write_plainly(plain, bytes / world.size()); });
     const auto [read, cold_read] = timed_reads(world, plain, [&] { read_plainly(plain); });
     std::filesystem::remove(plain);
     if (!world.is_root()) continue;

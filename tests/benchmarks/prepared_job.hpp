@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
 
 #include "io/data/data.hpp"
@@ -15,6 +14,7 @@
 #include "lib/pipeline/pipeline.hpp"
 #include "lib/sharding/planner.hpp"
 #include "mpi/collectives.hpp"
+#include "tests/benchmarks/timing.hpp"
 
 namespace sparsedist::benchmarks {
 
@@ -52,16 +52,6 @@ struct PreparedJob {
   std::filesystem::path cache;
   Data data;
 };
-
-/// The slowest rank's time.
-template <class Work>
-double seconds_of(World& world, Work&& work) {
-  world.barrier();
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  world.barrier();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 inline double seconds_per_step(World& world, Pipeline& pipeline, int steps) {
   return seconds_of(world,
