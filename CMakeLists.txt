@@ -25,10 +25,16 @@ set(warnings
 target_compile_options(sparsedist_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 target_link_libraries(sparsedist_options INTERFACE fmt::fmt)
 
-add_subdirectory(mpi)
-add_subdirectory(lib)
-add_subdirectory(io)
-add_subdirectory(apps)
+# The same objects make the program and the shared library, and are optimised as a program's are.
+block()
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  string(APPEND CMAKE_CXX_FLAGS " -fno-semantic-interposition")
+  add_subdirectory(mpi)
+  add_subdirectory(lib)
+  add_subdirectory(io)
+  add_subdirectory(apps)
+endblock()
+
 if(SPARSEDIST_TESTS)
   enable_testing()
   add_subdirectory(tests)
