@@ -1,6 +1,6 @@
 #pragma once
 
-// The HDF5 data set, as docs/data.md describes it.
+// The HDF5 data set, as docs/formats.md describes it.
 
 #include <filesystem>
 #include <optional>

@@ -1,6 +1,7 @@
 """What the end-to-end tests share: the program, a small job on a small file, and comparisons."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -175,8 +176,13 @@ def exact_auc(labels, scores):
     return np.mean((gaps > 0) + 0.5 * (gaps == 0))
 
 
+def run_from_manual(words):
+    """Runs the Python example of docs/formats.md that holds these words. Returns its names."""
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.S)
+    names = {"np": np}
+    exec(next(example for example in examples if words in example), names)
+    return names
+
+
 def renew_checksum(dataset):
-    """Runs the manual's own function of this name."""
-    manual = {"np": np}
-    exec((ROOT / "docs/formats.md").read_text().split("```python")[1].split("```")[0], manual)
-    manual["renew_checksum"](dataset)
+    run_from_manual("def renew_checksum")["renew_checksum"](dataset)

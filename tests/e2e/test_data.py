@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from conftest import ROOT, only_message, read
+from conftest import only_message, read, run_from_manual
 
 CRITEO_JOB = """\
 data: {format: criteo, train: day.gz, dense: [I1, I2, I13]}
@@ -68,8 +68,7 @@ def test_a_multi_hot_file_keeps_its_bags(sd):
 
 
 def test_the_manuals_data_set_trains(sd):
-    manual = (ROOT / "docs/data.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
+    run_from_manual("sparsedist-data")
     settings = ["data.format=hdf5", "data.train=clicks.h5", "data.holdout=0"]
     assert len(losses(sd, *settings)) == 1
     assert not Path("run/cache").exists()
