@@ -8,11 +8,12 @@
 
 namespace sparsedist {
 
-/// For set-up: on the default stream, which has read the values by the time that this returns.
+/// For set-up, since it waits for the default stream.
 template <class T>
 DeviceBuffer<T> uploaded(const std::vector<T>& values) {
   DeviceBuffer<T> buffer(std::ssize(values));
   copy_bytes({}, buffer.data(), values.data(), buffer.bytes());
+  while (!is_idle({})) continue;  // CUDA may read even pageable memory after the call returns
   return buffer;
 }
 

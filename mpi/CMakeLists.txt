@@ -5,7 +5,8 @@ add_library(sparsedist_mpi_common OBJECT
 target_link_libraries(sparsedist_mpi_common
   PUBLIC sparsedist_options MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE OpenMP::OpenMP_CXX)
-set_source_files_properties(mpi_transport.cpp PROPERTIES COMPILE_OPTIONS -O3) # vectorises the sum
+# Vectorises the sum.
+set_source_files_properties(mpi_transport.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 if(TARGET sparsedist_cuda_headers)
   add_library(sparsedist_mpi_cuda OBJECT EXCLUDE_FROM_ALL

@@ -8,6 +8,7 @@
 #include "mpi/backend.hpp"
 #include "mpi/collectives.hpp"
 #include "mpi/cuda_check.hpp"
+#include "mpi/environment.hpp"
 #include "mpi/nccl_transport.hpp"
 #include "mpi/staged_transport.hpp"
 
@@ -65,13 +66,6 @@ std::vector<int> deal_gpus(const std::vector<std::vector<Gpu>>& visible) {
   return ordinals;
 }
 
-bool sharing_was_asked_for() {
-  const char* variable = std::getenv("SPARSEDIST_SHARE_GPU");
-  const std::string_view value = variable && *variable ? variable : "0";
-  if (value == "0" || value == "1") return value == "1";
-  throw InputError("SPARSEDIST_SHARE_GPU: expected 0 or 1, got '{}'", value);
-}
-
 }  // namespace
 
 std::string claim_device(World& world) {
@@ -83,7 +77,7 @@ std::string claim_device(World& world) {
     const auto [owner, is_first] = owners.emplace(visible[rank][ordinals[rank]].uuid, rank);
     if (is_first) continue;
     ranks_share_a_gpu = true;
-    if (sharing_was_asked_for()) continue;
+    if (environment_switch("SPARSEDIST_SHARE_GPU")) continue;
     throw Error(
         "ranks {} and {} on {} would share {}; start one rank a GPU, or set "
         "SPARSEDIST_SHARE_GPU=1",

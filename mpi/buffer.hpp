@@ -5,6 +5,10 @@
 #include <type_traits>
 #include <utility>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include "mpi/device.hpp"
 
 namespace sparsedist {
@@ -28,6 +32,7 @@ class Buffer {
   void reset(std::int64_t size) {
     if (size > capacity_) reallocate(size + size / 4 + 64);
     size_ = size;
+    allow_access(size);
   }
 
   T* data() { return data_; }
@@ -56,7 +61,16 @@ class Buffer {
   }
 
  private:
+  /// Otherwise the margin would hide an overrun from the address sanitizer.
+  void allow_access([[maybe_unused]] std::int64_t size) {
+#ifdef __SANITIZE_ADDRESS__
+    __asan_unpoison_memory_region(data_, size * sizeof(T));
+    __asan_poison_memory_region(data_ + size, (capacity_ - size) * sizeof(T));
+#endif
+  }
+
   void reallocate(std::int64_t capacity) {
+    allow_access(capacity_);
     if (data_) release(Where, std::exchange(data_, nullptr), capacity_ * sizeof(T));
     capacity_ = 0;
     if (capacity > 0) data_ = static_cast<T*>(allocate(Where, capacity * sizeof(T)));

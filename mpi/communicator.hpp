@@ -7,8 +7,6 @@ namespace sparsedist {
 class World;
 
 /// A private communicator of all ranks, whose messages cannot collide with anyone else's.
-/// io/ borrows one for parallel HDF5. A rank that stalls in a blocking call on it still ends the
-/// job.
 class Communicator {
  public:
   /// Collective.

@@ -28,6 +28,7 @@ struct Stream {
   void* handle = nullptr;
 };
 
+/// Only for the World's thread.
 class OwnedStream {
  public:
   OwnedStream();
@@ -49,6 +50,7 @@ class Event {
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
 
+  /// Throws if the device has refused a launch since the last call.
   void record(Stream stream);
   /// Holds back the stream's later work until this point is reached. Does not block the host.
   void block(Stream stream) const;
@@ -73,8 +75,8 @@ enum class Memory {
 
 /// Uninitialised and aligned to 64 bytes. Any thread may call these.
 void* allocate(Memory memory, std::size_t bytes);
-/// Waits for device work that may still use the memory. Keeps the memory while an exception
-/// unwinds: exchanges may still be using it, and the job is about to end.
+/// Waits for device work that may still use the memory. While an exception unwinds, an exchange may
+/// never end, so the memory is kept: on a CPU if one is unfinished, and on a GPU always.
 void release(Memory memory, void* data, std::size_t bytes) noexcept;
 
 /// Either side may be host or device memory.

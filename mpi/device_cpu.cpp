@@ -8,6 +8,7 @@
 
 #include "mpi/device.hpp"
 #include "mpi/error.hpp"
+#include "mpi/operation_pool.hpp"
 
 namespace sparsedist {
 namespace {
@@ -49,7 +50,7 @@ void* allocate(Memory, std::size_t bytes) {
 }
 
 void release(Memory, void* data, std::size_t bytes) noexcept {
-  if (std::uncaught_exceptions() > 0) return;
+  if (std::uncaught_exceptions() > 0 && unfinished_operations > 0) return;
   if (bytes < huge_page) {
     ::operator delete(data, cache_line);
   } else {

@@ -1,6 +1,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <exception>
+#include <vector>
 
 #include "mpi/cuda_check.hpp"
 #include "mpi/device.hpp"
@@ -9,6 +10,9 @@ namespace sparsedist {
 namespace {
 
 int chosen_ordinal = 0;
+
+/// Streams are reused and never destroyed, since the kernels keep a Kokkos instance for each.
+std::vector<Stream> spare_streams;
 
 cudaStream_t native(Stream stream) { return static_cast<cudaStream_t>(stream.handle); }
 cudaEvent_t native(void* event) { return static_cast<cudaEvent_t>(event); }
@@ -43,12 +47,17 @@ std::size_t device_memory_bytes() {
 }
 
 OwnedStream::OwnedStream() {
+  if (!spare_streams.empty()) {
+    stream_ = spare_streams.back();
+    spare_streams.pop_back();
+    return;
+  }
   cudaStream_t stream = nullptr;
   check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
   stream_.handle = stream;
 }
 
-OwnedStream::~OwnedStream() { cudaStreamDestroy(native(stream_)); }
+OwnedStream::~OwnedStream() { spare_streams.push_back(stream_); }
 
 Event::Event() {
   cudaEvent_t event = nullptr;
@@ -59,6 +68,7 @@ Event::Event() {
 Event::~Event() { cudaEventDestroy(native(handle_)); }
 
 void Event::record(Stream stream) {
+  check_cuda(cudaGetLastError(), "launch a kernel");  // which Kokkos does not check
   check_cuda(cudaEventRecord(native(handle_), native(stream)), "record an event");
 }
 

@@ -5,31 +5,29 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <string_view>
+
+#include "mpi/environment.hpp"
 
 namespace sparsedist {
 namespace {
 
-bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+bool is_set(const char* variable) { return !environment_text(variable).empty(); }
 
 /// The rank that the launcher gave this process, which is known before MPI starts.
 int launcher_rank() {
   for (const char* variable : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const char* rank = std::getenv(variable)) return std::atoi(rank);
+    if (is_set(variable)) return environment_count(variable);
   }
   return 0;
 }
 
 bool launcher_started_several() {
-  return std::ranges::any_of(std::array{"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}, [](const char* name) {
-    return is_set(name) && std::atoi(std::getenv(name)) > 1;
-  });
+  return environment_count("PMI_SIZE") > 1 || environment_count("OMPI_COMM_WORLD_SIZE") > 1;
 }
 
 /// For what every rank finds wrong before they can talk.
@@ -37,8 +35,8 @@ bool launcher_started_several() {
   if (launcher_rank() == 0) {
     print_last_words("error: " + cause);
   } else {
-    std::this_thread::sleep_for(
-        std::chrono::seconds(2));  // an exit could get rank 0 killed unheard
+    // An exit could get rank 0 killed unheard.
+    std::this_thread::sleep_for(std::chrono::seconds(2));
   }
   exit_now(Status::failed);
 }
@@ -57,8 +55,9 @@ bool srun_lacks_pmix() {
 /// Alone, Open MPI would start a daemon, which takes most of a short command's time. Without one,
 /// all lone processes share a session folder by default, and the first to finish deletes it.
 void start_without_daemon() {
-  const std::string folder = fmt::format(
-      "{}/ompi.alone.{}.{}", is_set("TMPDIR") ? std::getenv("TMPDIR") : "/tmp", getuid(), getpid());
+  const std::string folder =
+      fmt::format("{}/ompi.alone.{}.{}", is_set("TMPDIR") ? environment_text("TMPDIR") : "/tmp",
+                  getuid(), getpid());
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   setenv("OMPI_MCA_orte_top_session_dir", folder.c_str(), 0);
 }
@@ -67,7 +66,7 @@ void start_without_daemon() {
 
 void start_mpi() {
   if (srun_lacks_pmix()) {
-    if (std::getenv("SLURM_STEP_NUM_TASKS") != std::string_view("1")) {
+    if (environment_count("SLURM_STEP_NUM_TASKS") != 1) {
       refuse_to_start(
           "srun started the ranks without PMIx, so they cannot find each other; use "
           "srun --mpi=pmix, or mpirun");

@@ -49,9 +49,9 @@ class MpiTransport final : public Transport {
   }
 
   bool finish(Request request) override {
-    Operation& operation = operations_[request];
-    operation.in_use = !advance(operation);
-    return !operation.in_use;
+    if (!advance(operations_[request])) return false;
+    operations_.release(request);
+    return true;
   }
 
   void progress() override {

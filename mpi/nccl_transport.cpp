@@ -3,9 +3,9 @@
 #include <nccl.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "mpi/collectives.hpp"
+#include "mpi/environment.hpp"
 
 namespace sparsedist {
 namespace {
@@ -31,8 +31,7 @@ bool is_settled(ncclComm_t comm) {
 bool nccl_orders_launches() {
   int version = 0;
   check_nccl(ncclGetVersion(&version));
-  const char* implicit = std::getenv("NCCL_LAUNCH_ORDER_IMPLICIT");
-  return version >= NCCL_VERSION(2, 26, 0) && implicit && std::string_view(implicit) == "1";
+  return version >= NCCL_VERSION(2, 26, 0) && environment_text("NCCL_LAUNCH_ORDER_IMPLICIT") == "1";
 }
 
 class NcclTransport final : public Transport {

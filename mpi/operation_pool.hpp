@@ -1,11 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 
 #include "mpi/transport.hpp"
 
 namespace sparsedist {
+
+/// Of all pools. While there are any, MPI may read or write their blocks at any time.
+inline std::atomic<int> unfinished_operations = 0;
 
 /// A transport's operations, reused with their buffers. `Operation` has a member `bool in_use`.
 template <class Operation>
@@ -15,7 +19,13 @@ class OperationPool {
     const auto index = std::ranges::find(operations_, false, &Operation::in_use) - begin();
     if (index == std::ssize(operations_)) operations_.emplace_back();
     operations_[index].in_use = true;
+    ++unfinished_operations;
     return Request{index};
+  }
+
+  void release(Request request) {
+    (*this)[request].in_use = false;
+    --unfinished_operations;
   }
 
   Operation& operator[](Request request) { return operations_[static_cast<std::size_t>(request)]; }

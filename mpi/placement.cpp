@@ -7,24 +7,19 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <map>
 #include <set>
 #include <thread>
 
 #include "mpi/device.hpp"
+#include "mpi/environment.hpp"
 
 namespace sparsedist {
 namespace {
 
 using CoreMask = std::array<cpu_set_t, 8>;  // one set stops at 1,024 cores
-
-/// 0 if the variable is not a positive number.
-int count_from_environment(const char* name) {
-  const char* text = std::getenv(name);
-  return text ? std::max(0, std::atoi(text)) : 0;
-}
 
 std::vector<int> thread_cores() {
   CoreMask mask{};
@@ -53,13 +48,11 @@ int usable_node_cores() {
   int cores = 1;
   std::jthread([&] {
     CoreMask all;
-    for (int core = 0; core < static_cast<int>(sizeof all) * 8; ++core) {
-      CPU_SET_S(core, sizeof all, all.data());
-    }
+    std::memset(all.data(), 0xff, sizeof all);
     sched_setaffinity(0, sizeof all, all.data());
     cores = static_cast<int>(thread_cores().size());
   }).join();
-  if (const int allocated = count_from_environment("SLURM_CPUS_ON_NODE")) {
+  if (const int allocated = environment_count("SLURM_CPUS_ON_NODE")) {
     cores = std::min(cores, allocated);
   }
   // A container may see many more cores than its quota pays for.
@@ -97,7 +90,7 @@ double core_share(std::span<const Placement> placements, int rank) {
 }
 
 int choose_threads(double share) {
-  const int asked = count_from_environment("OMP_NUM_THREADS");
+  const int asked = environment_count("OMP_NUM_THREADS");
   return asked > 0 ? asked : std::max(1, static_cast<int>(share));
 }
 

@@ -75,7 +75,7 @@ class StagedTransport final : public Transport {
     if (!operation.on_host || !mpi_->finish(*operation.on_host)) return false;
     (operation.is_sum ? operation.outgoing : operation.incoming).upload(operation.stream);
     operation.copied.record(operation.stream);
-    operation.in_use = false;
+    operations_.release(request);
     return true;
   }
 

@@ -1,14 +1,11 @@
 #include "mpi/transport.hpp"
 
-#include <cstdlib>
-
-#include "mpi/error.hpp"
+#include "mpi/environment.hpp"
 
 namespace sparsedist {
 
 TransportKind resolve(TransportKind kind) {
-  const char* variable = std::getenv("SPARSEDIST_TRANSPORT");
-  const std::string_view asked = variable ? variable : "";
+  const std::string_view asked = environment_text("SPARSEDIST_TRANSPORT");
   if (kind != TransportKind::automatic || asked.empty()) return kind;
   if (asked == "mpi") return TransportKind::mpi;
   if (asked == "nccl") return TransportKind::nccl;

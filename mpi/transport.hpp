@@ -27,6 +27,9 @@ enum class Request : std::int64_t {};
 /// One thread starts every operation, in the same order on all ranks. An operation follows the
 /// work already issued to its stream. Several may be unfinished at once, on one channel too.
 /// No call waits for the data, and none allocates once the sizes are steady.
+///
+/// On a GPU, a rank that has started an operation may block until the others have started it too.
+/// So a rank may wait for another's host only once it has started all that the other has.
 class Transport {
  public:
   virtual ~Transport() = default;

@@ -16,7 +16,7 @@ target_link_libraries(sparsedist_data
 # The loops that widen, narrow and copy columns are worth vectorising.
 set_source_files_properties(
   samples.cpp convert/data_writer.cpp convert/spill.cpp convert/census.cpp load/loader.cpp
-  load/sample_reader.cpp PROPERTIES COMPILE_OPTIONS -O3)
+  load/sample_reader.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 option(SPARSEDIST_PARQUET "Read Parquet files, through Apache Arrow" OFF)
 if(SPARSEDIST_PARQUET)

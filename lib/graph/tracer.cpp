@@ -45,13 +45,23 @@ void Tracer::add_table(TableSpec table) {
 
 int Tracer::handed_to_model(int input) {
   const Node& early = node(input);
-  return add({.name = early.name + "'",
-              .action = "hand_over",
-              .operation = std::make_shared<HandOver>(),
-              .width = early.width,
-              .depends_on = "the model's precision"},
-             {Value(*this, input)})
-      .index();
+  return append({.name = early.name + "'",
+                 .action = "hand_over",
+                 .operation = std::make_shared<HandOver>(),
+                 .width = early.width,
+                 .inputs = {input},
+                 .depends_on = "the model's precision"});
+}
+
+int Tracer::append(Node node) {
+  const int index = static_cast<int>(graph_.nodes.size());
+  if (node.parameters.empty()) {
+    const auto [earlier, is_new] = repeatable_.try_emplace({node.action, node.inputs}, index);
+    if (!is_new) return earlier->second;
+  }
+  if (node.name.empty()) node.name = fmt::format("%{}", index);
+  graph_.nodes.push_back(std::move(node));
+  return index;
 }
 
 Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Parameter> parameters) {
@@ -59,7 +69,6 @@ Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Param
     throw InputError("{} would be {} wide, but a width is from 1 to {}", node.action, node.width,
                      widest);
   }
-  const bool is_hand_over = !node.depends_on.empty();
   for (const Value input : inputs) {
     node.inputs.push_back(input.index());
     if (node.is_early()) node.depends_on = input.node().depends_on;
@@ -67,17 +76,12 @@ Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Param
   if (node.lookup) node.depends_on = "table " + graph_.tables[node.lookup->table].name;
   if (!parameters.empty()) node.depends_on = node.name + '.' + parameters.front().name;
 
-  if (!node.is_early() && !node.lookup && !is_hand_over) {
+  if (!node.is_early() && !node.lookup) {
     for (int& input : node.inputs) {
       if (this->node(input).is_early()) input = handed_to_model(input);
     }
   }
 
-  const int index = static_cast<int>(graph_.nodes.size());
-  if (parameters.empty()) {
-    const auto [earlier, is_new] = repeatable_.try_emplace({node.action, node.inputs}, index);
-    if (!is_new) return {*this, earlier->second};
-  }
   for (Parameter& parameter : parameters) {
     parameter.name = node.name + '.' + parameter.name;
     if (!parameter_names_.insert(parameter.name).second) {
@@ -86,9 +90,7 @@ Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Param
     node.parameters.push_back(static_cast<int>(graph_.parameters.size()));
     graph_.parameters.push_back(std::move(parameter));
   }
-  if (node.name.empty()) node.name = fmt::format("%{}", index);
-  graph_.nodes.push_back(std::move(node));
-  return {*this, index};
+  return {*this, append(std::move(node))};
 }
 
 void Tracer::name(Value value, const std::string& name) {

@@ -53,6 +53,7 @@ class Tracer {
 
  private:
   int handed_to_model(int input);
+  int append(Node node);
 
   Graph graph_;
   std::set<std::string> parameter_names_;

@@ -7,7 +7,7 @@ set(host_sources
   kernel_set.cpp random.cpp cpu/interaction.cpp cpu/table_lookup.cpp cpu/table_update.cpp)
 
 # No option here lets the compiler reorder sums; these only let it vectorise roots and selections.
-set(kernel_options -O3 -fno-math-errno -fno-trapping-math)
+set(kernel_options $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
 
 add_library(sparsedist_host_kernels OBJECT ${host_sources})
 target_compile_options(sparsedist_host_kernels PRIVATE ${kernel_options})

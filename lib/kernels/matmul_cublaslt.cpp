@@ -5,14 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <map>
-#include <string_view>
 
 #include "lib/kernels/elementwise.hpp"
 #include "lib/kernels/matmul.hpp"
 #include "lib/kernels/runtime.hpp"
 #include "mpi/buffer.hpp"
+#include "mpi/environment.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -26,11 +25,7 @@ void check_cublas(cublasStatus_t status) {
 
 /// TF32 keeps 10 bits of each operand's mantissa, so it must be asked for.
 cublasComputeType_t fp32_compute_type() {
-  const char* variable = std::getenv("SPARSEDIST_TF32");
-  const std::string_view value = variable && *variable ? variable : "0";
-  if (value == "0") return CUBLAS_COMPUTE_32F;
-  if (value == "1") return CUBLAS_COMPUTE_32F_FAST_TF32;
-  throw InputError("SPARSEDIST_TF32: expected 0 or 1, got '{}'", value);
+  return environment_switch("SPARSEDIST_TF32") ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
 /// Of every row's address, in bytes. A slice of a wider matrix may have little.

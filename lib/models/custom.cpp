@@ -92,7 +92,7 @@ Value read_node(NodeKeys& keys) {
   const auto operation = operations.find(keys.text("op"));
   if (operation == operations.end()) {
     throw InputError("unknown op '{}'; the ops are {}", keys.text("op"),
-                     listed(std::views::keys(operations)));
+                     fmt::join(std::views::keys(operations), ", "));
   }
   const Value value = operation->second(keys);
   keys.refuse_unknown_keys();

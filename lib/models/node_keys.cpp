@@ -36,7 +36,7 @@ std::vector<Value> NodeKeys::nodes(const std::string& key, std::size_t count) {
 void NodeKeys::refuse_unknown_keys() const {
   for (const auto& [key, value] : spec_.keys) {
     if (!known_keys_.contains(key))
-      throw InputError("unknown key `{}`; its keys are {}", key, listed(known_keys_));
+      throw InputError("unknown key `{}`; its keys are {}", key, fmt::join(known_keys_, ", "));
   }
 }
 

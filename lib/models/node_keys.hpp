@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <charconv>
 #include <map>
 #include <set>
@@ -9,13 +11,6 @@
 #include "mpi/error.hpp"
 
 namespace sparsedist {
-
-template <class Names>
-std::string listed(const Names& all) {
-  std::string list;
-  for (const auto& name : all) list += fmt::format("{}{}", list.empty() ? "" : ", ", name);
-  return list;
-}
 
 /// Reads the keys of one node of a custom graph, and remembers which its operation asked for.
 class NodeKeys {
@@ -49,7 +44,8 @@ class NodeKeys {
   std::optional<Enum> choice(const std::string& key) {
     if (!has(key)) return std::nullopt;
     if (const auto value = from_name<Enum>(text(key))) return value;
-    throw InputError("`{}` is '{}', but must be one of {}", key, text(key), listed(names(Enum{})));
+    throw InputError("`{}` is '{}', but must be one of {}", key, text(key),
+                     fmt::join(names(Enum{}), ", "));
   }
 
   void refuse_unknown_keys() const;

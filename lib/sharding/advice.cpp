@@ -94,7 +94,7 @@ std::string explain_misfit(const Workload& work, const Cluster& cluster, const P
           ? fmt::format("needs {}, which is {} more than its {}",
                         format_bytes(cluster.memory + closest.excess_bytes),
                         format_bytes(closest.excess_bytes), format_bytes(cluster.memory))
-          : fmt::format("would hold {:.0f} rows, but the limit is {}",
+          : fmt::format("would have {:.0f} rows or pruned ids, but the limit is {}",
                         closest.excess_rows + most_rows_per_rank, most_rows_per_rank);
   std::string remedies;
   for (const std::string& remedy :

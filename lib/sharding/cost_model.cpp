@@ -18,11 +18,6 @@ double share_of(const TableSpec& table, const Shard& shard) {
   return 1.0 * shard.rows / table.physical_rows();
 }
 
-double stored_rows(const TableSpec& table, const Shard& shard) {
-  if (!table.compact) return shard.rows;
-  return table.compact->kept * share_of(table, shard) + table.compact->fallback_rows;
-}
-
 /// That a bag of this mean length has an id among this share of the rows.
 double chance_of_use(double length, double share) {
   const double whole = std::floor(length);
@@ -60,7 +55,7 @@ ShardCost CostModel::of(const TableDemand& table, Sharding sharding, const Shard
                         int shards) const {
   const bool is_relayed = sharding == Sharding::table_row_wise && shards > 1;
   const Flow flow = flow_to(table, shard, is_relayed);
-  ShardCost cost{.rows = stored_rows(table.spec, shard),
+  ShardCost cost{.rows = static_cast<double>(shard.rows),
                  .table_bytes = table_bytes(table.spec, shard)};
   if (sharding == Sharding::data_parallel) {
     cost.owner = serving(table.spec, shard, flow, 1);
@@ -105,7 +100,9 @@ double CostModel::row_bytes(int columns) const {
 double CostModel::table_bytes(const TableSpec& table, const Shard& shard) const {
   if (!table.compact) return shard.rows * row_bytes(shard.columns) + pruning_bytes(table, shard);
   constexpr double label_bytes = 16;  // a row's id, scale and bias
-  return stored_rows(table, shard) * (label_bytes + shard.columns * table.compact->bits / 8.0);
+  const CompactSpec& compact = *table.compact;
+  const double stored_rows = compact.kept * share_of(table, shard) + compact.fallback_rows;
+  return stored_rows * (label_bytes + shard.columns * compact.bits / 8.0);
 }
 
 /// Pools the bags of `sources` ranks and, in training, sorts their ids and updates the rows.

@@ -80,12 +80,14 @@ Cut Cutter::cut(const TableDemand& table, Sharding sharding, int owners) const {
   const TableSpec& spec = table.spec;
   Shard largest{.rows = spec.physical_rows(), .columns = spec.dim};
   int shards = owners;
+  std::int64_t ids = row_blocks(spec, 1).ids_each;
   if (sharding == Sharding::column_wise) {
     largest.columns = (spec.dim + owners - 1) / owners;
   } else if (sharding != Sharding::data_parallel) {
     const RowBlocks blocks = row_blocks(spec, owners);
     largest.rows = blocks.most_rows;
     shards = blocks.count;
+    ids = blocks.ids_each;
   }
   const ShardCost cost = model_.of(table, sharding, largest, shards);
 
@@ -97,7 +99,8 @@ Cut Cutter::cut(const TableDemand& table, Sharding sharding, int owners) const {
   const double at_peer = at_owner / std::max(1, ranks_ - 1);
   return {.sharding = sharding,
           .shards = shards,
-          .rows = cost.rows,
+          // A pruned shard's ids have the rows' limit, though each shard numbers its own.
+          .rows = ids > most_rows_per_rank ? ids : cost.rows,
           .seconds = cost.owner.seconds + at_owner - at_peer +
                      model_.link_seconds(cost.relayed_bytes, 0) +
                      model_.reduction_seconds(cost.reduced_bytes),

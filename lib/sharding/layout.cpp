@@ -54,7 +54,8 @@ RowBlocks row_blocks(const TableSpec& table, int owners) {
   const Partitions units = units_of(table);
   const std::int64_t block = divide_up(units.count, owners);
   return {static_cast<int>(divide_up(units.count, block)),
-          table.prune ? divide_up(block * units.keep_rows, units.count) : block};
+          table.prune ? divide_up(block * units.keep_rows, units.count) : block,
+          block * units.ids_each};
 }
 
 TablePlan lay_out(const TableSpec& table, Sharding sharding, std::span<const int> owners) {

@@ -11,6 +11,7 @@ namespace sparsedist {
 struct RowBlocks {
   int count;
   std::int64_t most_rows;  ///< physical ones
+  std::int64_t ids_each;   ///< more than the rows, if the table is pruned
 };
 /// What cutting a table's rows for so many owners gives.
 RowBlocks row_blocks(const TableSpec& table, int owners);

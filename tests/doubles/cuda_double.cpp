@@ -14,6 +14,7 @@
 #include <optional>
 #include <span>
 #include <sstream>
+#include <utility>
 
 using sparsedist::doubles::Task;
 
@@ -36,7 +37,7 @@ struct CUevent_st {
 namespace sparsedist::doubles {
 namespace {
 
-std::list<CUstream_st> all_streams(1);  // kept for ever: work may outlive its stream's handle
+std::list<CUstream_st> all_streams(1);
 std::map<const std::byte*, std::span<std::byte>, std::greater<>> device_memory;
 std::mutex memory_mutex;  // any thread may allocate
 int running_kernels = 0;
@@ -127,6 +128,8 @@ const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaErrorNoDevice ? "no CUDA-capable device is detected" : "invalid argument";
 }
 
+cudaError_t cudaGetLastError() { return std::exchange(launch_error, cudaSuccess); }
+
 cudaError_t cudaRuntimeGetVersion(int* version) {
   *version = CUDART_VERSION;
   return cudaSuccess;
@@ -206,8 +209,6 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
   *stream = &all_streams.emplace_back();
   return cudaSuccess;
 }
-
-cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   return reach_end_of(stream)() ? cudaSuccess : cudaErrorNotReady;

@@ -28,6 +28,9 @@ std::byte* device_contents(const void* address, std::size_t bytes);
 void begin_kernel();
 void end_kernel();
 
+/// Set it to pretend that the device has refused a kernel.
+inline cudaError_t launch_error = cudaSuccess;
+
 /// The letter of the GPU given to cudaSetDevice, or 0.
 char current_gpu();
 

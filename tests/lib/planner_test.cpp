@@ -180,5 +180,17 @@ TEST(Planner, NoRankGetsMoreRowsThanItCanNumber) {
   EXPECT_EQ(plan_sharding(work, cluster_of(3, 0, INFINITY))[0].shards.size(), 3U);
 }
 
+TEST(Planner, NoShardGetsMoreIdsThanItCanNumber) {
+  TableSpec pruned{"a", 10'000'000'000, 1}, compact = pruned;
+  pruned.prune = {100'000, 10};
+  compact.compact = {.kept = 1000};
+  for (const TableSpec& table : {pruned, compact}) {
+    const Workload work = workload_of({table, {"b", 1, 1}}, OptimizerType::sgd);
+    EXPECT_NE(error_of([&] { plan_sharding(work, cluster_of(2, 0, INFINITY)); }).find("on 3 ranks"),
+              std::string::npos);
+    EXPECT_LE(plan_sharding(work, cluster_of(8, 0, INFINITY))[0].block_rows, most_rows_per_rank);
+  }
+}
+
 }  // namespace
 }  // namespace sparsedist::testing

@@ -17,7 +17,7 @@ add_library(sparsedist_test_main_double STATIC ../main.cpp)
 target_link_libraries(sparsedist_test_main_double PUBLIC GTest::gtest sparsedist_mpi_double)
 
 sparsedist_test(nccl_double NO_GPU MAIN sparsedist_test_main_double RANKS 1 2 3
-  SOURCES lazy_streams_test.cpp transport_test.cpp)
+  SOURCES cuda_device_test.cpp transport_test.cpp)
 sparsedist_add_test(nccl_double.one_at_a_time NO_GPU ENVIRONMENT NCCL_LAUNCH_ORDER_IMPLICIT=0
   COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:test_nccl_double>)
 

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "mpi/buffer.hpp"
+#include "mpi/error.hpp"
 #include "mpi/mpi_transport.hpp"
 #include "tests/support/slow_link_transport.hpp"
 #include "tests/test_world.hpp"
@@ -58,19 +60,37 @@ TEST(MpiTransport, MovesABlockPastTwoGibibytes) {
   EXPECT_EQ(block.back(), std::byte{2});
 }
 
+TEST(MpiTransport, AnExceptionKeepsMemoryOnlyWhileAnOperationIsUnfinished) {
+  if (!device_is_host()) GTEST_SKIP() << "a GPU's is always kept";
+  const auto outlives_an_exception = [] {
+    void* data = nullptr;
+    try {
+      DeviceBuffer<std::byte> large(std::int64_t{4} << 20);  // so it has a mapping of its own
+      data = large.data();
+      throw Error("unwind");
+    } catch (const Error&) {
+      return msync(data, 1, MS_ASYNC) == 0;
+    }
+  };
+  const auto transport = make_mpi_transport(test_world());
+  const Request request = transport->all_reduce(Channel::dense, {}, {});
+  EXPECT_TRUE(outlives_an_exception());
+  test_world().wait([&] { return transport->finish(request); });
+  EXPECT_FALSE(outlives_an_exception());
+}
+
 TEST(SlowLinkTransport, HoldsAnOperationBackUntilItIsDue) {
   World& world = test_world();
   for (const double latency : {0.0, 3600.0}) {
-    SlowLinkTransport transport(world, make_mpi_transport(world), {latency, 1e9});
+    auto owned = make_mpi_transport(world);
+    Transport& inner = *owned;
+    SlowLinkTransport slow(world, std::move(owned), {latency, 1e9});
     std::vector<float> values(world.size(), 1);
-    const Request request = transport.all_reduce(Channel::dense, {}, values);
+    const Request request = slow.all_reduce(Channel::dense, {}, values);
     world.wait([&] { return values == std::vector<float>(world.size(), world.size()); });
     world.barrier();
-    if (latency > 0) {
-      EXPECT_FALSE(transport.finish(request));
-    } else {
-      world.wait([&] { return transport.finish(request); });
-    }
+    EXPECT_FALSE(latency > 0 && slow.finish(request));
+    world.wait([&] { return latency > 0 ? inner.finish(request) : slow.finish(request); });
   }
 }
 

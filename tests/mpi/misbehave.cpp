@@ -3,6 +3,7 @@
 // One rank (or with RANK -1, every rank) does WHAT, while the others are in the place WHERE.
 // failures_test.py checks how the job ends.
 
+#include <mpi.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,7 +11,6 @@
 #include <thread>
 
 #include "mpi/buffer.hpp"
-#include "mpi/communicator.hpp"
 #include "mpi/run_on_ranks.hpp"
 #include "mpi/transport.hpp"
 
@@ -39,7 +39,6 @@ void misbehave(World& world, std::string_view what) {
 
 void run(World& world, std::string_view what, int culprit, std::string_view where) {
   const auto transport = make_transport(world);
-  const Communicator borrowed(world);
   const OwnedStream stream;
   DeviceBuffer<float> values(1 << 20);
   zero_bytes(stream.get(), values.data(), values.bytes());
@@ -50,7 +49,7 @@ void run(World& world, std::string_view what, int culprit, std::string_view wher
     std::this_thread::sleep_for(2s);
     throw InputError("data.csv:9: not a number");
   }
-  if (where == "blocking") MPI_Barrier(borrowed.get());  // as parallel HDF5 does
+  if (where == "blocking") MPI_Barrier(MPI_COMM_WORLD);  // as parallel HDF5 does
   if (where == "exchange") {
     const bool errs = culprit == world.rank();
     const Channel channel = errs && what == "reorder" ? Channel::ids : Channel::dense;

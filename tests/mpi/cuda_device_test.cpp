@@ -1,14 +1,16 @@
-// The transport tests prove their waits only if the double really holds work back.
+// The CUDA back end's streams, events and copies, against the test double.
 
 #include <gtest/gtest.h>
 
-#include "mpi/buffer.hpp"
+#include "lib/upload.hpp"
 #include "mpi/transport.hpp"
+#include "tests/doubles/cuda_double.hpp"
 #include "tests/test_world.hpp"
 
 namespace sparsedist {
 namespace {
 
+// The other tests prove their waits only if the double really holds work back.
 TEST(TestDouble, FinishesNothingBeforeItsStreamIsWaitedOn) {
   World& world = test_world();
   const auto transport = make_transport(world);
@@ -32,6 +34,29 @@ TEST(TestDouble, FinishesNothingBeforeItsStreamIsWaitedOn) {
   summed.block(other.get());
   world.wait([&] { return is_idle(other.get()); });
   EXPECT_EQ(sum[0], world.size());
+}
+
+TEST(CudaDevice, AnUploadHasReadItsValuesWhenItReturns) {
+  std::vector values{7};
+  const DeviceBuffer<int> device = uploaded(values);
+  values[0] = 0;
+  PinnedBuffer<int> host;
+  host.assign({}, device);
+  test_world().wait([] { return is_idle({}); });
+  EXPECT_EQ(host[0], 7);
+}
+
+TEST(CudaDevice, ARefusedLaunchIsReportedAtTheNextEvent) {
+  Event event;
+  doubles::launch_error = cudaErrorInvalidConfiguration;
+  EXPECT_THROW(event.record({}), Error);
+}
+
+TEST(CudaDevice, StreamsAreReusedButNotShared) {
+  void* const first = OwnedStream().get().handle;
+  const OwnedStream second, third;
+  EXPECT_EQ(second.get().handle, first);
+  EXPECT_NE(third.get().handle, first);
 }
 
 }  // namespace
