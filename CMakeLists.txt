@@ -18,6 +18,8 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 include(cmake/Dependencies.cmake)
 
+include(cmake/Sanitizers.cmake)
+
 add_library(sparsedist_options INTERFACE)
 target_include_directories(sparsedist_options INTERFACE ${PROJECT_SOURCE_DIR})
 set(warnings

@@ -25,7 +25,7 @@ function(sparsedist_add_test name)
     set(arg_PROCESSORS 1)
   endif()
   add_test(NAME ${name} COMMAND ${arg_COMMAND})
-  set(environment ${SPARSEDIST_TEST_ENVIRONMENT} ${arg_ENVIRONMENT})
+  set(environment ${SPARSEDIST_TEST_ENVIRONMENT} ${SPARSEDIST_SANITIZER_ENVIRONMENT} ${arg_ENVIRONMENT})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 600 SKIP_RETURN_CODE 77 PROCESSORS ${arg_PROCESSORS} ENVIRONMENT "${environment}")
 endfunction()

@@ -8,6 +8,10 @@ target_link_libraries(sparsedist_mpi_common
 # Vectorises the sum.
 set_source_files_properties(mpi_transport.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
+if(SPARSEDIST_SANITIZE STREQUAL "address")
+  target_sources(sparsedist_mpi_common PRIVATE leak_check.cpp)
+endif()
+
 if(TARGET sparsedist_cuda_headers)
   add_library(sparsedist_mpi_cuda OBJECT EXCLUDE_FROM_ALL
     backend_cuda.cpp device_cuda.cpp nccl_transport.cpp staged_transport.cpp)
