@@ -16,14 +16,13 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
         "one rank's shards got {} ids in one batch, but the limit is {}; lower train.batch", ids,
         most_ids_per_rank);
   }
-  pairs_.keys.reset(ids);
-  pairs_.values.reset(ids);
+  pairs_.items.reset(ids);
   uses_.reset(uses);
 
   ids = uses = 0;
   for (const LookupExchange& exchange : exchanges) {
     const Segments& segments = exchange.segments();
-    list_uses(stream, segments, pairs_.keys.data() + ids, pairs_.values.data() + ids, uses_.data(),
+    list_uses(stream, segments, pairs_.items.data() + ids, uses_.data(),
               uses);
     ids += segments.ids;
     uses += use_count(segments);
@@ -32,8 +31,8 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
 }
 
 void TableUpdate::apply(Stream stream, const UpdateRule& rule, Precision precision) {
-  const SortedUses sorted{pairs_.keys.data(), pairs_.values.data(), uses_.data(),
-                          pairs_.keys.size(), precision};
+  const SortedUses sorted{pairs_.items.data(), uses_.data(),
+                          pairs_.items.size(), precision};
   update_rows(stream, rule, store_.views(), sorted, scratch_);
 }
 

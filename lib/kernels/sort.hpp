@@ -2,19 +2,32 @@
 
 #include <cstdint>
 
+#include "lib/kernels/element.hpp"
 #include "mpi/buffer.hpp"
 
 namespace sparsedist {
 
-/// Pairs of 32-bit keys and values, and the room to sort them. Fewer than 2^32 of them.
+/// A key and its value in one word, so that a sort moves one array and not two.
+struct Pair {
+  static constexpr int key_shift = 32;
+
+  std::uint64_t word;
+
+  SPARSEDIST_INLINE static Pair of(std::uint32_t key, std::uint32_t value) {
+    return {std::uint64_t{key} << key_shift | value};
+  }
+  SPARSEDIST_INLINE std::uint32_t key() const { return word >> key_shift; }
+  SPARSEDIST_INLINE std::uint32_t value() const { return static_cast<std::uint32_t>(word); }
+};
+
+/// Fewer than 2^32 pairs, and the room to sort them.
 struct SortablePairs {
-  DeviceBuffer<std::uint32_t> keys, values;
-  DeviceBuffer<std::uint32_t> spare_keys, spare_values;
+  DeviceBuffer<Pair> items, spare;
   DeviceBuffer<std::byte> workspace;
 };
 
-/// A stable radix sort by key; every key is below 2^key_bits. The result is in `keys` and
-/// `values`, which may have swapped their memory with the spares.
+/// A stable radix sort by key; every key is below 2^key_bits. The result is in `items`, which may
+/// have swapped its memory with the spare.
 void sort_pairs(Stream stream, SortablePairs& pairs, int key_bits);
 
 }  // namespace sparsedist

@@ -1,34 +1,28 @@
 #include <cub/device/device_radix_sort.cuh>
-#include <stdexcept>
-#include <string>
 #include <utility>
 
 #include "lib/kernels/sort.hpp"
+#include "mpi/cuda_check.hpp"
 
 namespace sparsedist {
 
 void sort_pairs(Stream stream, SortablePairs& pairs, int key_bits) {
-  const std::int64_t count = pairs.keys.size();
+  const auto count = static_cast<std::uint32_t>(pairs.items.size());
   if (count == 0 || key_bits == 0) return;
-  pairs.spare_keys.reset(count);
-  pairs.spare_values.reset(count);
+  pairs.spare.reset(count);
 
-  cub::DoubleBuffer<std::uint32_t> keys(pairs.keys.data(), pairs.spare_keys.data());
-  cub::DoubleBuffer<std::uint32_t> values(pairs.values.data(), pairs.spare_values.data());
+  cub::DoubleBuffer<std::uint64_t> words(&pairs.items.data()->word, &pairs.spare.data()->word);
   std::size_t bytes = 0;
   const auto sort = [&](void* workspace) {
-    const cudaError_t status = cub::DeviceRadixSort::SortPairs(
-        workspace, bytes, keys, values, static_cast<std::uint32_t>(count), 0, key_bits,
-        static_cast<cudaStream_t>(stream.handle));
-    if (status == cudaSuccess) return;
-    throw std::runtime_error(std::string("CUB cannot sort: ") + cudaGetErrorString(status));
+    check_cuda(cub::DeviceRadixSort::SortKeys(workspace, bytes, words, count, Pair::key_shift,
+                                              Pair::key_shift + key_bits,
+                                              static_cast<cudaStream_t>(stream.handle)),
+               "sort");
   };
   sort(nullptr);  // only measures the workspace
   pairs.workspace.reset(static_cast<std::int64_t>(bytes));
   sort(pairs.workspace.data());
-
-  if (keys.selector != 0) std::swap(pairs.keys, pairs.spare_keys);
-  if (values.selector != 0) std::swap(pairs.values, pairs.spare_values);
+  if (words.selector != 0) std::swap(pairs.items, pairs.spare);
 }
 
 }  // namespace sparsedist

@@ -32,14 +32,14 @@ struct Runs {
   int width;
 
   KOKKOS_FUNCTION bool continues(std::int64_t i) const {
-    return i > 0 && i < sorted.count && sorted.keys[i] == sorted.keys[i - 1];
+    return i > 0 && i < sorted.count && sorted.key(i) == sorted.key(i - 1);
   }
 
   /// Column c, summed from i to the end of its run or its chunk. Leaves i there.
   KOKKOS_FUNCTION float sum_in_chunk(std::int64_t& i, int c) const {
     float sum = 0;
     do {
-      const Use& use = sorted.uses[sorted.values[i]];
+      const Use& use = sorted.use(i);
       sum += use.weight * static_cast<const T*>(use.gradient)[c];
     } while (++i % chunk != 0 && continues(i));
     return sum;
@@ -48,7 +48,7 @@ struct Runs {
   KOKKOS_FUNCTION float sum_run(std::int64_t i, int c) const {
     float sum = sum_in_chunk(i, c);
     if (i % chunk != 0) return sum;
-    for (const std::uint32_t key = sorted.keys[i - 1]; i < sorted.count && sorted.keys[i] == key;
+    for (const std::uint32_t key = sorted.key(i - 1); i < sorted.count && sorted.key(i) == key;
          i += chunk) {
       sum += spilled[i / chunk * width + c];
     }
@@ -68,7 +68,7 @@ void update_rows(Stream stream, UpdateRule rule, Shards shards, const SortedUses
       KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t chunk) {
         const std::int64_t first = chunk * Runs<T>::chunk;
         if (!runs.continues(first)) return;
-        lanes.each(shards.holding(runs.sorted.keys[first]).dim, [&](int c) {
+        lanes.each(shards.holding(runs.sorted.key(first)).dim, [&](int c) {
           std::int64_t i = first;
           runs.spilled[chunk * runs.width + c] = runs.sum_in_chunk(i, c);
         });
@@ -78,8 +78,8 @@ void update_rows(Stream stream, UpdateRule rule, Shards shards, const SortedUses
       stream, "update_rows", sorted.count, shards.widest,
       KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
         if (runs.continues(i)) return;
-        const ShardView& shard = shards.holding(runs.sorted.keys[i]);
-        const std::int64_t row = runs.sorted.keys[i] - shard.first_key;
+        const ShardView& shard = shards.holding(runs.sorted.key(i));
+        const std::int64_t row = runs.sorted.key(i) - shard.first_key;
         const auto gradient = [&](int c) { return runs.sum_run(i, c); };
         if (shard.gradients) {
           float* stored = shard.gradients + row * (shard.dim + 1);

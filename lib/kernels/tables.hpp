@@ -85,8 +85,7 @@ inline std::int64_t use_count(const Segments& segments) {
 }
 
 /// Lists every id as (its row's key, the index of its Use). The Uses begin at uses[first_use].
-void list_uses(Stream stream, const Segments& segments, std::uint32_t* keys, std::uint32_t* values,
-               Use* uses, std::int64_t first_use);
+void list_uses(Stream stream, const Segments& segments, Pair* pairs, Use* uses, std::int64_t first_use);
 
 struct Shards {
   const ShardView* items;
@@ -100,11 +99,13 @@ struct Shards {
 
 /// That list, sorted by key.
 struct SortedUses {
-  const std::uint32_t* keys;
-  const std::uint32_t* values;
+  const Pair* pairs;
   const Use* uses;
   std::int64_t count;
   Precision precision;
+
+  SPARSEDIST_INLINE std::uint32_t key(std::int64_t i) const { return pairs[i].key(); }
+  SPARSEDIST_INLINE const Use& use(std::int64_t i) const { return uses[pairs[i].value()]; }
 };
 
 /// Sums each touched row's gradient and updates the row once, or for a replica stores the sum.

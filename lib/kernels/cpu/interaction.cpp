@@ -13,151 +13,187 @@
 namespace sparsedist::cpu {
 namespace {
 
-constexpr int tile_rows = 4;
-constexpr int line_floats = 16;
+/// Enough to hide a multiply-add's latency, and few enough to leave AVX2 registers for operands.
+constexpr int tile_sums = 12;
 
-constexpr int padded(int floats) { return (floats + line_floats - 1) / line_floats * line_floats; }
+constexpr int round_up(int count, int unit) { return (count + unit - 1) / unit * unit; }
 
 /// Zeros for the calling thread, starting on a cache line.
 float* thread_zeros(int count) {
+  constexpr int line = per_line<float>;
   thread_local std::vector<float> memory;
-  memory.assign(count + line_floats, 0);
-  return memory.data() + line_floats -
-         reinterpret_cast<std::uintptr_t>(memory.data()) / 4 % line_floats;
+  memory.assign(count + line, 0);
+  return memory.data() + line - reinterpret_cast<std::uintptr_t>(memory.data()) / 4 % line;
 }
 
-/// c = a b or c += a b, where b and c have the same stride, of whole vectors.
-struct SmallProduct {
-  const float* a;
-  const float* b;
-  float* c;
-  int rows;
-  int depth;
+/// `count` vectors of `dim` floats, each padded with zeros to whole registers.
+struct Padded {
+  int count;
+  int dim;
   int stride;
-  bool accumulate = false;
 
-  template <int Lanes, int Vectors>
-  void tile(int row, int column) {
-    using Vector = typename VectorOf<float, Lanes>::type;
-    const float* left[tile_rows];
-    for (int i = 0; i < tile_rows; ++i) left[i] = a + std::min(row + i, rows - 1) * depth;
-    Vector sums[tile_rows][Vectors] = {};
-    for (int k = 0; k < depth; ++k) {
-      const Vector* right = reinterpret_cast<const Vector*>(b + k * stride + column);
-      for (int i = 0; i < tile_rows; ++i) {
-        for (int v = 0; v < Vectors; ++v) sums[i][v] += left[i][k] * right[v];
-      }
-    }
-    for (int i = 0; i < tile_rows; ++i) {
-      if (row + i == rows) break;
-      Vector* out = reinterpret_cast<Vector*>(c + (row + i) * stride + column);
-      for (int v = 0; v < Vectors; ++v) out[v] = accumulate ? out[v] + sums[i][v] : sums[i][v];
-    }
+  template <class T>
+  bool fits() const {
+    return std::is_same_v<T, float> && dim == stride;
   }
 
-  template <int Lanes>
-  void band(int row, int first_column, int end_column) {
-    int column = first_column / Lanes * Lanes;
-    for (; column + Lanes < end_column; column += 2 * Lanes) tile<Lanes, 2>(row, column);
-    if (column < end_column) tile<Lanes, 1>(row, column);
+  /// The sample itself if it fits, and otherwise its copy in `room`.
+  template <class T>
+  const float* view(const T* sample, float* room) const {
+    if (fits<T>()) return reinterpret_cast<const float*>(sample);
+    for (int i = 0; i < count; ++i) {
+      SimdLanes{}.each(dim, [&](int d) { room[i * stride + d] = sample[i * dim + d]; });
+    }
+    return room;
   }
 };
 
-/// In blocks of four by four, which are shuffled in registers.
-void transpose(float* __restrict to, int stride, const float* __restrict from, int rows,
-               int columns) {
-  using Four = VectorOf<float, 4>::type;
-  const int whole = columns / 4 * 4;
-  for (int i = 0; i < rows; i += 4) {
-    const auto row = [&](int k) { return from + std::min(i + k, rows - 1) * columns; };
-    for (int d = 0; d < whole; d += 4) {
-      const auto load = [&](int k) -> Four { return *reinterpret_cast<const Four*>(row(k) + d); };
-      const Four p = load(0), q = load(1), r = load(2), s = load(3);
-      const Four pq_low{p[0], q[0], p[1], q[1]}, pq_high{p[2], q[2], p[3], q[3]};
-      const Four rs_low{r[0], s[0], r[1], s[1]}, rs_high{r[2], s[2], r[3], s[3]};
-      const auto store = [&](int k, Four values) {
-        *reinterpret_cast<Four*>(to + (d + k) * stride + i) = values;
-      };
-      store(0, Four{pq_low[0], pq_low[1], rs_low[0], rs_low[1]});
-      store(1, Four{pq_low[2], pq_low[3], rs_low[2], rs_low[3]});
-      store(2, Four{pq_high[0], pq_high[1], rs_high[0], rs_high[1]});
-      store(3, Four{pq_high[2], pq_high[3], rs_high[2], rs_high[3]});
-    }
-    for (int d = whole; d < columns; ++d) {
-      for (int k = 0; k < 4; ++k) to[d * stride + i + k] = row(k)[d];
-    }
-  }
+template <int Lanes>
+using Floats = typename VectorOf<float, Lanes>::type;
+
+/// Each register's total. Merging before narrowing takes far fewer shuffles than four reductions.
+template <int Lanes>
+void store_totals(float* to, const Floats<Lanes> (&sums)[4]) {
+  [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
+    const auto merge = [](Floats<Lanes>& out, const Floats<Lanes>& a, const Floats<Lanes>& b) {
+      out = __builtin_shufflevector(a, b, (Lane / 4 * 4 + Lane % 2 * 2 + Lane / 2 % 2 * Lanes)...) +
+            __builtin_shufflevector(a, b, (Lane / 4 * 4 + Lane % 2 * 2 + Lane / 2 % 2 * Lanes + 1)...);
+    };
+    Floats<Lanes> low, high, all;
+    merge(low, sums[0], sums[1]);
+    merge(high, sums[2], sums[3]);
+    merge(all, low, high);
+    Floats<4> totals = __builtin_shufflevector(all, all, 0, 1, 2, 3);
+    for (int i = 4; i < Lanes; i += 4) totals += Floats<4>{all[i], all[i + 1], all[i + 2], all[i + 3]};
+    *reinterpret_cast<Floats<4>*>(to) = totals;
+  }(std::make_integer_sequence<int, Lanes>());
 }
 
-/// Asks for the same part of the next sample, so that it arrives during this one's arithmetic.
-template <class T>
-void prefetch_band(const T* next_sample, int row, int count, int dim) {
-  prefetch_row(next_sample + row * dim, std::min(tile_rows, count - row) * dim);
+constexpr int dot_columns = 4;
+constexpr int dot_rows = tile_sums / dot_columns;
+
+/// The dots of a few vectors from `row` on with a few from `column` on.
+template <int Lanes>
+void dot_tile(float* dots, int dots_stride, const float* z, Padded shape, int row, int column) {
+  const auto vector = [=](int i) { return z + lesser(i, shape.count - 1) * shape.stride; };
+  const float *left[dot_rows], *right[dot_columns];
+  for (int i = 0; i < dot_rows; ++i) left[i] = vector(row + i);
+  for (int j = 0; j < dot_columns; ++j) right[j] = vector(column + j);
+
+  Floats<Lanes> sums[dot_rows][dot_columns] = {};
+  for (std::int64_t d = 0; d < shape.stride; d += Lanes) {
+    Floats<Lanes> held[dot_rows];
+    for (int i = 0; i < dot_rows; ++i) held[i] = *reinterpret_cast<const Floats<Lanes>*>(left[i] + d);
+    for (int j = 0; j < dot_columns; ++j) {
+      const Floats<Lanes> other = *reinterpret_cast<const Floats<Lanes>*>(right[j] + d);
+      for (int i = 0; i < dot_rows; ++i) sums[i][j] += held[i] * other;
+    }
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < dot_rows; ++i) store_totals<Lanes>(dots + (row + i) * dots_stride + column, sums[i]);
 }
 
 template <int Lanes, class T>
 void dots_of_samples(const Matrix y, const Matrix x, int dim, Range samples) {
   const int count = x.columns / dim;
-  const int stride = padded(count);
-  float* transposed = thread_zeros((dim + count) * stride + x.columns);
-  float* dots = transposed + dim * stride;
-  float* widened = dots + count * stride;
+  const Padded shape{count, dim, round_up(dim, Lanes)};
+  const int dots_stride = count + dot_columns;
+  float* room = thread_zeros(count * shape.stride + (count + dot_rows) * dots_stride);
+  float* dots = room + count * shape.stride;
+  const int tiles = count * count / (2 * tile_sums) + 1;
 
   for (std::int64_t r = samples.begin; r < samples.end; ++r) {
-    const T* sample = Cells<T>(x).row(r);
-    const float* z = widened;
-    if constexpr (std::is_same_v<T, float>) {
-      z = sample;
-    } else {
-      std::copy_n(sample, x.columns, widened);
-    }
-    transpose(transposed, stride, z, count, dim);
-    SmallProduct product{z, transposed, dots, count, dim, stride};
-    for (int i = 0; i < count; i += tile_rows) {
-      prefetch_band(Cells<T>(x).row(std::min(r + 1, x.rows - 1)), i, count, dim);
-      product.band<Lanes>(i, i + 1, count);
+    const float* z = shape.view(Cells<T>(x).row(r), room);
+    SteadyPrefetch next(Cells<T>(x).row(lesser(r + 1, x.rows - 1)), x.columns, tiles);
+    for (int i = 0; i < count; i += dot_rows) {
+      for (int j = i + 1; j < count; j += dot_columns) {
+        next.advance();
+        dot_tile<Lanes>(dots, dots_stride, z, shape, i, j);
+      }
     }
     T* out = Cells<T>(y).row(r);
     for (int i = 0; i < count; out += count - ++i) {
-      const float* from = dots + i * stride + i + 1;
+      const float* from = dots + i * dots_stride + i + 1;
       SimdLanes{}.each(count - i - 1, [&](int j) { out[j] = from[j]; });
     }
   }
 }
 
+/// out = G Z, or out += G Z.
+struct MirroredProduct {
+  const float* mirrored;  ///< G, followed by a tile's worth of slack
+  const float* z;
+  float* out;
+  Padded shape;
+  bool accumulate;
+
+  /// Covers the columns from `column` on with tiles that are `Vectors` wide, then narrower ones.
+  template <int Lanes, int Vectors, class BeforeTile>
+  void run(int column, const BeforeTile& before_tile) const {
+    for (; column + Vectors * Lanes <= shape.stride; column += Vectors * Lanes) {
+      for (int row = 0; row < shape.count; row += tile_sums / Vectors) {
+        before_tile();
+        tile<Lanes, Vectors>(row, column);
+      }
+    }
+    if constexpr (Vectors > 1) run<Lanes, Vectors / 2>(column, before_tile);
+  }
+
+  template <int Lanes, int Vectors>
+  void tile(int row, int column) const {
+    constexpr int rows = tile_sums / Vectors;
+    Floats<Lanes> sums[rows][Vectors] = {};
+    for (int k = 0; k < shape.count; ++k) {
+      const auto* right = reinterpret_cast<const Floats<Lanes>*>(z + k * shape.stride + column);
+      const float* left = mirrored + k * shape.count + row;  // G's column is also its row
+      // Only the shorter side of the tile fits in the spare registers, so it varies fastest.
+#pragma GCC unroll 12
+      for (int n = 0; n < tile_sums; ++n) {
+        const int i = rows < Vectors ? n % rows : n / Vectors;
+        const int v = rows < Vectors ? n / rows : n % Vectors;
+        sums[i][v] += left[i] * right[v];
+      }
+    }
+#pragma GCC unroll 12
+    for (int i = 0; i < rows; ++i) {
+      if (row + i == shape.count) break;
+      auto* to = reinterpret_cast<Floats<Lanes>*>(out + (row + i) * shape.stride + column);
+      for (int v = 0; v < Vectors; ++v) to[v] = accumulate ? to[v] + sums[i][v] : sums[i][v];
+    }
+  }
+};
+
 template <int Lanes, class T>
 void gradients_of_samples(const Target dx, const Matrix dy, const Matrix x, int dim,
                           Range samples) {
   const int count = x.columns / dim;
-  const int stride = padded(dim);
-  float* z = thread_zeros(count * (2 * stride + count));
-  float* sums = z + count * stride;
-  float* mirrored = sums + count * stride;
+  const Padded shape{count, dim, round_up(dim, Lanes)};
+  float* room = thread_zeros(count * (2 * shape.stride + count) + tile_sums);
+  float* sums = room + count * shape.stride;
+  float* mirrored = sums + count * shape.stride;
+  const bool is_direct = shape.fits<T>();
+  const int tiles = count * shape.stride / (Lanes * tile_sums) + 1;
 
   for (std::int64_t r = samples.begin; r < samples.end; ++r) {
-    const T* sample = Cells<T>(x).row(r);
-    T* out = Cells<T>(dx).row(r);
     const T* pair = Cells<T>(dy).row(r);
     for (int i = 0; i < count; ++i) {
       for (int j = i + 1; j < count; ++j)
         mirrored[i * count + j] = mirrored[j * count + i] = *pair++;
     }
 
-    SmallProduct product{mirrored, z, sums, count, count, stride};
-    if constexpr (std::is_same_v<T, float>) {
-      if (dim == stride) product = {mirrored, sample, out, count, count, stride, dx.accumulate};
-    }
-    const bool is_staged = product.b == z;
-    for (int i = 0; is_staged && i < count; ++i) {
-      SimdLanes{}.each(dim, [&](int d) { z[i * stride + d] = sample[i * dim + d]; });
-    }
-    for (int i = 0; i < count; i += tile_rows) {
-      prefetch_band(Cells<T>(x).row(std::min(r + 1, x.rows - 1)), i, count, dim);
-      prefetch_band(Cells<T>(dx).row(std::min(r + 1, x.rows - 1)), i, count, dim);
-      product.band<Lanes>(i, 0, dim);
-    }
-    for (int i = 0; is_staged && i < count; ++i, out += dim) {
-      const float* sum = sums + i * stride;
+    T* out = Cells<T>(dx).row(r);
+    const std::int64_t next = lesser(r + 1, x.rows - 1);
+    SteadyPrefetch next_sample(Cells<T>(x).row(next), x.columns, tiles);
+    SteadyPrefetch next_out(Cells<T>(dx).row(next), x.columns, tiles);
+    const MirroredProduct product{mirrored, shape.view(Cells<T>(x).row(r), room),
+                                  is_direct ? reinterpret_cast<float*>(out) : sums, shape,
+                                  is_direct && dx.accumulate};
+    product.run<Lanes, 4>(0, [&] {
+      next_sample.advance();
+      next_out.advance();
+    });
+    for (int i = 0; !is_direct && i < count; ++i, out += dim) {
+      const float* sum = sums + i * shape.stride;
       SimdLanes{}.each(dim, [&](int d) { out[d] = dx.accumulate ? out[d] + sum[d] : sum[d]; });
     }
   }

@@ -20,42 +20,46 @@ void counts_to_positions(std::uint32_t* counts, int digits, int threads) {
   }
 }
 
-void sort_by_digit(SortablePairs& pairs, int shift, int digits) {
-  const std::uint32_t* keys = pairs.keys.data();
-  const std::uint32_t* values = pairs.values.data();
-  std::uint32_t* sorted_keys = pairs.spare_keys.data();
-  std::uint32_t* sorted_values = pairs.spare_values.data();
-  auto* counts = reinterpret_cast<std::uint32_t*>(pairs.workspace.data());
-  const std::uint32_t mask = digits - 1;
+/// Calls f(pairs) for the range's pairs in order, four at a time and then singly. A store whose
+/// address comes from a load holds up later loads, so each kind of access goes in a group.
+template <class F>
+void in_groups(const Pair* pairs, cpu::Range range, const F& f) {
+  std::int64_t i = range.begin;
+  for (; i + 4 <= range.end; i += 4) f(pairs[i], pairs[i + 1], pairs[i + 2], pairs[i + 3]);
+  for (; i < range.end; ++i) f(pairs[i]);
+}
 
-#pragma omp parallel firstprivate(keys, values, sorted_keys, sorted_values, shift, mask)
+void sort_by_digit(SortablePairs& pairs, int shift, int digits) {
+  auto* counts = reinterpret_cast<std::uint32_t*>(pairs.workspace.data());
+#pragma omp parallel
   {
-    const auto [begin, end] = cpu::thread_share(pairs.keys.size());
+    const cpu::Range share = cpu::thread_share(pairs.items.size());
+    Pair* sorted = pairs.spare.data();
     std::uint32_t* next = counts + omp_get_thread_num() * digits;
+    const auto take = [=, mask = digits - 1U](Pair pair) {
+      return next[pair.word >> (Pair::key_shift + shift) & mask]++;
+    };
     std::fill_n(next, digits, 0);
-    for (std::int64_t i = begin; i < end; ++i) ++next[keys[i] >> shift & mask];
+    in_groups(pairs.items.data(), share, [=](auto... group) { (take(group), ...); });
 #pragma omp barrier
 #pragma omp single
     counts_to_positions(counts, digits, omp_get_num_threads());
-    for (std::int64_t i = begin; i < end; ++i) {
-      const std::uint32_t key = keys[i];
-      const std::uint32_t to = next[key >> shift & mask]++;
-      sorted_keys[to] = key;
-      sorted_values[to] = values[i];
-    }
+    in_groups(pairs.items.data(), share, [=](auto... group) {
+      const std::uint32_t places[] = {take(group)...};
+      const std::uint32_t* place = places;
+      ((sorted[*place++] = group), ...);
+    });
   }
-  std::swap(pairs.keys, pairs.spare_keys);
-  std::swap(pairs.values, pairs.spare_values);
+  std::swap(pairs.items, pairs.spare);
 }
 
 }  // namespace
 
 void sort_pairs(Stream, SortablePairs& pairs, int key_bits) {
-  if (key_bits == 0 || pairs.keys.size() == 0) return;
+  if (key_bits == 0 || pairs.items.size() == 0) return;
   const int passes = (key_bits + most_digit_bits - 1) / most_digit_bits;
   const int digit_bits = (key_bits + passes - 1) / passes;
-  pairs.spare_keys.reset(pairs.keys.size());
-  pairs.spare_values.reset(pairs.keys.size());
+  pairs.spare.reset(pairs.items.size());
   pairs.workspace.reset(omp_get_max_threads() * sizeof(std::uint32_t) << digit_bits);
   for (int pass = 0; pass < passes; ++pass)
     sort_by_digit(pairs, pass * digit_bits, 1 << digit_bits);

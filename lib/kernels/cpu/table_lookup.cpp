@@ -18,7 +18,7 @@ void pool_bags(const Segment segment, Range bags, Width width, float* wide) {
     if constexpr (std::is_same_v<T, float>) wide = out;
     sum_rows<Lanes>(wide, width, [&](const auto& add) {
       for (const std::int64_t end = segment.bag_ends[bag]; j < end; ++j) {
-        prefetch_row(row_of(std::min(j + prefetch_distance, segment.ids - 1)), width);
+        prefetch_row(row_of(lesser(j + prefetch_distance, segment.ids - 1)), width);
         add(segment.weights ? segment.weights[j] : 1.F, row_of(j));
       }
     });

@@ -51,20 +51,20 @@ void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses
   starts[runs++] = range.begin;
   for (std::int64_t i = range.begin + 1; i < range.end; ++i) {
     starts[runs] = i;
-    runs += sorted.keys[i] != sorted.keys[i - 1];
+    runs += sorted.key(i) != sorted.key(i - 1);
   }
   starts[runs] = range.end;
 
-  const auto use_at = [&](std::int64_t i) -> const Use& { return sorted.uses[sorted.values[i]]; };
+  const auto use_at = [&](std::int64_t i) -> const Use& { return sorted.use(i); };
   for (int run = 0; run < runs; ++run) {
-    const std::uint32_t key = sorted.keys[starts[run]];
+    const std::uint32_t key = sorted.key(starts[run]);
     prefetch_state(
         rule.type, shard.rows,
-        sorted.keys[starts[std::min(run + prefetch_distance, runs - 1)]] - shard.first_key, width);
+        sorted.key(starts[lesser(run + prefetch_distance, runs - 1)]) - shard.first_key, width);
     sum_rows<Lanes>(gradient, width, [&](const auto& add) {
       for (std::int64_t i = starts[run]; i < starts[run + 1]; ++i) {
         prefetch_row(
-            static_cast<const T*>(use_at(std::min(i + prefetch_distance, range.end - 1)).gradient),
+            static_cast<const T*>(use_at(lesser(i + prefetch_distance, range.end - 1)).gradient),
             width);
         add(use_at(i).weight, static_cast<const T*>(use_at(i).gradient));
       }
@@ -73,11 +73,14 @@ void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses
   }
 }
 
+/// The first position in the range whose key is above `key`.
+std::int64_t first_above(const SortedUses& sorted, Range range, std::uint32_t key) {
+  return std::ranges::upper_bound(sorted.pairs + range.begin, sorted.pairs + range.end, key, {}, &Pair::key) - sorted.pairs;
+}
+
 /// The first position at or after i that begins a row's run.
 std::int64_t run_boundary(const SortedUses& sorted, std::int64_t i) {
-  if (i == 0) return 0;
-  return std::upper_bound(sorted.keys + i, sorted.keys + sorted.count, sorted.keys[i - 1]) -
-         sorted.keys;
+  return i == 0 ? 0 : first_above(sorted, {i, sorted.count}, sorted.key(i - 1));
 }
 
 }  // namespace
@@ -89,10 +92,9 @@ void update_rows(const UpdateRule& rule, const Shards& shards, const SortedUses&
     float* gradient = thread_row(shards.widest);
     const std::int64_t end = run_boundary(sorted, std::min(first + piece, sorted.count));
     for (std::int64_t i = run_boundary(sorted, first); i < end;) {
-      const ShardView& shard = shards.holding(sorted.keys[i]);
+      const ShardView& shard = shards.holding(sorted.key(i));
       const std::uint32_t last_key = shard.first_key + shard.row_count - 1;
-      const Range range{
-          i, std::upper_bound(sorted.keys + i, sorted.keys + end, last_key) - sorted.keys};
+      const Range range{i, first_above(sorted, {i, end}, last_key)};
       with_element(sorted.precision, [&]<class T>(T) {
         with_width(shard.dim, [&](auto width) {
           vectorized([&](auto lanes) {
