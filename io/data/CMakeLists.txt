@@ -3,7 +3,7 @@ add_library(sparsedist_data STATIC
   convert/cache.cpp convert/conversion.cpp convert/crew.cpp convert/data_writer.cpp
   convert/spill.cpp convert/census.cpp
   load/batches.cpp load/loader.cpp load/sample_reader.cpp load/sample_set.cpp load/selection.cpp
-  load/shuffle.cpp
+  load/shuffle.cpp load/stream_windows.cpp
   read/byte_stream.cpp read/cells.cpp read/hdf5_source.cpp read/header.cpp read/input.cpp
   read/npy_array.cpp read/npy_source.cpp read/row_reader.cpp read/source.cpp
   read/synthetic_source.cpp read/text_source.cpp

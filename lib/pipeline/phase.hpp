@@ -24,7 +24,6 @@ enum class Phase {
   dense_all_reduce,
   dense_optimizer_step,
   embedding_prune,  ///< not a row: embedding_update brings it along
-
 };
 
 constexpr auto names(Phase) {

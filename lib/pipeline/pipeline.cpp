@@ -93,11 +93,11 @@ struct Pipeline::State {
       executor.run_all();  // every rank is here, so leave no exchange half done
       throw Error(
           "the loss or its gradient is not finite at step {}; lower the learning rate, or look for "
-          "extreme dense "
-          "values",
+          "extreme dense values",
           step + 1);
     }
     if (options.events && tasks.is_training() && tasks.pruner().is_due(step + 1)) {
+      executor.run_all();  // logging is collective
       tasks.pruner().log(world, *options.events, step + 1, context.pruning_counts.span());
     }
     if (options.on_step) options.on_step(done);

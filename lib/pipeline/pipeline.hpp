@@ -41,7 +41,8 @@ struct PipelineOptions {
 };
 
 /// Runs a model over a source's batches by a schedule. A schedule with a backward pass trains.
-/// All ranks make the same calls in the same order.
+/// All ranks make the same calls in the same order. Flush it before any other collective call: a
+/// rank that has started an exchange may block in NCCL until the others start it too.
 class Pipeline {
  public:
   Pipeline(Model& model, BatchSource& source, PipelineOptions options);

@@ -3,7 +3,7 @@
 #include "io/data/data.hpp"
 #include "io/data/load/loader.hpp"
 #include "io/data/load/sample_reader.hpp"
-#include "io/data/load/shuffle.hpp"
+#include "io/data/load/stream_windows.hpp"
 
 namespace sparsedist {
 namespace {
@@ -33,12 +33,6 @@ struct Batching {
   int rank;
   int ranks;
 };
-
-Samples room_for(const DataFiles& files, std::int64_t count) {
-  Samples samples(files.dense_columns, files.features);
-  samples.reserve(count, files.mean_bag_sizes());
-  return samples;
-}
 
 /// In file order. If the batching has fewer samples than the set, they are spread evenly over it.
 class OrderedReader final : public BatchReader {
@@ -74,95 +68,52 @@ class OrderedReader final : public BatchReader {
   Samples samples_;
 };
 
-/// Holds a window of each stream that feeds this rank's part of the batch.
+/// Unless the streams divide the batch, each gives one sample more at some steps, and so the edges
+/// of a rank's part wander.
+std::vector<int> streams_that_may_feed(const Batching& batching) {
+  const std::int64_t batch = std::min(batching.batch, batching.samples);
+  const std::int64_t first = share_begin(batch, batching.rank, batching.ranks);
+  const std::int64_t end = share_begin(batch, batching.rank + 1, batching.ranks);
+  std::vector<int> streams;
+  for (int stream = 0; stream < Shuffle::streams; ++stream) {
+    if (stream * (batch / Shuffle::streams) < end &&
+        (stream + 1) * Shuffle::taken_from(0, batch) > first) {
+      streams.push_back(stream);
+    }
+  }
+  return streams;
+}
+
 class ShuffledReader final : public BatchReader {
  public:
   ShuffledReader(std::shared_ptr<const SampleSet> set, const Batching& batching, std::uint64_t seed)
       : set_(std::move(set)),
         batching_(batching),
-        shuffle_(set_->size(), bytes_per_sample(set_->files()), seed),
-        reader_(set_->files()),
-        samples_(room_for(set_->files(), batching.largest_share())) {
-    reader_.reserve(shuffle_.window_size());
-    rows_.reserve(shuffle_.window_size());
-    places_.reserve(shuffle_.window_size());
-    // Unless the streams divide the batch, each gives one sample more at some steps, and so the
-    // edges of this rank's part wander.
-    const std::int64_t batch = std::min(batching.batch, batching.samples);
-    const std::int64_t first = share_begin(batch, batching.rank, batching.ranks);
-    const std::int64_t end = share_begin(batch, batching.rank + 1, batching.ranks);
-    for (int stream = 0; stream < Shuffle::streams; ++stream) {
-      const bool may_feed = stream * (batch / Shuffle::streams) < end &&
-                            (stream + 1) * Shuffle::taken_from(0, batch) > first;
-      windows_.push_back({room_for(set_->files(), may_feed ? shuffle_.window_size() : 0)});
-    }
-  }
+        windows_(*set_, seed, streams_that_may_feed(batching)),
+        samples_(room_for(set_->files(), batching.largest_share())) {}
 
   const Samples& read(std::int64_t step) override {
-    const std::int64_t epoch = batching_.epoch(step);
     const Range global = batching_.global(step);
     const Range own = batching_.own(step);
-    shuffle_.set_epoch(epoch);
     samples_.truncate(0);
     for (std::int64_t stream = 0, position = global.begin; position < own.end; ++stream) {
       const Range taken{Shuffle::taken_from(stream, global.begin),
                         Shuffle::taken_from(stream, global.end)};
       const std::int64_t shift = taken.begin - position;
-      take(epoch, stream,
-           {std::max(taken.begin, own.begin + shift), std::min(taken.end, own.end + shift)});
+      windows_.take(
+          batching_.epoch(step), stream,
+          {std::max(taken.begin, own.begin + shift), std::min(taken.end, own.end + shift)},
+          samples_);
       position += taken.size();
     }
+    windows_.read_ahead(own.size());
     return samples_;
   }
 
  private:
-  struct Window {
-    Samples samples;
-    std::int64_t epoch = -1;
-    Range positions;
-  };
-
-  /// In memory. It does not depend on the input's format, so neither does the order.
-  static double bytes_per_sample(const DataFiles& files) {
-    double values = 2.0 + files.dense_columns + files.features;
-    for (const double size : files.mean_bag_sizes()) values += size;
-    return 8 * values;
-  }
-
-  void take(std::int64_t epoch, int stream, Range wanted) {
-    Window& window = windows_[stream];
-    while (wanted.size() > 0) {
-      if (window.epoch != epoch || !window.positions.contains(wanted.begin)) {
-        window.epoch = epoch;
-        window.positions = shuffle_.window_at(stream, wanted.begin);
-        load(stream, window);
-      }
-      const std::int64_t count = std::min(wanted.end, window.positions.end) - wanted.begin;
-      samples_.append(window.samples, wanted.begin - window.positions.begin, count);
-      wanted.begin += count;
-    }
-  }
-
-  void load(int stream, Window& window) {
-    rows_.resize(0);
-    for (Range left = window.positions; left.size() > 0;) {
-      const Range dealt = shuffle_.dealt_to(stream, left);
-      set_->add_rows(dealt.begin, dealt.size(), rows_);
-      left.begin += dealt.size();
-    }
-    places_.resize(rows_.size());
-    shuffle_.shuffle_window(stream, window.positions, places_);
-    reader_.choose(rows_, places_);
-    reader_.read(window.samples);
-  }
-
   std::shared_ptr<const SampleSet> set_;
   Batching batching_;
-  Shuffle shuffle_;
-  SampleReader reader_;
-  std::vector<Window> windows_;
-  Array<std::int64_t> rows_;
-  Array<std::int32_t> places_;
+  StreamWindows windows_;
   Samples samples_;
 };
 

@@ -23,6 +23,12 @@ void copy_ids(const std::byte* bytes, std::int64_t first, std::int64_t count,
 
 }  // namespace
 
+Samples room_for(const DataFiles& files, std::int64_t count) {
+  Samples samples(files.dense_columns, files.features);
+  samples.reserve(count, files.mean_bag_sizes());
+  return samples;
+}
+
 void SampleReader::reserve(std::int64_t rows) {
   const std::vector<double> sizes = files_.mean_bag_sizes();
   const double widest = sizes.empty() ? 1 : std::max(1.0, std::ranges::max(sizes));

@@ -52,4 +52,7 @@ class SampleReader {
   const DataFiles::Part* visited_part_ = nullptr;
 };
 
+/// No samples yet, but the memory for `count` typical ones of these files.
+Samples room_for(const DataFiles& files, std::int64_t count);
+
 }  // namespace sparsedist
