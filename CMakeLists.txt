@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(sparsedist VERSION 0.1.0 LANGUAGES C CXX)
+project(sparsedist VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "MPI trainer for click and recommendation models")
 
 option(SPARSEDIST_CUDA "Run on NVIDIA GPUs, with NCCL between them" OFF)
 option(SPARSEDIST_TESTS "Build the tests and benchmarks" ON)
@@ -16,7 +17,9 @@ endif()
 # Only the kernels gain from -O3, and they ask for it themselves.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Python.cmake)
 
 include(cmake/Sanitizers.cmake)
 
@@ -36,6 +39,9 @@ block()
   add_subdirectory(io)
   add_subdirectory(apps)
 endblock()
+
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(SPARSEDIST_TESTS)
   enable_testing()

@@ -34,7 +34,7 @@ std::int64_t peak_memory_bytes() {
 }  // namespace
 
 Session::Session(World& world, const Job& job, const RunFolder* folder)
-    : world_(world), job_(job), kernels_(world.placement().threads), log_(world.rank()) {
+    : world_(world), job_(job), kernels_(share_kernels(world)), log_(world.rank()) {
   world.set_timeout(std::chrono::duration<double>(job.train.timeout));
   transport_ = make_transport(world);
   for (const SinkKind kind : std::set(job.sinks.begin(), job.sinks.end())) {
@@ -115,6 +115,13 @@ Record Session::attributes(const char* command) const {
     }
   }
   return all;
+}
+
+std::shared_ptr<KernelRuntime> share_kernels(const World& world) {
+  static std::weak_ptr<KernelRuntime> running;
+  auto kernels = running.lock();
+  if (!kernels) running = kernels = std::make_shared<KernelRuntime>(world.placement().threads);
+  return kernels;
 }
 
 Record rank_record(const World& world) {

@@ -48,12 +48,15 @@ class Session {
  private:
   World& world_;
   const Job& job_;
-  KernelRuntime kernels_;
+  std::shared_ptr<KernelRuntime> kernels_;
   std::unique_ptr<Transport> transport_;
   EventLog log_;
   std::shared_ptr<ResultsSink> unsaved_events_ = std::make_shared<ResultsSink>();
   bool warned_of_one_class_ = false;
 };
+
+/// Kokkos starts once in a process. Hold this to keep it running from one session to the next.
+std::shared_ptr<KernelRuntime> share_kernels(const World& world);
 
 /// What any rank can say of itself: its host, device, threads and peak memory.
 Record rank_record(const World& world);

@@ -4,15 +4,7 @@ set(SPARSEDIST_TEST_ENVIRONMENT
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1
   SPARSEDIST_SHARE_GPU=1 MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1)
 
-# The first python3 that has what the tests import; Debian's packages serve only its own.
-function(sparsedist_check_python result candidate)
-  execute_process(COMMAND ${candidate} -c "import h5py, pytest, yaml" RESULT_VARIABLE missing
-    ERROR_QUIET)
-  if(missing)
-    set(${result} FALSE PARENT_SCOPE)
-  endif()
-endfunction()
-find_program(SPARSEDIST_PYTHON python3 HINTS /usr/bin VALIDATOR sparsedist_check_python)
+sparsedist_find_python(SPARSEDIST_PYTHON h5py pytest yaml)
 
 # sparsedist_add_test(NAME [NO_GPU] COMMAND word... [ENVIRONMENT name=value...] [PROCESSORS count])
 # Status 77 means skipped, as in the CUDA build without a GPU. The time-out exposes hangs.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Set-up shared by jobs/quickstart.sh and tests/run.sh, which source this file.
+# Set-up shared by jobs/quickstart.sh, tests/run.sh and cmake/install.sh, which source this file.
 #
 # On Debian it installs what is missing. Where environment modules are loaded, or there is no apt,
 # it installs nothing and CMake finds what the environment provides.
@@ -7,17 +7,18 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 backend=cpu
 parquet=no
+cmake_options=()
 
 build_packages=(
-    g++ cmake ninja-build ccache dpkg-dev xz-utils
+    g++ cmake ninja-build ccache dpkg-dev file xz-utils
     libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libdnnl-dev
     libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libxxhash-dev
-    libcli11-dev libfmt-dev libspdlog-dev
+    libcli11-dev libfmt-dev
 )
+report_packages=(python3-h5py python3-matplotlib python3-pandas)
 test_packages=(
     libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev hdf5-tools
-    python3-pytest python3-h5py python3-numpy python3-yaml
-    python3-pandas python3-matplotlib python3-pip python3-wheel
+    "${report_packages[@]}" python3-pytest python3-numpy python3-yaml python3-pip python3-wheel
 )
 
 die() {
@@ -80,7 +81,8 @@ provide_arrow() {
 
 # build program|tests: sets everything up, and builds into $build_dir for $backend.
 build() {
-    local options=() packages=("${build_packages[@]}") target=sparsedist
+    local options=("${cmake_options[@]}") packages=("${build_packages[@]}")
+    local targets=(sparsedist sparsedist_library)
     build_dir=$root/build
     if [[ $backend == cuda ]]; then
         build_dir=$root/build-cuda
@@ -89,7 +91,7 @@ build() {
         options+=(-DCMAKE_CUDA_ARCHITECTURES="${CUDA_ARCH:-90}")
     fi
     if [[ $1 == tests ]]; then
-        packages+=("${test_packages[@]}") options+=(-DSPARSEDIST_TESTS=ON) target=all
+        packages+=("${test_packages[@]}") options+=(-DSPARSEDIST_TESTS=ON) targets=(all)
     elif [[ ! -f $build_dir/CMakeCache.txt ]]; then
         options+=(-DSPARSEDIST_TESTS=OFF)
     fi
@@ -107,5 +109,5 @@ build() {
         export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
     fi
     cmake -S "$root" --preset "$backend" --log-level=WARNING "${options[@]}" >/dev/null
-    cmake --build "$build_dir" --target "$target"
+    cmake --build "$build_dir" --target "${targets[@]}"
 }

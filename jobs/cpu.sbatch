@@ -7,7 +7,7 @@
 #SBATCH --signal=B:USR1@180
 #SBATCH --open-mode=append
 #
-# Trains on CPU nodes, with one rank a node. Submit it from the checkout's root:
+# Trains on CPU nodes, with one rank a node. Submit it from the folder that holds jobs/:
 #
 #   sbatch jobs/cpu.sbatch [JOB.yaml [DIR [--set KEY=VALUE]...]]
 #

@@ -8,7 +8,8 @@
 #SBATCH --signal=B:USR1@180
 #SBATCH --open-mode=append
 #
-# Trains on the GPUs of one node, with one rank a GPU. Submit it from the checkout's root:
+# Trains on the GPUs of one node, with one rank a GPU.
+# Submit it from the folder that holds jobs/:
 #
 #   sbatch jobs/gpu-node.sbatch [JOB.yaml [DIR [--set KEY=VALUE]...]]
 #

@@ -9,7 +9,8 @@
 #SBATCH --signal=B:USR1@180
 #SBATCH --open-mode=append
 #
-# Trains on the GPUs of several nodes, with one rank a GPU. Submit it from the checkout's root:
+# Trains on the GPUs of several nodes, with one rank a GPU.
+# Submit it from the folder that holds jobs/:
 #
 #   sbatch jobs/gpu-nodes.sbatch [JOB.yaml [DIR [--set KEY=VALUE]...]]
 #

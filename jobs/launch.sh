@@ -5,7 +5,8 @@
 # signal sent to it reaches the ranks.
 #
 #   LAUNCHER     srun (default) or mpirun
-#   SPARSEDIST   the program (default: this checkout's CPU or CUDA build)
+#   SPARSEDIST   the program (default: this checkout's CPU or CUDA build; outside a checkout, the
+#                one on the PATH)
 set -euo pipefail
 root=$(dirname "$0")/..
 
@@ -15,12 +16,14 @@ die() {
 }
 
 case ${1:-} in
-cpu) program=${SPARSEDIST:-$root/build/bin/sparsedist} ;;
-cuda) program=${SPARSEDIST:-$root/build-cuda/bin/sparsedist} ;;
+cpu) program=$root/build/bin/sparsedist ;;
+cuda) program=$root/build-cuda/bin/sparsedist ;;
 *) die "usage: jobs/launch.sh cpu|cuda ARGUMENT..." ;;
 esac
 shift
-command -v "$program" >/dev/null || die "$program is not built; see jobs/quickstart.sh"
+[[ -f $root/jobs/quickstart.sh ]] || program=sparsedist
+program=${SPARSEDIST:-$program}
+command -v "$program" >/dev/null || die "$program is not built or installed; see docs/install.md"
 
 case ${LAUNCHER:-srun} in
 srun)

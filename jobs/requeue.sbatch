@@ -9,7 +9,7 @@
 #SBATCH --open-mode=append
 #
 # Trains until the run is done, over as many allocations as that takes. Submit it from the
-# checkout's root:
+# folder that holds jobs/:
 #
 #   sbatch jobs/requeue.sbatch [JOB.yaml [DIR [--set KEY=VALUE]...]]
 #

@@ -8,7 +8,8 @@
 #SBATCH --signal=B:USR1@180
 #SBATCH --open-mode=append
 #
-# Trains once for each value of one key, into DIR/0, DIR/1, ... Submit it from the checkout's root:
+# Trains once for each value of one key, into DIR/0, DIR/1, ...
+# Submit it from the folder that holds jobs/:
 #
 #   sbatch jobs/sweep.sbatch [JOB.yaml [DIR [--set KEY=VALUE]...]]
 #   KEY=train.batch VALUES="256 512" sbatch --array=0-1 jobs/sweep.sbatch

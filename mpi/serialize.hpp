@@ -1,6 +1,7 @@
 #pragma once
 
 // Turns values into bytes for another rank of the same program. Not a stored format.
+// The public run_on_ranks needs it, so it is installed and includes only the standard library.
 //
 // Handles trivially copyable types, standard containers, optionals, variants, pairs and tuples,
 // and any struct that lists its members:
@@ -11,13 +12,12 @@
 #include <cstring>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
-
-#include "mpi/error.hpp"
 
 namespace sparsedist {
 
@@ -26,7 +26,8 @@ using Bytes = std::vector<std::byte>;
 namespace detail {
 
 template <class T>
-concept Plain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>;
+concept Plain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
+                !std::ranges::enable_borrowed_range<T>;  // a view would arrive dangling
 template <class T>
 concept ListsMembers = requires(T value) { value.members(); };
 template <class T>
@@ -77,7 +78,8 @@ struct ByteReader {
   std::span<const std::byte> rest;
 
   void expect(std::size_t count, std::size_t size) const {
-    if (count > rest.size() / size) throw Error("a message between ranks is shorter than its type");
+    if (count > rest.size() / size)
+      throw std::runtime_error("a message between ranks is shorter than its type");
   }
 
   void copy(void* data, std::size_t size) {
@@ -130,7 +132,7 @@ struct ByteReader {
   template <std::size_t Index = 0, class T>
   void read_alternative(T& variant, std::size_t index) {
     if constexpr (Index == std::variant_size_v<T>) {
-      throw Error("a message between ranks holds an unknown alternative");
+      throw std::runtime_error("a message between ranks holds an unknown alternative");
     } else if (index == Index) {
       read(variant.template emplace<Index>());
     } else {
@@ -152,7 +154,8 @@ template <class T>
 T deserialize(std::span<const std::byte> bytes) {
   detail::ByteReader reader{bytes};
   T value = reader.next<T>();
-  if (!reader.rest.empty()) throw Error("a message between ranks is longer than its type");
+  if (!reader.rest.empty())
+    throw std::runtime_error("a message between ranks is longer than its type");
   return value;
 }
 

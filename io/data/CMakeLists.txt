@@ -25,14 +25,18 @@ if(SPARSEDIST_PARQUET)
   add_library(sparsedist_parquet OBJECT read/parquet_cells.cpp read/parquet_source.cpp)
   target_link_libraries(sparsedist_parquet PRIVATE sparsedist_options Parquet::parquet_shared)
   target_sources(sparsedist_data PRIVATE $<TARGET_OBJECTS:sparsedist_parquet>)
-  target_link_libraries(sparsedist_data INTERFACE $<LINK_ONLY:Parquet::parquet_shared>)
   # conda-forge's Arrow needs the newer OpenSSL and libstdc++ beside it. The linker would check it
   # against the system's, and HDF5 would load the system's OpenSSL unless the program asks first.
   get_target_property(parquet_library Parquet::parquet_shared LOCATION)
+  get_target_property(arrow_library Arrow::arrow_shared LOCATION)
   cmake_path(GET parquet_library PARENT_PATH arrow_folder)
   file(GLOB arrow_openssl ${arrow_folder}/libcrypto.so.3 ${arrow_folder}/libssl.so.3)
   target_link_options(sparsedist_data INTERFACE
     LINKER:--allow-shlib-undefined,--push-state,--no-as-needed ${arrow_openssl} LINKER:--pop-state)
+  # Named as flags, since CMake would warn that Arrow's folder hides those of the system.
+  target_link_libraries(sparsedist_data INTERFACE
+    -Wl,${parquet_library},${arrow_library},-rpath,${arrow_folder})
+  set_target_properties(sparsedist_data PROPERTIES ARROW_FOLDER ${arrow_folder})
 else()
   target_sources(sparsedist_data PRIVATE read/parquet_absent.cpp)
 endif()

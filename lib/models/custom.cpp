@@ -111,6 +111,15 @@ auto blaming(const NodeSpec& node, const F& f) {
 
 }  // namespace
 
+std::set<std::string> trace_node(Tracer& tracer, const NodeSpec& node,
+                                 std::map<std::string, Value>& nodes) {
+  NodeKeys keys(tracer, node, nodes);
+  const Value value = blaming(node, [&] { return read_node(keys); });
+  tracer.name(value, node.name);
+  nodes.emplace(node.name, value);
+  return keys.used_nodes();
+}
+
 Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
                          const std::vector<TableSpec>& tables) {
   if (spec.graph.empty()) throw InputError("{}: a custom model needs `graph`", spec.place);
@@ -118,11 +127,7 @@ Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
   std::map<std::string, Value> nodes;
   std::set<std::string> used{spec.graph.back().name};
   for (const NodeSpec& node : spec.graph) {
-    NodeKeys keys(tracer, node, nodes);
-    const Value value = blaming(node, [&] { return read_node(keys); });
-    tracer.name(value, node.name);
-    nodes.emplace(node.name, value);
-    used.insert(keys.used_nodes().begin(), keys.used_nodes().end());
+    used.merge(trace_node(tracer, node, nodes));
   }
   for (const NodeSpec& node : spec.graph) {
     blaming(node, [&] {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/graph/graph.hpp"
+#include "lib/graph/tracer.hpp"
 #include "lib/models/model_spec.hpp"
 
 namespace sparsedist {
@@ -8,5 +8,9 @@ namespace sparsedist {
 /// Traces `model.graph`. An error names the node and its line.
 Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
                          const std::vector<TableSpec>& tables);
+
+/// Traces one node, and adds it to `nodes`. Returns the names of those that it reads.
+std::set<std::string> trace_node(Tracer& tracer, const NodeSpec& node,
+                                 std::map<std::string, Value>& nodes);
 
 }  // namespace sparsedist

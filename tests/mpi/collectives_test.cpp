@@ -37,10 +37,10 @@ TEST(Serialize, RoundTripsNestedValuesOverTheirDefaults) {
 TEST(Serialize, RefusesBytesOfAnotherLength) {
   Bytes bytes = serialize(Nested{});
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_THROW(deserialize<Nested>(std::span(bytes).first(size)), Error) << size;
+    EXPECT_THROW(deserialize<Nested>(std::span(bytes).first(size)), std::runtime_error) << size;
   }
   bytes.emplace_back();
-  EXPECT_THROW(deserialize<Nested>(bytes), Error);
+  EXPECT_THROW(deserialize<Nested>(bytes), std::runtime_error);
 }
 
 TEST(Collectives, BroadcastReachesEveryRankFromEveryRoot) {

@@ -13,7 +13,9 @@ target_compile_definitions(bench_data PRIVATE SPARSEDIST_JOBS="${PROJECT_SOURCE_
 if(SPARSEDIST_PARQUET)
   find_package(Parquet REQUIRED)
   sparsedist_test(parquet RANKS 1 2 3 SOURCES fixture.cpp parquet_test.cpp
-    LIBRARIES sparsedist_data LibArchive::LibArchive Parquet::parquet_shared)
+    LIBRARIES sparsedist_data LibArchive::LibArchive)
+  target_include_directories(test_parquet SYSTEM PRIVATE # sparsedist_data links Arrow
+    $<TARGET_PROPERTY:Parquet::parquet_shared,INTERFACE_INCLUDE_DIRECTORIES>)
 else()
   sparsedist_skipped_test(parquet "this build has no Parquet; try tests/run.sh --parquet")
 endif()

@@ -1,0 +1,3 @@
+repo:
+  namespace: sparsedist
+  api: v2.0
