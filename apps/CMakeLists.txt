@@ -6,11 +6,12 @@ add_library(sparsedist_commands STATIC
   eval.cpp
   init.cpp
   job_plan.cpp
+  outputs.cpp
   plan.cpp
   predict.cpp
   progress.cpp
   prune.cpp
-  recorder.cpp
+  run_recorder.cpp
   session.cpp
   show.cpp
   stopping.cpp

@@ -4,6 +4,7 @@
 
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
+#include "apps/outputs.hpp"
 #include "apps/timed_run.hpp"
 #include "apps/variations.hpp"
 #include "mpi/run_on_ranks.hpp"
@@ -80,7 +81,7 @@ class Bench {
 
   std::filesystem::path out_folder() const {
     if (!options_.out.empty()) return options_.out;
-    return "runs" / std::filesystem::path(options_.job).stem().concat("-bench");
+    return default_run_folder(options_.job).concat("-bench");
   }
 
   /// The varied keys, or a row's values for them, in columns.

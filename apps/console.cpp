@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 
 namespace sparsedist {
 namespace {
@@ -20,6 +21,20 @@ void put(std::FILE* stream, const std::string& text) {
 
 void erase_bar() {
   if (std::exchange(bar_is_drawn, false)) put(stdout, erase_line);
+}
+
+/// Where a process's standard output leads, or nothing if that cannot be seen.
+std::string output_of(pid_t process) {
+  std::error_code unknown;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", process), unknown);
+}
+
+pid_t parent_of(pid_t process) {
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("PPid:")) return std::stoi(line.substr(5));
+  }
+  return 0;
 }
 
 std::string format_metric(double value) {
@@ -54,10 +69,12 @@ void draw_bar(std::string_view line) {
 bool output_is_terminal() {
   if (!isatty(STDOUT_FILENO)) return false;
   if (!std::getenv("OMPI_COMM_WORLD_SIZE")) return true;
-  // mpirun gives every rank a pseudo-terminal, wherever its own output goes.
-  std::error_code unknown;
-  const std::string device =
-      std::filesystem::read_symlink(fmt::format("/proc/{}/fd/1", getppid()), unknown);
+  // mpirun gives every rank a pseudo-terminal, wherever its own output goes. Wrappers between the
+  // two, such as a script or a profiler, share the rank's.
+  const std::string own = output_of(getpid());
+  pid_t launcher = getppid();
+  while (launcher > 0 && output_of(launcher) == own) launcher = parent_of(launcher);
+  const std::string device = output_of(launcher);
   return device.starts_with("/dev/pts/") || device.starts_with("/dev/tty");
 }
 

@@ -1,5 +1,6 @@
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
+#include "apps/outputs.hpp"
 #include "io/data/data.hpp"
 #include "io/job/job.hpp"
 
@@ -14,8 +15,7 @@ Status convert_command(World& world, const ConvertOptions& options) {
   if (!fills_cache && std::filesystem::path(options.out).extension() != ".h5") {
     throw InputError("--out {}: the name must end in .h5", options.out);
   }
-  // This is where `train` looks when it is given no folder.
-  const auto default_cache = "runs" / std::filesystem::path(options.job).stem() / "cache";
+  const auto default_cache = default_run_folder(options.job) / "cache";
   const Data data = fills_cache ? open_data(world, job.data, {.default_cache = default_cache})
                                 : convert_data(world, job.data, options.out);
   for (const std::string& note : data.notes) say(world, note);

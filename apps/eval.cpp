@@ -1,30 +1,25 @@
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
+#include "apps/outputs.hpp"
 #include "apps/stored_model.hpp"
 #include "io/results/results.hpp"
 #include "mpi/run_on_ranks.hpp"
 
 namespace sparsedist {
-namespace {
-
-std::filesystem::path eval_folder(const EvalOptions& options) {
-  if (!options.out.empty()) return options.out;
-  return std::filesystem::path(options.model).replace_filename("eval");
-}
-
-}  // namespace
 
 Status eval_command(World& world, const EvalOptions& options) {
   const ModelFile file(options.model);
   const Job job = job_of(file, options.settings, options.data);
-  const RunFolder folder(world, eval_folder(options));
+  const RunFolder folder(
+      world, options.out.empty() ? file.folder() / "eval" : std::filesystem::path(options.out));
   if (exists(folder.results()) && results_attribute(folder.results(), "command") != "eval") {
     throw InputError("{} holds an earlier run's results; choose another --out",
                      folder.path().string());
   }
 
   Session session(world, job, &folder);
-  const auto cache = options.data.empty() ? cache_of_run(file, folder.cache()) : folder.cache();
+  const auto cache =
+      options.data.empty() ? cache_of_run(file.folder(), folder.cache()) : folder.cache();
   const Data data = session.open({DataUse::evaluation, cache, file.header().dense});
   const auto model = load_for_inference(session, file, data);
 

@@ -1,40 +1,23 @@
 // Prints a job file that fits a user's data, with the reason for each choice.
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
-#include "io/data/convert/crew.hpp"
 #include "io/data/recipe.hpp"
 #include "io/data/suggest/roles.hpp"
 #include "io/data/text.hpp"
+#include "io/job/scalars.hpp"
 
 namespace sparsedist {
 namespace {
 
-/// A YAML scalar that reads back as exactly this text.
-std::string yaml_scalar(std::string_view text) {
-  const auto is_letter = [](char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; };
-  const auto is_plain = [&](char c) { return is_letter(c) || c == '_' || (c >= '0' && c <= '9'); };
-  constexpr std::array keywords{"", "null", "true", "false", "yes", "no", "on", "off"};
-  if (std::ranges::count(keywords, lower_case(text)) == 0 && is_letter(text[0]) &&
-      std::ranges::all_of(text, is_plain)) {
-    return std::string(text);
-  }
-  std::string quoted = "\"";
-  for (const unsigned char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c < ' ' || c == 0x7f ? fmt::format("\\x{:02x}", c) : std::string(1, c);
-  }
-  return quoted + '"';
-}
-
-template <class Texts>
-std::string yaml_list(const Texts& texts) {
-  std::string list;
-  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + yaml_scalar(text);
-  return '[' + list + ']';
+/// YAML that reads back as exactly this text, or this list of texts.
+template <class Text>
+std::string as_yaml(const Text& text) {
+  return to_yaml(encode(text), true);
 }
 
 class JobDraft {
@@ -85,13 +68,13 @@ class JobDraft {
     }
     add("data:");
     add("  format: {}", is_criteo_ ? "criteo" : "csv");
-    add("  train: {}", yaml_scalar(std::filesystem::absolute(options.data).string()));
-    if (!options.columns.empty()) add("  columns: {}", yaml_list(options.columns));
+    add("  train: {}", as_yaml(std::filesystem::absolute(options.data).string()));
+    if (!options.columns.empty()) add("  columns: {}", as_yaml(options.columns));
     add("  holdout: 0.2  # the share of rows kept for evaluation");
     if (!profile_.missing.empty()) {
       std::vector<std::string> missing = DataSpec().missing;
       missing.insert(missing.end(), profile_.missing.begin(), profile_.missing.end());
-      add("  missing: {}", yaml_list(missing));
+      add("  missing: {}", as_yaml(missing));
     }
     if (const auto unlabelled = profile_.rows - profile_.columns[profile_.label].present) {
       add("  max_bad_rows: {:.0f}  # {} rows have no label",
@@ -99,15 +82,15 @@ class JobDraft {
     }
     const LabelSpec& label = label_.spec;
     add("  # {}", label_.reason);
-    add("  label: {{column: {}{}{}}}", yaml_scalar(label.column),
+    add("  label: {{column: {}{}{}}}", as_yaml(label.column),
         label.at_least ? fmt::format(", at_least: {}", *label.at_least) : "",
-        label.positive.empty() ? "" : ", positive: " + yaml_list(label.positive));
+        label.positive.empty() ? "" : ", positive: " + as_yaml(label.positive));
   }
 
   void add_columns() {
     if (has(ColumnRole::Kind::dense)) add("  dense:");
     for_columns(ColumnRole::Kind::dense, [&](const std::string& name, const ColumnRole& role) {
-      add("    {}: {}  # {}", yaml_scalar(name), name_of(role.transform), role.reason);
+      add("    {}: {}  # {}", as_yaml(name), name_of(role.transform), role.reason);
     });
     for_columns(ColumnRole::Kind::unused, [&](const std::string& name, const ColumnRole& role) {
       if (!is_criteo_) add("  # Left out: {}, since {}.", in_quotes(name), role.reason);
@@ -116,8 +99,8 @@ class JobDraft {
     add("tables:  # ids are hashed, so a table has several rows for each");
     for_columns(ColumnRole::Kind::ids, [&](const std::string& name, const ColumnRole& role) {
       if (is_criteo_ && !name.starts_with('C')) return;
-      add("  {}: {{rows: {}{}}}  # {}", yaml_scalar(name), role.rows,
-          role.split.empty() ? "" : ", split: " + yaml_scalar(role.split) + ", pooling: mean",
+      add("  {}: {{rows: {}{}}}  # {}", as_yaml(name), role.rows,
+          role.split.empty() ? "" : ", split: " + as_yaml(role.split) + ", pooling: mean",
           role.reason);
     });
   }
@@ -155,9 +138,7 @@ void print_job(const World& world, const InitOptions& options) {
 }  // namespace
 
 Status init_command(World& world, const InitOptions& options) {
-  Crew::run(world, [&](Crew& crew) {
-    if (crew.is_leader()) print_job(world, options);
-  });
+  if (world.is_root()) print_job(world, options);
   return Status::done;
 }
 

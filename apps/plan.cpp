@@ -3,7 +3,7 @@
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
 #include "apps/job_plan.hpp"
-#include "apps/stored_model.hpp"
+#include "apps/outputs.hpp"
 #include "io/plan/plan_file.hpp"
 #include "lib/models/models.hpp"
 #include "lib/sharding/forecast.hpp"
@@ -13,12 +13,13 @@ namespace sparsedist {
 namespace {
 
 /// With the data's own bag sizes if it can be read here. Synthetic data has those that it declares.
-Graph trace_for_planning(World& world, const Job& job, bool reads_data) {
-  if (reads_data && job.data.format != DataFormat::synthetic) {
+Graph trace_for_planning(World& world, const Job& job, const PlanOptions& options) {
+  if (!options.no_data && job.data.format != DataFormat::synthetic) {
     const ScratchFolder scratch(world, "sparsedist-plan");
+    const auto cache = cache_of_run(default_run_folder(options.job), scratch.path());
     std::optional<Data> data;
     try {
-      data = open_data(world, job.data, {.default_cache = scratch.path()});
+      data = open_data(world, job.data, {.default_cache = cache});
     } catch (const InputError& error) {
       warn(world, fmt::format("{}; so the plan takes each bag to hold one id", error.what()));
     }
@@ -116,7 +117,7 @@ Status plan_command(World& world, const PlanOptions& options) {
     run_on_ranks(world, [&] { prepare_plan_output(options); });
   }
 
-  const Graph graph = trace_for_planning(world, job, !options.no_data);
+  const Graph graph = trace_for_planning(world, job, options);
   const Workload work = workload_of(job, graph, job.optimizers);
   const DeviceKind device = from_name<DeviceKind>(options.device).value_or(built_for());
   const Cluster cluster = imagined_cluster(options, device);

@@ -2,6 +2,7 @@
 
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
+#include "apps/outputs.hpp"
 #include "apps/stored_model.hpp"
 #include "io/results/predictions.hpp"
 #include "lib/pipeline/pipeline.hpp"

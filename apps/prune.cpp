@@ -1,5 +1,6 @@
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
+#include "apps/outputs.hpp"
 #include "apps/stored_model.hpp"
 #include "io/prune/prune_model.hpp"
 
@@ -24,9 +25,8 @@ PruneRequest request_of(const PruneOptions& options) {
 
 void report(Session& session, const char* when, const ModelFile& file,
             const std::optional<Data>& data) {
-  std::string line =
-      fmt::format("{:<7} {}, {}", when, file.name(),
-                  format_bytes(std::filesystem::file_size(std::filesystem::path(file.name()))));
+  std::string line = fmt::format("{:<7} {}, {}", when, file.name(),
+                                 format_bytes(std::filesystem::file_size(file.name())));
   if (data) {
     const auto model = load_for_inference(session, file, *data);
     line += ": " + format_metrics(session.evaluate(*model, *data));
@@ -46,8 +46,8 @@ Status prune_command(World& world, const PruneOptions& options) {
   const ScratchFolder scratch(world, options.out);
   std::optional<Data> data;
   if (options.eval) {
-    data = session.open(
-        {DataUse::evaluation, cache_of_run(source, scratch.path()), source.header().dense});
+    data = session.open({DataUse::evaluation, cache_of_run(source.folder(), scratch.path()),
+                         source.header().dense});
   }
 
   EventLog log(world.rank());

@@ -1,5 +1,7 @@
 #include "apps/session.hpp"
 
+#include <fmt/chrono.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <ctime>
@@ -9,6 +11,7 @@
 #include "apps/job_plan.hpp"
 #include "apps/stopping.hpp"
 #include "io/hdf5/handle.hpp"
+#include "io/hdf5/shape.hpp"
 #include "lib/metrics/evaluate.hpp"
 
 namespace sparsedist {
@@ -16,10 +19,7 @@ namespace {
 
 std::string start_time() {
   const std::time_t start = std::time(nullptr) - std::lround(elapsed_seconds());
-  std::tm utc{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&start, &utc));
-  return text.data();
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(start));
 }
 
 /// Unlike getrusage, this does not count what the launcher had used before it started the program.
@@ -135,8 +135,7 @@ std::int64_t state_bytes(Model& model, bool with_training_state) {
   std::int64_t bytes = 0;
   for (const StateArray& array : model.state()) {
     if (array.is_training_state && !with_training_state) continue;
-    bytes +=
-        element_bytes(array.type) * array.shape[0] * (array.shape.size() > 1 ? array.shape[1] : 1);
+    bytes += element_bytes(array.type) * array.shape[0] * h5::row_length(array.shape);
   }
   return bytes;
 }

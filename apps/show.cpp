@@ -4,7 +4,6 @@
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
 #include "io/model/model_file.hpp"
-#include "io/results/results.hpp"
 #include "lib/pipeline/phase.hpp"
 
 namespace sparsedist {
@@ -50,6 +49,7 @@ void show_phases(const World& world, const h5::File& file) {
   say(world, fmt::format("\n{:<24} {:>10} {:>10} {:>12}", "phase (slowest rank)", "seconds",
                          "exposed", "sent by all"));
   for (const char* phase : names(Phase{})) {
+    if (!file.has(fmt::format("/ranks/phase_seconds/{}", phase))) continue;  // an older file
     const auto of_ranks = [&](const char* group) {
       return file.dataset(fmt::format("/ranks/{}/{}", group, phase)).read_all<double>();
     };
@@ -66,9 +66,9 @@ void show_phases(const World& world, const h5::File& file) {
 void show_datasets(const World& world, const h5::File& file, const std::string& group) {
   if (group != "/" && !file.has(group)) return;
   say(world, "");
-  for (const std::string& path : datasets_under(file, group)) {
+  for (const std::string& path : file.datasets_under(group)) {
     const h5::Dataset dataset = file.dataset(path);
-    say(world, fmt::format("{:<40} {}", path, describe_array(dataset.type(), dataset.shape())));
+    say(world, fmt::format("{:<40} {}", path, h5::describe_array(dataset.type(), dataset.shape())));
   }
 }
 
@@ -77,20 +77,21 @@ void show_datasets(const World& world, const h5::File& file, const std::string& 
 Status show_command(World& world, const ShowOptions& options) {
   const h5::File file = h5::File::open(options.file);
   const std::string format = file.has_attribute("format") ? file.string_attribute("format") : "";
-  if (!format.starts_with("sparsedist-")) {
+  const auto known = std::ranges::find(hdf5_formats, format, &FileFormat::name);
+  if (known == hdf5_formats.end()) {
     throw InputError("{}: sparsedist did not write this file: it lacks our attribute 'format'",
                      options.file);
   }
-  if (format == model_format) ModelFile(options.file).verify(world);
-  if (format == results_format) file.expect_format(results_format, results_format_version);
+  file.expect_version(*known);
+  if (format == model_format.name) ModelFile(options.file).verify(world);
 
   show_attributes(world, file);
-  if (format == model_format) {
+  if (format == model_format.name) {
     show_history(world, file);
     show_datasets(world, file, "/tables");
     show_datasets(world, file, "/dense");
     say(world, "\nevery checksum matches");
-  } else if (format == results_format) {
+  } else if (format == results_format.name) {
     show_history(world, file);
     show_phases(world, file);
   } else {

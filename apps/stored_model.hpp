@@ -2,7 +2,6 @@
 
 // What the commands that read a model share.
 
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,32 +15,11 @@ namespace sparsedist {
 /// Refuses a setting that would make it another model.
 Job job_of(const ModelFile& file, Settings settings, std::span<const std::string> inputs = {});
 
+/// Fills a model from the file, and puts it at `steps`.
+void load_state(Session& session, const ModelFile& file, Model& model, std::int64_t steps);
+
 /// The weights alone, spread over the session's ranks.
 std::unique_ptr<Model> load_for_inference(Session& session, const ModelFile& file,
                                           const Data& data);
-
-/// The training run's cache if it lies beside the model and can be written, or else `otherwise`.
-std::filesystem::path cache_of_run(const ModelFile& file, const std::filesystem::path& otherwise);
-
-/// Refuses an output that is one of the inputs, or whose folder cannot be made.
-void prepare_output(const std::filesystem::path& out, std::span<const std::string> inputs);
-
-/// A cache that lasts as long as a command. It lies beside an output, where all ranks can see it.
-class ScratchFolder {
- public:
-  /// Collective. Creates nothing.
-  ScratchFolder(World& world, const std::filesystem::path& beside);
-  ~ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  std::filesystem::path path() const { return path_; }
-
- private:
-  void remove() const;
-
-  World& world_;
-  std::string path_;
-};
 
 }  // namespace sparsedist

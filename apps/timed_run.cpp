@@ -7,6 +7,7 @@
 
 #include "apps/job_plan.hpp"
 #include "apps/stopping.hpp"
+#include "io/results/results.hpp"
 #include "lib/pipeline/pipeline.hpp"
 
 namespace sparsedist {
@@ -16,15 +17,6 @@ namespace {
 void reset_peak_memory() {
   malloc_trim(0);
   std::ofstream("/proc/self/clear_refs") << 5;
-}
-
-void add_phases(Record& record, const Timeline& before, const Timeline& after) {
-  for (int i = 0; i < phase_count; ++i) {
-    const std::string name = name_of(static_cast<Phase>(i));
-    record["phase_seconds/" + name] = after.seconds.at(i) - before.seconds.at(i);
-    record["exposed_seconds/" + name] = after.exposed_seconds.at(i) - before.exposed_seconds.at(i);
-    record["bytes_sent/" + name] = after.bytes_sent.at(i) - before.bytes_sent.at(i);
-  }
 }
 
 }  // namespace
@@ -70,7 +62,7 @@ Record timed_run(Session& session, const Job& job, const Data& data, int warmup,
   record["samples"] = samples;
   record["loss"] = losses;
   record["step_seconds"] = step_seconds;
-  add_phases(record, before, pipeline.timeline());
+  add_phases(record, pipeline.timeline(), before);
   return record;
 }
 

@@ -5,7 +5,9 @@
 
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
+#include "apps/outputs.hpp"
 #include "apps/session.hpp"
+#include "apps/stored_model.hpp"
 #include "apps/trainer.hpp"
 #include "io/job/changes.hpp"
 #include "io/model/model_file.hpp"
@@ -23,11 +25,6 @@ struct Origin {
   ModelFile file;
   Job job;
 };
-
-std::filesystem::path train_folder(const TrainOptions& options) {
-  if (!options.out.empty()) return options.out;
-  return "runs" / std::filesystem::path(options.job).stem();
-}
 
 void check_same_data(const Data& data, const Origin& checkpoint) {
   const ModelHeader& saved = checkpoint.file.header();
@@ -58,9 +55,7 @@ bool has_finished(World& world, const RunFolder& folder, const Job& job, const D
 
 void load_origin(Session& session, const Origin& origin, bool resumes, Model& model) {
   const ModelHeader& saved = origin.file.header();
-  session.log().scope({"load", "", {{"path", origin.file.name()}}},
-                      [&](Fields&) { origin.file.load(session.world(), model.state()); });
-  model.restored(resumes ? saved.steps : 0, saved.updates);
+  load_state(session, origin.file, model, resumes ? saved.steps : 0);
   say(session.world(), resumes ? fmt::format("resuming after step {}", saved.steps)
                                : fmt::format("starting from {}", origin.file.name()));
 }
@@ -69,7 +64,8 @@ void load_origin(Session& session, const Origin& origin, bool resumes, Model& mo
 
 Status train_command(World& world, const TrainOptions& options) {
   const Job job = load_job(options.job, options.settings);
-  const RunFolder folder(world, train_folder(options));
+  const RunFolder folder(
+      world, options.out.empty() ? default_run_folder(options.job).string() : options.out);
   if (folder.had_run() && !options.resume && !options.overwrite) {
     throw InputError(
         "{} holds an earlier run; add --resume or --overwrite, or choose another --out",
@@ -89,6 +85,7 @@ Status train_command(World& world, const TrainOptions& options) {
   if (origin) origin->file.refuse_compact("training needs the full model");
 
   Session session(world, job, &folder);
+  record_false_start(session, folder);
   DataOptions reading{.default_cache = folder.cache()};
   if (origin) reading.fitted = origin->file.header().dense;
   if (resumes) session.log().set_step(origin->file.header().steps);
@@ -111,7 +108,12 @@ Status train_command(World& world, const TrainOptions& options) {
 
   stop_on_signal(SIGTERM);  // until here there was nothing to save
   RunRecorder recorder(session, folder, data, *model, std::move(history), resumes);
-  return Trainer(session, data, *model, recorder).run();
+  std::optional<Trainer> trainer;
+  try {
+    return trainer.emplace(session, data, *model, recorder).run();
+  } catch (const std::exception& error) {
+    world.fail(error);  // here, while the recorder can still write what happened
+  }
 }
 
 }  // namespace sparsedist

@@ -39,11 +39,7 @@ Trainer::Trainer(Session& session, const Data& data, Model& model, RunRecorder& 
 
 Status Trainer::run() {
   announce();
-  try {
-    return finish(train());
-  } catch (const std::exception& error) {
-    world_.fail(error);  // here, while the recorder can still write what happened
-  }
+  return finish(train());
 }
 
 Status Trainer::train() {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "apps/progress.hpp"
-#include "apps/recorder.hpp"
+#include "apps/run_recorder.hpp"
 #include "apps/session.hpp"
 #include "apps/stopping.hpp"
 #include "lib/pipeline/pipeline.hpp"
@@ -19,7 +19,7 @@ class Trainer {
  public:
   Trainer(Session& session, const Data& data, Model& model, RunRecorder& recorder);
 
-  /// Returns `done` or `stopped`. A failure ends the job from here.
+  /// Returns `done` or `stopped`.
   Status run();
 
  private:

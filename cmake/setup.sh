@@ -12,7 +12,7 @@ cmake_options=()
 build_packages=(
     g++ cmake ninja-build ccache dpkg-dev file xz-utils
     libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libdnnl-dev
-    libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libxxhash-dev
+    libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libxxhash-dev zlib1g-dev
     libcli11-dev libfmt-dev
 )
 report_packages=(python3-h5py python3-matplotlib python3-pandas)

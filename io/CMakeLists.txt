@@ -1,6 +1,6 @@
+add_subdirectory(files)
 add_subdirectory(hdf5)
 add_subdirectory(data)
-
 add_subdirectory(job)
 add_subdirectory(results)
 add_subdirectory(events)

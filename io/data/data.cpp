@@ -9,20 +9,10 @@
 #include "io/data/scramble.hpp"
 #include "io/data/statistics.hpp"
 #include "io/data/text.hpp"
+#include "io/files/whole_file.hpp"
 
 namespace sparsedist {
 namespace {
-
-std::vector<Input> agree_on_inputs(Crew& crew, const DataSpec& spec,
-                                   const std::vector<InputSpec>& train,
-                                   const std::vector<InputSpec>& eval, std::size_t& train_count) {
-  auto [inputs, eval_inputs] = crew.from_leader([&] {
-    return std::pair{find_inputs(spec, train), find_inputs(spec, eval)};
-  });
-  train_count = inputs.size();
-  inputs.insert(inputs.end(), eval_inputs.begin(), eval_inputs.end());
-  return inputs;
-}
 
 /// "a.csv, b.csv and 3 more".
 std::string list_inputs(std::span<const Prepared> files) {
@@ -117,20 +107,19 @@ void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, 
   const DataSpec& spec = recipe.spec;
   const bool is_training = options.use == DataUse::training;
   const bool has_holdout = spec.eval.empty() && spec.holdout > 0;
-  if (spec.format == DataFormat::synthetic && !spec.eval.empty()) {
-    throw InputError("{}: data.format is synthetic, which reads no files; --set data.format",
-                     spec.eval[0].path);
-  }
   if (!is_training && spec.eval.empty() && !has_holdout) {
     throw InputError("there is no data to evaluate: name some, or set data.eval or data.holdout");
   }
 
   const auto cache = spec.cache.empty() ? options.default_cache : spec.cache;
-  std::size_t train_count = 0;
-  const auto entries =
-      is_training || has_holdout ? training_entries(spec) : std::vector<InputSpec>();
-  const std::vector<Prepared> prepared = prepare_inputs(
-      crew, agree_on_inputs(crew, spec, entries, spec.eval, train_count), recipe, cache);
+  auto [inputs, eval_inputs] = crew.from_leader([&] {
+    const auto entries =
+        is_training || has_holdout ? training_entries(spec) : std::vector<InputSpec>();
+    return std::pair{find_inputs(spec, entries), find_inputs(spec, spec.eval)};
+  });
+  const std::size_t train_count = inputs.size();
+  inputs.insert(inputs.end(), eval_inputs.begin(), eval_inputs.end());
+  const std::vector<Prepared> prepared = prepare_inputs(crew, inputs, recipe, cache);
   const auto train = std::span(prepared).first(train_count);
   const auto eval = std::span(prepared).subspan(train_count);
   review_inputs(prepared, recipe, data);
@@ -164,10 +153,7 @@ void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, 
   data.fingerprint = fingerprint_of(train);
   data.mean_bag_sizes = (is_training ? train_files : eval_files)->mean_bag_sizes();
   data.mean_bag_sizes.resize(spec.features.size());
-  for (const FeatureSpec& feature : spec.features) {
-    data.schema.features.push_back({feature.table, feature.column});
-  }
-  data.schema.dense = spec.dense;
+  data.schema = declared_schema(spec);
   if (options.fitted) {
     take_statistics(*options.fitted, data.schema.dense);
   } else {
@@ -197,7 +183,7 @@ Data convert_data(World& world, const DataSpec& spec, const std::filesystem::pat
           throw InputError("{}: the output would replace an input", output.string());
         }
       }
-      create_data_folder(output.parent_path());
+      create_folder(output.parent_path());
       return found;
     });
     const Prepared whole{inputs.size() == 1 ? inputs[0].path : "data.train", output,

@@ -65,10 +65,10 @@ DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
   // `format` lies in HDF5's heap, which has no checksum and whose damage can crash the library.
   // A file that we converted is known without it.
   if (file.has("/conversion/label_rule")) {
-    file.expect_version(data_format_version);
+    file.expect_version(data_format);
     label_rule = file.dataset("/conversion/label_rule").read_string();
   } else {
-    file.expect_format(data_format_name, data_format_version);
+    file.expect_format(data_format);
   }
   if (recipe.labelled) labels = open_numbers("/label");
   if (recipe.weighted()) weights = open_numbers("/weight");

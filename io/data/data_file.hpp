@@ -12,9 +12,6 @@
 
 namespace sparsedist {
 
-constexpr const char* data_format_name = "sparsedist-data";
-constexpr int data_format_version = 1;
-
 /// The name under /ids and /offsets of a Recipe's bag column.
 std::string stored_bag_name(const Recipe& recipe, std::size_t column);
 

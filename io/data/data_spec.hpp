@@ -18,6 +18,11 @@ constexpr auto names(DataFormat) {
   return std::array{"csv", "criteo", "synthetic", "hdf5", "npy", "parquet"};
 }
 
+/// These come with their ids as integers, which a table only folds, whatever its IdKind.
+constexpr bool has_ready_ids(DataFormat format) {
+  return format == DataFormat::hdf5 || format == DataFormat::synthetic;
+}
+
 enum class HoldoutBy { hash, tail };
 constexpr auto names(HoldoutBy) { return std::array{"hash", "tail"}; }
 
@@ -69,11 +74,19 @@ struct DataSpec {
   std::int64_t max_bad_rows = 0;
   LabelSpec label;     ///< `synthetic` needs none; for `hdf5` an empty column means "label"
   std::string weight;  ///< a column, or empty
-  /// Names and transforms. Left empty for `synthetic`, it means every column, untransformed.
-  std::vector<DenseColumn> dense;
+  std::vector<DenseColumn> dense;     ///< names and transforms
   std::vector<FeatureSpec> features;  ///< in the Schema's order
   bool shuffle = true;
   SyntheticSpec synthetic;
 };
+
+/// The columns as a job declares them, before any statistics are fitted.
+inline Schema declared_schema(const DataSpec& spec) {
+  Schema schema{.dense = spec.dense};
+  for (const FeatureSpec& feature : spec.features) {
+    schema.features.push_back({feature.table, feature.column});
+  }
+  return schema;
+}
 
 }  // namespace sparsedist

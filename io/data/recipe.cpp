@@ -8,9 +8,6 @@ Recipe::Recipe(DataSpec job_spec, bool with_labels, std::vector<std::string> cop
     : spec(std::move(job_spec)), labelled(with_labels), copy(std::move(copied_columns)) {
   if (spec.label.column.empty()) spec.label.column = "label";
   if (spec.format == DataFormat::criteo && spec.columns.empty()) spec.columns = criteo_columns();
-  if (spec.format == DataFormat::synthetic && spec.dense.empty()) {
-    for (auto& name : numbered_columns("I", spec.synthetic.dense)) spec.dense.push_back({name});
-  }
   // A skipped row would shift the later predictions, and only a copied column could show it.
   if (!labelled && copy.empty()) spec.max_bad_rows = 0;
 }

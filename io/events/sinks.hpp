@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "io/files/text_file.hpp"
 #include "io/results/history.hpp"
-#include "io/results/text_file.hpp"
 #include "lib/events/event_log.hpp"
 #include "mpi/world.hpp"
 

@@ -74,28 +74,23 @@ void File::close() {
   check(H5Fclose(handle_.release()), origin_, "write");
 }
 
-void File::set_format(std::string_view format, int version) const {
-  set_attribute("format", format);
-  set_attribute("format_version", version);
+void File::set_format(const FileFormat& format) const {
+  set_attribute("format", format.name);
+  set_attribute("format_version", format.version);
 }
 
-int File::expect_format(std::string_view format, int newest) const {
+void File::expect_format(const FileFormat& format) const {
   if (!has_attribute("format")) {
-    refuse(origin_, fmt::format("not a {} file: it has no attribute 'format'", format));
+    refuse(origin_, fmt::format("not a {} file: it has no attribute 'format'", format.name));
   }
-  if (const std::string found = string_attribute("format"); found != format) {
-    refuse(origin_, fmt::format("not a {} file: its format is '{}'", format, found));
+  if (const std::string found = string_attribute("format"); found != format.name) {
+    refuse(origin_, fmt::format("not a {} file: its format is '{}'", format.name, found));
   }
-  return expect_version(newest);
+  expect_version(format);
 }
 
-int File::expect_version(int newest) const {
-  const int version = attribute<int>("format_version");
-  if (version < 1 || version > newest) {
-    refuse(origin_, fmt::format("its format_version is {}, and this program reads 1 up to {}{}",
-                                version, newest, version < 1 ? "" : "; use a newer sparsedist"));
-  }
-  return version;
+void File::expect_version(const FileFormat& format) const {
+  format.expect_version(file_name(), attribute<int>("format_version"));
 }
 
 Origin File::origin_of(const std::string& path) const {
@@ -129,6 +124,18 @@ std::vector<std::string> File::children(const std::string& path) const {
   check(H5Literate(object(path).handle_, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &found),
         origin_of(path), "list");
   return found;
+}
+
+std::vector<std::string> File::datasets_under(const std::string& group) const {
+  constexpr int max_depth = 8;  // links may form a loop
+  std::vector<std::string> paths;
+  if (std::ranges::count(group, '/') > max_depth) return paths;
+  for (const std::string& child : children(group)) {
+    const std::string path = fmt::format("{}/{}", group == "/" ? "" : group, child);
+    const auto found = is_group(path) ? datasets_under(path) : std::vector{path};
+    paths.insert(paths.end(), found.begin(), found.end());
+  }
+  return paths;
 }
 
 Object File::object(const std::string& path) const {

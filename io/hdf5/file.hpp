@@ -10,21 +10,12 @@
 #include <string_view>
 #include <vector>
 
+#include "io/files/formats.hpp"
 #include "io/hdf5/handle.hpp"
+#include "io/hdf5/shape.hpp"
 #include "io/hdf5/type.hpp"
 
 namespace sparsedist::h5 {
-
-/// Empty for a scalar.
-using Shape = std::vector<std::int64_t>;
-
-/// A run of rows of a dataset; of a matrix, optionally a run of columns too.
-struct Slab {
-  std::int64_t first_row = 0;
-  std::int64_t rows = 0;
-  std::int64_t first_column = 0;
-  std::int64_t columns = -1;  ///< all
-};
 
 /// A group or a dataset.
 class Object {
@@ -125,15 +116,17 @@ class File : public Object {
   void close();
 
   /// Sets the root attributes `format` and `format_version`.
-  void set_format(std::string_view format, int version) const;
-  /// Returns the file's version. Refuses another format, or a version above `newest`.
-  int expect_format(std::string_view format, int newest) const;
-  int expect_version(int newest) const;
+  void set_format(const FileFormat& format) const;
+  /// Refuses another format, or a newer version.
+  void expect_format(const FileFormat& format) const;
+  void expect_version(const FileFormat& format) const;
 
   bool has(const std::string& path) const;
   bool is_group(const std::string& path) const;
   /// The names within a group as stored (see `unescape`), in alphabetical order.
   std::vector<std::string> children(const std::string& path) const;
+  /// The paths of all datasets beneath a group.
+  std::vector<std::string> datasets_under(const std::string& group) const;
   Object object(const std::string& path) const;
   Dataset dataset(const std::string& path) const;
 

@@ -115,7 +115,9 @@ void check_resumable(const Job& job, const Job& stored, const std::string& store
 }
 
 void check_same_model(const Job& job, const Job& stored, const std::string& stored_name) {
-  Comparison{free_for_same_model, stored_name, "that makes it another model"}.compare(
+  std::set<std::string> free_keys = free_for_same_model;
+  if (has_ready_ids(stored.data.format)) free_keys.insert("tables.NAME.ids");
+  Comparison{free_keys, stored_name, "that makes it another model"}.compare(
       &job.as_run, &stored.as_run, "", "", "");
 }
 

@@ -59,17 +59,21 @@ void label_keys(Section& label, DataFormat format, LabelSpec& spec) {
   label.require("positive", !spec.at_least || spec.positive.empty(), "excludes at_least");
 }
 
-Yaml read_dense(const Given& given, DataFormat format, std::vector<DenseColumn>& columns) {
-  if (given.value.kind == Yaml::Kind::null && has_criteo_columns(format)) {
-    const auto transform = format == DataFormat::npy ? DenseTransform::none : DenseTransform::log;
-    for (int i = 1; i <= criteo_dense_columns; ++i) {
-      columns.push_back({fmt::format("I{}", i), transform});
-    }
-  }
+Yaml read_dense(const Given& given, DataSpec& spec) {
+  std::vector<DenseColumn>& columns = spec.dense;
   for (const Yaml& entry : named_entries(given)) {
     DenseColumn& column = columns.emplace_back(DenseColumn{entry.key});
     if (entry.kind == Yaml::Kind::null) continue;
     decode(Given{entry, given.key + '.' + entry.key}, column.transform);
+  }
+  const auto preset = [&](int count, DenseTransform transform) {
+    for (int i = 1; i <= count; ++i) columns.push_back({fmt::format("I{}", i), transform});
+  };
+  if (spec.format == DataFormat::synthetic && columns.empty()) {
+    preset(spec.synthetic.dense, DenseTransform::none);
+  } else if (has_criteo_columns(spec.format) && given.value.kind == Yaml::Kind::null) {
+    preset(criteo_dense_columns,
+           spec.format == DataFormat::npy ? DenseTransform::none : DenseTransform::log);
   }
   Yaml as_run{.kind = Yaml::Kind::map};
   for (const DenseColumn& column : columns) {
@@ -99,8 +103,7 @@ void data_keys(Section& data, DataSpec& spec) {
     data.section("label", [&](Section& label) { label_keys(label, spec.format, spec.label); });
     data.optional("weight", spec.weight);
   });
-  data.custom("dense",
-              [&](const Given& given) { return read_dense(given, spec.format, spec.dense); });
+  data.custom("dense", [&](const Given& given) { return read_dense(given, spec); });
 
   data.key("holdout", spec.holdout, below_one);
   data.require("holdout", spec.holdout == 0 || spec.eval.empty(),

@@ -1,9 +1,5 @@
 #include "io/job/job.hpp"
 
-#include <cerrno>
-#include <cstring>
-#include <fstream>
-
 #include "io/job/keys.hpp"
 #include "mpi/error.hpp"
 
@@ -82,34 +78,17 @@ Job parse_job(std::string_view text, const std::string& source, const std::files
 }
 
 Job load_job(const std::filesystem::path& file, Settings settings) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string text(max_job_bytes + 1, '\0');
-  stream.read(text.data(), std::ssize(text));
-  if (!stream && !stream.eof()) {
-    throw InputError("{}: cannot read the job: {}", file.string(), std::strerror(errno));
-  }
-  text.resize(stream.gcount());
-  if (text.starts_with("\x89HDF")) {
-    throw InputError("{}: this is an HDF5 file, where a job file is expected", file.string());
-  }
-  return parse_job(text, file.string(), folder_of(file), settings);
+  Yaml tree = load_yaml(file, "job");
+  return read_job(std::move(tree), folder_of(file), settings);
 }
 
 Job parse_stored_job(std::string_view text, const std::filesystem::path& file, Settings settings) {
   Yaml tree = parse_yaml(text, file.string() + ":/job");
   drop_repeated_defaults(tree);
-  return read_job(std::move(tree), folder_of(file), settings);
-}
-
-Schema declared_schema(const DataSpec& data) {
-  Schema schema{.dense = data.dense};
-  if (data.format == DataFormat::synthetic && data.dense.empty()) {
-    for (int i = 1; i <= data.synthetic.dense; ++i) schema.dense.push_back({fmt::format("I{}", i)});
-  }
-  for (const FeatureSpec& feature : data.features) {
-    schema.features.push_back({feature.table, feature.column});
-  }
-  return schema;
+  Job job = read_job(std::move(tree), folder_of(file), settings);
+  // A setting may leave some of the stored defaults without effect, but nobody typed those.
+  std::erase_if(job.warnings, [](const auto& warning) { return !warning.starts_with("--set"); });
+  return job;
 }
 
 }  // namespace sparsedist

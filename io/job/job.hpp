@@ -77,7 +77,4 @@ Job load_job(const std::filesystem::path& file, Settings settings = {});
 Job parse_stored_job(std::string_view text, const std::filesystem::path& file,
                      Settings settings = {});
 
-/// The columns as a job declares them, for a caller that reads no data.
-Schema declared_schema(const DataSpec& data);
-
 }  // namespace sparsedist

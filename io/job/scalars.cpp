@@ -1,5 +1,7 @@
 #include "io/job/scalars.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -107,9 +109,8 @@ std::int64_t decode_integer(const Given& given, std::int64_t largest) {
 std::size_t decode_choice(const Given& given, const std::vector<std::string>& choices) {
   const auto found = std::find(choices.begin(), choices.end(), in_lower_case(given.value.text));
   if (found != choices.end()) return found - choices.begin();
-  std::string all;
-  for (const std::string& choice : choices) all += (all.empty() ? "" : ", ") + choice;
-  given.refuse(fmt::format("one of {} (nearest: {})", all, nearest(given.value.text, choices)));
+  given.refuse(fmt::format("one of {} (nearest: {})", fmt::join(choices, ", "),
+                           nearest(given.value.text, choices)));
 }
 
 void decode(const Given& given, bool& field) {

@@ -1,6 +1,9 @@
 #include "io/job/yaml.hpp"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "mpi/error.hpp"
@@ -28,6 +31,20 @@ const Yaml* Yaml::find(std::string_view name) const {
 
 Yaml* Yaml::find(std::string_view name) {
   return const_cast<Yaml*>(std::as_const(*this).find(name));
+}
+
+Yaml load_yaml(const std::filesystem::path& file, const char* what) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text(max_job_bytes + 1, '\0');
+  stream.read(text.data(), std::ssize(text));
+  if (!stream && !stream.eof()) {
+    throw InputError("{}: cannot read the {}: {}", file.string(), what, std::strerror(errno));
+  }
+  text.resize(stream.gcount());
+  if (text.starts_with("\x89HDF")) {
+    throw InputError("{}: this is an HDF5 file, where a {} file is expected", file.string(), what);
+  }
+  return parse_yaml(text, file.string());
 }
 
 void apply_setting(Yaml& job, std::string_view setting) {

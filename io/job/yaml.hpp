@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,6 +36,9 @@ inline constexpr std::size_t max_job_depth = 32;
 
 /// Parses one document, expanding aliases and merge keys. `source` names it in places.
 Yaml parse_yaml(std::string_view text, const std::string& source, bool from_command_line = false);
+
+/// Parses a file. `what` it should be, such as "job", is for messages.
+Yaml load_yaml(const std::filesystem::path& file, const char* what);
 
 /// A whole document, or with `one_line` a value fit for a message.
 std::string to_yaml(const Yaml& value, bool one_line = false);

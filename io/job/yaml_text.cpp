@@ -1,6 +1,7 @@
 // The only file that knows yaml-cpp. It listens to the parser's events, rather than loading its
 // nodes, to refuse duplicates and runaway aliases before they cost anything.
 
+#include <strings.h>
 #include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -193,10 +194,8 @@ bool is_plain_word(const std::string& text) {
   const auto is_safe = [](unsigned char c) {
     return std::isalnum(c) || std::string_view("_./-").find(c) != std::string_view::npos;
   };
-  std::string lower = text;
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   for (const char* word : {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}) {
-    if (lower == word) return false;
+    if (strcasecmp(text.c_str(), word) == 0) return false;
   }
   return !text.empty() && (std::isalpha(static_cast<unsigned char>(text[0])) || text[0] == '/') &&
          std::all_of(text.begin(), text.end(), is_safe);

@@ -61,7 +61,7 @@ std::uint64_t checksum(h5::Type type, const void* values, std::int64_t first, st
 
 std::uint64_t checksum(const h5::Dataset& dataset, const h5::Slab& slab, const void* values) {
   const h5::Type type = dataset.type();
-  const std::int64_t length = row_length(dataset.shape());
+  const std::int64_t length = h5::row_length(dataset.shape());
   if (slab.columns < 0 || slab.columns == length) {
     return checksum(type, values, slab.first_row * length, slab.rows * length);
   }
@@ -93,12 +93,6 @@ void expect_checksum(const h5::Dataset& dataset, std::uint64_t sum) {
   if (dataset.attribute<std::uint64_t>("checksum") == sum) return;
   throw InputError("{}: {} does not match its checksum; the file is damaged or was edited",
                    dataset.file_name(), dataset.path());
-}
-
-std::int64_t row_length(const h5::Shape& shape) {
-  std::int64_t length = 1;
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) length *= shape[axis];
-  return length;
 }
 
 }  // namespace sparsedist

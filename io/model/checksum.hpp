@@ -26,7 +26,4 @@ bool has_checksum(const h5::Dataset& dataset);
 /// Throws InputError unless the dataset carries this checksum.
 void expect_checksum(const h5::Dataset& dataset, std::uint64_t sum);
 
-/// How many elements a row holds.
-std::int64_t row_length(const h5::Shape& shape);
-
 }  // namespace sparsedist

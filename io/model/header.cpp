@@ -88,15 +88,15 @@ void write_header(const h5::File& file, const ModelHeader& header) {
     dense.mean.push_back(column.mean);
     dense.deviation.push_back(column.deviation);
   }
-  file.set_format(model_format, model_format_version);
+  file.set_format(model_format);
   if (header.compact_bits) file.set_attribute("compact_bits", header.compact_bits);
   for_each_entry(header, dense, EntryWriter{file});
 }
 
 ModelHeader read_header(const h5::File& file) {
   // The attribute `format` lies in HDF5's unchecked heap, whose damage can crash the library.
-  if (!file.has("/progress")) file.expect_format(model_format, model_format_version);
-  file.expect_version(model_format_version);
+  if (!file.has("/progress")) file.expect_format(model_format);
+  file.expect_version(model_format);
   ModelHeader header;
   DenseRows dense;
   if (file.has_attribute("compact_bits")) header.compact_bits = file.attribute<int>("compact_bits");

@@ -10,9 +10,6 @@
 
 namespace sparsedist {
 
-inline constexpr const char* model_format = "sparsedist-model";
-inline constexpr int model_format_version = 1;
-
 /// All of a model file but its weights and their state.
 struct ModelHeader {
   std::string job;

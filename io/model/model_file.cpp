@@ -11,9 +11,6 @@
 namespace sparsedist {
 namespace {
 
-constexpr std::int64_t piece_bytes = 1 << 20;
-constexpr int max_group_depth = 8;
-
 h5::Type stored_type(StateType type) {
   constexpr std::array types{h5::Type::float32, h5::Type::int32, h5::Type::int64, h5::Type::uint8};
   return types.at(static_cast<std::size_t>(type));
@@ -56,7 +53,7 @@ void for_each_piece_of_part(const StateArray& array, const StateArray::Part& par
   const std::int64_t row_bytes = part.columns * size_of(stored_type(array.type));
   auto* data = static_cast<std::byte*>(part.data);
   const h5::Slab whole{part.first_row, part.rows, part.first_column, part.columns};
-  for (const h5::Slab& slab : pieces_of(whole, row_bytes)) {
+  for (const h5::Slab& slab : h5::pieces_of(whole, row_bytes)) {
     visit(slab, std::span(data, slab.rows * row_bytes));
     data += slab.rows * row_bytes;
   }
@@ -81,8 +78,8 @@ h5::Dataset open_array(const h5::File& file, const StateArray& array) {
   h5::Dataset dataset = file.dataset(path);
   if (dataset.shape() != array.shape || dataset.type() != stored_type(array.type)) {
     throw InputError("{}: {} is {}, but this job needs {}", file.file_name(), path,
-                     describe_array(dataset.type(), dataset.shape()),
-                     describe_array(stored_type(array.type), array.shape));
+                     h5::describe_array(dataset.type(), dataset.shape()),
+                     h5::describe_array(stored_type(array.type), array.shape));
   }
   return dataset;
 }
@@ -103,35 +100,6 @@ std::string stored_path(const std::string& state_path) {
       state_path.starts_with("/tables/") ? state_path.rfind('/') : state_path.size();
   return state_path.substr(0, begin) + h5::escape(state_path.substr(begin, end - begin)) +
          state_path.substr(end);
-}
-
-std::vector<std::string> datasets_under(const h5::File& file, const std::string& group) {
-  std::vector<std::string> paths;
-  if (std::count(group.begin(), group.end(), '/') > max_group_depth) return paths;  // a loop
-  for (const std::string& child : file.children(group)) {
-    const std::string path = fmt::format("{}/{}", group == "/" ? "" : group, child);
-    const auto found = file.is_group(path) ? datasets_under(file, path) : std::vector{path};
-    paths.insert(paths.end(), found.begin(), found.end());
-  }
-  return paths;
-}
-
-std::string describe_array(h5::Type type, const h5::Shape& shape) {
-  std::string words;
-  for (const std::int64_t extent : shape) {
-    words += fmt::format("{}{}", words.empty() ? "" : ", ", extent);
-  }
-  return fmt::format("{} [{}]", name_of(type), words);
-}
-
-std::vector<h5::Slab> pieces_of(const h5::Slab& slab, std::int64_t row_bytes) {
-  const std::int64_t rows = std::max<std::int64_t>(1, piece_bytes / std::max(row_bytes, 1L));
-  std::vector<h5::Slab> pieces;
-  for (std::int64_t done = 0; done < slab.rows; done += rows) {
-    pieces.push_back(
-        {slab.first_row + done, std::min(rows, slab.rows - done), slab.first_column, slab.columns});
-  }
-  return pieces;
 }
 
 void save_model(World& world, const std::filesystem::path& target, const ModelHeader& header,
@@ -195,16 +163,16 @@ void ModelFile::verify(World& world, const std::set<std::string>& verified) cons
   std::vector<h5::Dataset> datasets;
   std::vector<std::uint64_t> shares;
   Bytes values;
-  for (const std::string& path : datasets_under(file_, "/")) {
+  for (const std::string& path : file_.datasets_under("/")) {
     if (verified.contains(path)) continue;
     h5::Dataset dataset = file_.dataset(path);
     // Texts and scalars are the header's, and were checked with it.
     if (!is_number(dataset.type()) || dataset.shape().empty() || !has_checksum(dataset)) continue;
     const std::int64_t first = share_begin(dataset.shape()[0], world.rank(), world.size());
     const std::int64_t end = share_begin(dataset.shape()[0], world.rank() + 1, world.size());
-    const std::int64_t row_bytes = row_length(dataset.shape()) * size_of(dataset.type());
+    const std::int64_t row_bytes = h5::row_length(dataset.shape()) * size_of(dataset.type());
     std::uint64_t& share = shares.emplace_back();
-    for (const h5::Slab& slab : pieces_of({first, end - first}, row_bytes)) {
+    for (const h5::Slab& slab : h5::pieces_of({first, end - first}, row_bytes)) {
       values.resize(slab.rows * row_bytes);
       dataset.read(slab, dataset.type(), values.data());
       share += checksum(dataset, slab, values.data());

@@ -25,6 +25,7 @@ class ModelFile {
   explicit ModelFile(const std::filesystem::path& path);
 
   const std::string& name() const { return file_.file_name(); }
+  std::filesystem::path folder() const { return std::filesystem::path(name()).parent_path(); }
   const h5::File& file() const { return file_; }
   const ModelHeader& header() const { return header_; }
 
@@ -44,14 +45,5 @@ class ModelFile {
 
 /// Where a StateArray lies in the file: its path with the user's names escaped.
 std::string stored_path(const std::string& state_path);
-
-/// The paths of all datasets beneath a group.
-std::vector<std::string> datasets_under(const h5::File& file, const std::string& group);
-
-/// As in "float32 [1000, 16]".
-std::string describe_array(h5::Type type, const h5::Shape& shape);
-
-/// Cuts a slab into pieces that stay in the processor's cache between a transfer and its checksum.
-std::vector<h5::Slab> pieces_of(const h5::Slab& slab, std::int64_t row_bytes);
 
 }  // namespace sparsedist

@@ -55,7 +55,7 @@ void ModelWriter::write(std::size_t array, const h5::Slab& slab, const void* val
   const h5::Dataset& dataset = datasets_[array];
   checksums_[array] += checksum(dataset, slab, values);
   dataset.write(slab, dataset.type(), values);
-  const std::int64_t columns = slab.columns < 0 ? row_length(dataset.shape()) : slab.columns;
+  const std::int64_t columns = slab.columns < 0 ? h5::row_length(dataset.shape()) : slab.columns;
   unsynced_bytes_ += slab.rows * columns * size_of(dataset.type());
   if (unsynced_bytes_ >= max_unsynced_bytes) {
     sync_to_disk(draft_);

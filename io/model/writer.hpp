@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "io/files/whole_file.hpp"
 #include "io/hdf5/file.hpp"
-#include "io/hdf5/whole_file.hpp"
 #include "io/model/header.hpp"
 #include "mpi/world.hpp"
 

@@ -1,23 +1,18 @@
 #include "io/plan/plan_file.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <numeric>
 
-#include "io/hdf5/whole_file.hpp"
+#include "io/files/formats.hpp"
+#include "io/files/text_file.hpp"
+#include "io/files/whole_file.hpp"
 #include "io/job/section.hpp"
-#include "io/results/text_file.hpp"
 #include "lib/sharding/cuts.hpp"
 #include "lib/sharding/layout.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
-
-constexpr const char* plan_format = "sparsedist-plan";
-constexpr int plan_format_version = 1;
 
 std::vector<int> every_rank(int ranks) {
   std::vector<int> all(ranks);
@@ -41,17 +36,10 @@ Yaml entry_of(const TableSpec& table, const TablePlan& plan, const std::vector<i
 }
 
 Yaml load_plan_tree(const std::filesystem::path& path) {
-  std::ifstream stream(path, std::ios::binary);
-  std::string text(max_job_bytes + 1, '\0');
-  stream.read(text.data(), std::ssize(text));
-  if (!stream && !stream.eof()) {
-    throw InputError("{}: cannot read the plan: {}", path.string(), std::strerror(errno));
-  }
-  text.resize(stream.gcount());
-  Yaml tree = parse_yaml(text, path.string());
-  if (const Yaml* format = tree.find("format"); !format || format->text != plan_format) {
+  Yaml tree = load_yaml(path, "plan");
+  if (const Yaml* format = tree.find("format"); !format || format->text != plan_format.name) {
     throw InputError("{}: this is no plan, since it lacks 'format: {}'; plan --out writes one",
-                     path.string(), plan_format);
+                     path.string(), plan_format.name);
   }
   return tree;
 }
@@ -98,7 +86,7 @@ void write_plan(const std::filesystem::path& path, const Workload& work, const S
                 int ranks) {
   const std::vector<int> all_ranks = every_rank(ranks);
   std::string text = fmt::format("format: {}\nformat_version: {}\nworld_size: {}\ntables:\n",
-                                 plan_format, plan_format_version, ranks);
+                                 plan_format.name, plan_format.version, ranks);
   for (std::size_t t = 0; t < plan.size(); ++t) {
     const TableSpec& table = work.tables[t].spec;
     text += fmt::format("  {}: {}\n", to_yaml(encode(table.name), true),
@@ -119,10 +107,11 @@ ShardingPlan read_plan(const std::filesystem::path& path, const Workload& work,
   JobReading reading;
   Section::read(reading, load_plan_tree(path), "", "", [&](Section& root) {
     std::string format;
-    int version = 0;
+    int version = plan_format.version;
     int ranks = 0;
     root.required("format", format);
-    root.required("format_version", version, {1, plan_format_version});
+    root.required("format_version", version);
+    plan_format.expect_version(root.place("format_version"), version);
     root.required("world_size", ranks);
     if (root.has("world_size") && ranks != cluster.ranks()) {
       throw InputError(

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/model/checksum.hpp"
-
 namespace sparsedist {
 
 std::vector<ModelArray> CompactRowWriter::arrays(const StoredTable& table, std::int64_t rows,
@@ -20,7 +18,7 @@ std::vector<ModelArray> CompactRowWriter::arrays(const StoredTable& table, std::
 std::int64_t CompactRowWriter::row_bytes(const StoredTable& table, int bits) {
   std::int64_t bytes = 0;
   for (const ModelArray& array : arrays(table, 1, bits)) {
-    bytes += row_length(array.shape) * size_of(array.type);
+    bytes += h5::row_length(array.shape) * size_of(array.type);
   }
   return bytes;
 }

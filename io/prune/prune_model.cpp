@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "io/events/sinks.hpp"
-#include "io/model/checksum.hpp"
 #include "io/prune/compact_rows.hpp"
 #include "io/prune/selection.hpp"
 #include "mpi/collectives.hpp"
@@ -20,7 +19,7 @@ class ModelPruner {
     for (const std::string& name : source.file().children("/tables")) {
       tables_.emplace_back(source.file(), "/tables/" + name);
     }
-    for (const std::string& path : datasets_under(source.file(), "/dense")) {
+    for (const std::string& path : source.file().datasets_under("/dense")) {
       const h5::Dataset dataset = source.file().dataset(path);
       dense_.push_back({path, dataset.type(), dataset.shape()});
     }
@@ -125,8 +124,8 @@ class ModelPruner {
     for (std::size_t i = 0; i < dense_.size(); ++i) {
       const auto& [path, type, shape] = dense_[i];
       const h5::Dataset dataset = source_.file().dataset(path);
-      const std::int64_t row_bytes = row_length(shape) * size_of(type);
-      for (const h5::Slab& slab : pieces_of({0, shape.at(0)}, row_bytes)) {
+      const std::int64_t row_bytes = h5::row_length(shape) * size_of(type);
+      for (const h5::Slab& slab : h5::pieces_of({0, shape.at(0)}, row_bytes)) {
         values.resize(slab.rows * row_bytes);
         dataset.read(slab, type, values.data());
         writer.write(i, slab, values.data());

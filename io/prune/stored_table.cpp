@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "io/model/checksum.hpp"
-#include "io/model/model_file.hpp"
 #include "lib/data/batch.hpp"
 
 namespace sparsedist {
@@ -45,7 +43,7 @@ std::vector<float> StoredTable::read_fallback() const {
 void StoredTable::scan(World& world, const Visit& visit) const {
   const std::int64_t first = share_begin(rows(), world.rank(), world.size());
   const std::int64_t end = share_begin(rows(), world.rank() + 1, world.size());
-  for (const h5::Slab& piece : pieces_of({first, end - first}, dim() * sizeof(float))) {
+  for (const h5::Slab& piece : h5::pieces_of({first, end - first}, dim() * sizeof(float))) {
     if (is_remapped_) {
       for (const auto& [id, row] : std::span(owners_).subspan(piece.first_row, piece.rows)) {
         visit_run({row, 1}, id, visit);
@@ -58,7 +56,7 @@ void StoredTable::scan(World& world, const Visit& visit) const {
 }
 
 void StoredTable::visit_run(const h5::Slab& run, std::int64_t first_id, const Visit& visit) const {
-  const std::int64_t squares_per_row = squares_ ? row_length(squares_->shape()) : 1;
+  const std::int64_t squares_per_row = squares_ ? h5::row_length(squares_->shape()) : 1;
   std::vector<float> weights(run.rows * dim());
   std::vector<float> squares(run.rows * squares_per_row, 1);
   weights_.read(run, weights.data());

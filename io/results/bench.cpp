@@ -6,7 +6,7 @@
 #include <functional>
 #include <numeric>
 
-#include "io/hdf5/whole_file.hpp"
+#include "io/files/whole_file.hpp"
 #include "io/results/results.hpp"
 
 namespace sparsedist {
@@ -101,7 +101,7 @@ void write_bench(const std::filesystem::path& path, const Record& attributes,
                  std::span<const std::string> keys, std::span<const BenchRow> rows) {
   WholeFile whole(path);
   h5::File file = h5::File::create(whole.draft());
-  file.set_format(bench_format, bench_format_version);
+  file.set_format(bench_format);
   write_attributes(file, attributes);
   file.write_strings("/jobs", column_of(rows, &BenchRow::job));
   file.create_group("/vary");

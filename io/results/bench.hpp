@@ -10,9 +10,6 @@
 
 namespace sparsedist {
 
-inline constexpr const char* bench_format = "sparsedist-bench";
-inline constexpr int bench_format_version = 1;
-
 /// One combination of the varied values, and what its runs returned.
 struct BenchRow {
   std::vector<std::string> values;  ///< one for each varied key

@@ -1,11 +1,11 @@
 #include "io/results/predictions.hpp"
 
-#include <cstdlib>
 #include <set>
 
+#include "io/files/text_file.hpp"
+#include "io/files/whole_file.hpp"
 #include "io/hdf5/file.hpp"
-#include "io/hdf5/whole_file.hpp"
-#include "io/results/text_file.hpp"
+#include "io/results/csv.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -42,7 +42,7 @@ class Hdf5Predictions : public PredictionWriter {
   Hdf5Predictions(const std::filesystem::path& path, std::int64_t rows,
                   const std::vector<std::string>& copied)
       : whole_(path), file_(h5::File::create(whole_.draft())) {
-    file_.set_format("sparsedist-predictions", 1);
+    file_.set_format(predictions_format);
     columns_.push_back(file_.create_dataset("/prediction", h5::Type::float32, {rows}));
     for (const std::string& name : copied) {
       columns_.push_back(file_.create_dataset('/' + h5::escape(name), h5::Type::string, {rows}));
@@ -74,27 +74,11 @@ class Hdf5Predictions : public PredictionWriter {
   std::int64_t written_ = 0;
 };
 
-bool is_decimal_number(const std::string& text) {
-  char* end = nullptr;
-  std::strtod(text.c_str(), &end);
-  return *end == '\0' && text.find_first_not_of("+-.0123456789eE") == std::string::npos;
-}
-
 }  // namespace
-
-std::string csv_cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0 && !is_decimal_number(text)) text.insert(0, 1, '\'');
-  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
 
 void check_prediction_output(const std::filesystem::path& path,
                              const std::vector<std::string>& copied) {
-  if (path.extension() != ".csv" && path.extension() != ".h5") {
-    throw InputError("--out {}: the name must end in .csv or .h5", path.string());
-  }
+  check_csv_or_hdf5(path);
   std::set<std::string> columns = {"prediction"};
   for (const std::string& name : copied) {
     if (!columns.insert(name).second) {

@@ -28,7 +28,4 @@ std::unique_ptr<PredictionWriter> make_prediction_writer(const std::filesystem::
                                                          std::int64_t rows,
                                                          const std::vector<std::string>& copied);
 
-/// Text as one CSV cell that no spreadsheet takes for a formula.
-std::string csv_cell(std::string text);
-
 }  // namespace sparsedist

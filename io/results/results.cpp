@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "io/files/whole_file.hpp"
 #include "io/hdf5/file.hpp"
-#include "io/hdf5/whole_file.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -62,6 +62,17 @@ void write_rank_values(const h5::File& file, std::span<const Record> ranks, cons
 
 }  // namespace
 
+void add_phases(Record& record, const Timeline& timeline, const Timeline& before) {
+  for (int i = 0; i < phase_count; ++i) {
+    const auto phase = static_cast<Phase>(i);
+    const std::string name = name_of(phase);
+    record["phase_seconds/" + name] = timeline.seconds[phase] - before.seconds[phase];
+    record["exposed_seconds/" + name] =
+        timeline.exposed_seconds[phase] - before.exposed_seconds[phase];
+    record["bytes_sent/" + name] = timeline.bytes_sent[phase] - before.bytes_sent[phase];
+  }
+}
+
 void write_ranks(const h5::File& file, const std::string& group, std::span<const Record> ranks) {
   std::map<std::string, const RecordValue*> firsts;
   for (const Record& record : ranks) {
@@ -91,7 +102,7 @@ void write_attributes(const h5::File& file, const Record& attributes) {
 void write_results(const std::filesystem::path& path, const Results& results) {
   WholeFile whole(path);
   h5::File file = h5::File::create(whole.draft());
-  file.set_format(results_format, results_format_version);
+  file.set_format(results_format);
   write_attributes(file, results.attributes);
   file.write_string("/job", results.job);
   for_each_column(results.history,
@@ -107,6 +118,11 @@ std::string results_attribute(const std::filesystem::path& path, const std::stri
   } catch (const InputError&) {
     return "";
   }
+}
+
+bool is_false_start(const std::filesystem::path& results) {
+  return results_attribute(results, "status") == "failed" &&
+         h5::File::open(results).dataset("/steps/loss").elements() == 0;
 }
 
 }  // namespace sparsedist

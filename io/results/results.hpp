@@ -6,12 +6,10 @@
 
 #include "io/hdf5/file.hpp"
 #include "io/results/history.hpp"
+#include "lib/pipeline/timeline.hpp"
 #include "mpi/record.hpp"
 
 namespace sparsedist {
-
-inline constexpr const char* results_format = "sparsedist-results";
-inline constexpr int results_format_version = 1;
 
 struct Results {
   Record attributes;  ///< of the root; scalars only
@@ -22,6 +20,9 @@ struct Results {
   std::span<const Record> ranks;
 };
 
+/// Adds each phase's seconds, exposed seconds and bytes sent, less those that `before` had.
+void add_phases(Record& record, const Timeline& timeline, const Timeline& before = {});
+
 // The parts that other files share with results. `group` ends in a slash.
 void write_attributes(const h5::File& file, const Record& attributes);
 void write_ranks(const h5::File& file, const std::string& group, std::span<const Record> ranks);
@@ -31,5 +32,8 @@ void write_results(const std::filesystem::path& path, const Results& results);
 
 /// A root attribute of a results file, or nothing if the file or the attribute cannot be read.
 std::string results_attribute(const std::filesystem::path& path, const std::string& name);
+
+/// Whether the file tells of a run that failed before its first step.
+bool is_false_start(const std::filesystem::path& results);
 
 }  // namespace sparsedist

@@ -7,7 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "io/hdf5/whole_file.hpp"
+#include "io/files/whole_file.hpp"
+#include "io/results/results.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {
@@ -17,7 +18,7 @@ RunFolder::RunFolder(World& world, std::filesystem::path path) : path_(std::move
     take(world);
     remove_drafts();
     had_model_ = exists(model());
-    had_run_ = had_model_ || exists(results()) || exists(best());
+    had_run_ = had_model_ || exists(best()) || (exists(results()) && !is_false_start(results()));
   }
   broadcast(world, had_model_);
   broadcast(world, had_run_);
@@ -29,13 +30,11 @@ RunFolder::~RunFolder() {
 
 /// The system drops the lock when its holder dies, so a killed job leaves nothing to clean up.
 void RunFolder::take(World& world) {
-  std::error_code error;
-  create_directories(path_, error);
-  if (!error) {
-    lock_ = open((path_ / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (lock_ < 0) error.assign(errno, std::generic_category());
+  create_folder(path_);
+  lock_ = open((path_ / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (lock_ < 0) {
+    throw Error("{}: cannot write to this folder: {}", path_.string(), std::strerror(errno));
   }
-  if (error) throw Error("{}: cannot write to this folder: {}", path_.string(), error.message());
 
   // A job that was just killed may take a moment to go.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);

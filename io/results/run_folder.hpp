@@ -24,7 +24,7 @@ class RunFolder {
   std::filesystem::path cache() const { return path_ / "cache"; }
   std::filesystem::path events(int rank) const;
 
-  // As rank 0 found the folder, so that all ranks agree.
+  // As rank 0 found the folder, so that all ranks agree. A false start counts as no run.
   bool had_model() const { return had_model_; }
   bool had_run() const { return had_run_; }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "io/hdf5/whole_file.hpp"
+#include "io/files/text_file.hpp"
+#include "io/files/whole_file.hpp"
 #include "io/results/json.hpp"
-#include "io/results/text_file.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {

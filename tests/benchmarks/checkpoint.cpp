@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "io/hdf5/whole_file.hpp"
+#include "io/files/whole_file.hpp"
 #include "io/job/job.hpp"
 #include "io/model/model_file.hpp"
 #include "lib/kernels/runtime.hpp"

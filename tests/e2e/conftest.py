@@ -153,6 +153,11 @@ def read(path):
     return found
 
 
+def losses(sd, *settings, **options):
+    sd.train(*settings, flags=["--overwrite"], **options)
+    return read("run/results.h5")["steps/loss"].tolist()
+
+
 def state(path):
     """A model's weights and their state."""
     header = ("@", "job", "steps/", "eval/", "events/", "plan/", "data/", "progress/world_size")

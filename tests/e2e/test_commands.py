@@ -1,4 +1,4 @@
-"""eval, predict, plan and show."""
+"""eval, predict, vectors, plan and show."""
 
 import csv
 from pathlib import Path
@@ -95,6 +95,37 @@ def test_new_files_are_read_as_the_training_files_were(sd):
     sd.run("predict", "run/model.h5", "bare.txt", "--out", "bare.h5")
     sd.run("predict", "run/model.h5", "clicks.csv", "--out", "named.h5", "--set", "data.columns=")
     np.testing.assert_array_equal(read("bare.h5")["prediction"], read("named.h5")["prediction"])
+
+
+def test_a_model_of_text_reads_the_converted_file_too(sd):
+    sd.train()
+    sd.run("convert", "job.yaml", "--out", "clicks.h5")
+    sd.run("predict", "run/model.h5", "clicks.csv", "--out", "text.h5")
+    assert not sd.run("predict", "run/model.h5", "clicks.h5", "--out", "converted.h5").stderr
+    np.testing.assert_array_equal(read("text.h5")["prediction"], read("converted.h5")["prediction"])
+
+
+def test_a_model_of_synthetic_data_reads_files_of_its_columns(sd):
+    Path("job.yaml").write_text(
+        "data: {format: synthetic, synthetic: {samples: 200, dense: 1}, holdout: 0.2}\n"
+        "tables: {a: {rows: 50, dim: 4}}\nmodel: {bottom: [4], top: [1]}\ntrain: {batch: 16}\n"
+    )
+    sd.train()
+    sd.run("convert", "job.yaml", "--out", "drawn.h5")
+    drawn = read("drawn.h5")
+    rows = zip(drawn["label"], drawn["dense/I1"], drawn["ids/a"], strict=True)
+    Path("drawn.csv").write_text("label,I1,a\n" + "".join(f"{y},{x},{a}\n" for y, x, a in rows))
+
+    assert not sd.run("predict", "run/model.h5", "drawn.h5", "--out", "p.h5").stderr
+    sd.run("eval", "run/model.h5", "drawn.csv", ranks=2)
+    expected = exact_auc(drawn["label"], read("p.h5")["prediction"])
+    assert read("run/eval/results.h5")["eval/auc"][0] == pytest.approx(expected, abs=1e-4)
+
+    Path("ids.txt").write_text("7\n")
+    vectors = ["vectors", "run/model.h5", "a", "ids.txt", "--out", "v.h5"]
+    assert "--set tables.a.ids=modulo" in sd.run(*vectors).stderr
+    assert not sd.run(*vectors, "--set", "tables.a.ids=modulo").stderr
+    assert (read("v.h5")["vectors"] == read("run/model.h5")["tables/a/weights"][7]).all()
 
 
 def test_vectors_of_raw_ids(sd):

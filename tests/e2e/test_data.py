@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from conftest import only_message, read, run_from_manual
+from conftest import losses, only_message, read, run_from_manual
 
 CRITEO_JOB = """\
 data: {format: criteo, train: day.gz, dense: [I1, I2, I13]}
@@ -18,11 +18,6 @@ optimizer: {dense: {type: sgd, lr: 0.1}, tables: {type: sgd, lr: 0.1}}
 train: {batch: 16}
 checkpoint: {at_end: false}
 """
-
-
-def losses(sd, *settings, **options):
-    sd.train(*settings, flags=["--overwrite"], **options)
-    return read("run/results.h5")["steps/loss"].tolist()
 
 
 def test_every_format_gives_the_same_losses(sd):

@@ -56,6 +56,21 @@ def test_bad_input_touches_no_earlier_output(sd):
     assert snapshot() == before
 
 
+def test_a_run_that_never_starts_leaves_its_folder_free(sd):
+    sd.train("model.top=[4, 2]", ranks=2, status=2)
+    assert not Path("run/results.h5").exists()
+
+    sd.train("data.cache=job.yaml/cache", ranks=2, status=1)
+    results = read("run/results.h5")
+    assert results["@status"] == "failed" and "job.yaml/cache" in results["@error"]
+    assert "failed" in sd.run("show", "run/results.h5").stdout
+
+    sd.train()
+    before = snapshot()
+    sd.train("data.cache=job.yaml/cache", flags=["--overwrite"], status=1)
+    assert snapshot() == before
+
+
 def test_a_loss_that_overflows_never_reaches_a_checkpoint(sd):
     replace_line(1 + 4 * 16 + 12, "1,3,a,1e300")  # in rank 1's half of the fifth batch
     settings = ["data.shuffle=false", "data.dense.price=none", "checkpoint.every=2"]
@@ -66,6 +81,8 @@ def test_a_loss_that_overflows_never_reaches_a_checkpoint(sd):
     results = read("run/results.h5")
     assert results["@status"] == "failed" and "finite" in results["@error"]
     assert len(results["steps/loss"]) == 4
+    Path("run/model.h5").unlink()
+    assert "holds an earlier run" in only_message(sd.train(status=2))
 
 
 def test_weights_that_overflow_after_a_finite_loss_are_not_saved(sd):

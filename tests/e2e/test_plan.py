@@ -46,6 +46,10 @@ def test_bag_sizes_come_from_the_data(sd):
     assert re.search(r"tags +50 +4 +1.00 ", sd.run("plan", "job.yaml", "--no-data").stdout)
     assert sorted(path.name for path in Path().iterdir()) == ["clicks.csv", "job.yaml"]
 
+    Path("runs/job/cache").mkdir(parents=True)
+    sd.run("plan", "job.yaml")
+    assert "reusing 1 input" in sd.run("convert", "job.yaml").stdout
+
 
 def test_a_saved_plan_is_followed(sd):
     sd.run("plan", "job.yaml", "--ranks", 2, "--out", "plan.yaml", "--set", "plan=plan.yaml")

@@ -94,7 +94,9 @@ def test_the_page_is_whole_and_keeps_names_as_text(sd, package):
     write_two_runs(sd, package)
     assert_is_whole(Path("report.html").read_text())
     sd.run("eval", "untrained/model.h5", "--out", "evaluated")
-    report(package, "evaluated")
+    sd.train("data.cache=job.yaml/cache", out="failed", status=1)
+    report(package, "evaluated", "failed")
+    assert "Failed: " in Page(Path("report.html").read_text()).text
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")

@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import pytest
 import yaml
-from conftest import ENVIRONMENT, PROGRAM, ROOT, read
+from conftest import ENVIRONMENT, PROGRAM, ROOT, only_message, read
 
 STORED = ROOT / "tests/stored"
 MODELS = ["checkpoint", "fp32", "int8", "int4"]
@@ -145,3 +145,22 @@ def test_the_manual_names_all_that_the_files_hold(stored):
         for name in contents(file):
             path, _, attribute = name.partition("@")
             assert attribute in quoted if attribute else paths.fullmatch(path), name
+
+
+def test_a_newer_version_is_refused_by_name(sd):
+    for name in ("results.h5", "data.h5", "checkpoint.h5"):
+        with h5py.File(name, "r+") as file:
+            file.attrs["format_version"] = 99
+    plan = yaml.safe_load(Path("plan.yaml").read_text()) | {"format_version": 99, "new": "key"}
+    Path("plan.yaml").write_text(yaml.safe_dump(plan))
+
+    train = ["train", "job.yaml", "--set"]
+    for name, arguments in [
+        ("results.h5", ["show", "results.h5"]),
+        ("data.h5", ["show", "data.h5"]),
+        ("data.h5", [*train, "data.train=data.h5", "--set", "data.format=hdf5"]),
+        ("checkpoint.h5", ["eval", "checkpoint.h5"]),
+        ("plan.yaml", [*train, "plan=plan.yaml"]),
+    ]:
+        message = only_message(sd.run(*arguments, status=2))
+        assert all(words in message for words in (name, "is 99", "use a newer sparsedist"))

@@ -7,6 +7,7 @@
 #include "io/data/convert/data_writer.hpp"
 #include "io/data/read/source.hpp"
 #include "io/data/scramble.hpp"
+#include "io/files/whole_file.hpp"
 
 namespace sparsedist {
 namespace {
@@ -94,7 +95,7 @@ std::vector<Task> plan_tasks(Crew& crew, const std::vector<Input>& inputs, const
     if (is_readable_in_place(input, recipe)) {
       task.prepared = {input.path, input.path, Prepared::Origin::in_place};
     } else {
-      create_data_folder(folder);
+      create_folder(folder);
     }
     crew.report_progress();
   }
@@ -123,12 +124,6 @@ std::vector<int> assign_tasks(const std::vector<Task>& tasks, const std::vector<
 }
 
 }  // namespace
-
-void create_data_folder(const std::filesystem::path& folder) {
-  std::error_code error;
-  if (!folder.empty()) std::filesystem::create_directories(folder, error);
-  if (error) throw Error("{}: cannot create the folder: {}", folder.string(), error.message());
-}
 
 std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& inputs,
                                      const Recipe& recipe, const std::filesystem::path& folder) {

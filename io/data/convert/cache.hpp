@@ -28,7 +28,4 @@ struct Prepared {
 std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& inputs,
                                      const Recipe& recipe, const std::filesystem::path& folder);
 
-/// Creates the folder, if need be, with a message fit for the user if it cannot.
-void create_data_folder(const std::filesystem::path& folder);
-
 }  // namespace sparsedist

@@ -3,7 +3,7 @@
 #include "io/data/convert/data_writer.hpp"
 #include "io/data/convert/spill.hpp"
 #include "io/data/read/source.hpp"
-#include "io/hdf5/whole_file.hpp"
+#include "io/files/whole_file.hpp"
 
 namespace sparsedist {
 namespace {

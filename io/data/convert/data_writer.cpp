@@ -34,7 +34,7 @@ void store_report(const h5::File& file, const Report& report) {
 void create_data_file(const std::filesystem::path& path, const Recipe& recipe, const Extent& extent,
                       const Census& census, const Report& report) {
   h5::File file = h5::File::create(path);
-  file.set_format(data_format_name, data_format_version);
+  file.set_format(data_format);
   store_report(file, report);
   file.write_fixed_strings("/conversion/label_rule", std::array{recipe.label_rule()}, {});
   const h5::Shape shape{extent.samples};

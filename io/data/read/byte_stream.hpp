@@ -1,39 +1,35 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <string>
 
 #include "io/data/raw_file.hpp"
-
-struct archive;
 
 namespace sparsedist {
 
 /// The bytes of a file, decompressed if it is gzip, zstd, bzip2 or xz; or of a zip file's member.
 class ByteStream {
  public:
+  /// Gives up to `count` more bytes of a compressed file, and 0 at its end.
+  using Decoder = std::function<std::int64_t(char* bytes, std::int64_t count)>;
+
   explicit ByteStream(const std::string& path);
   ByteStream(const std::string& zip_path, const std::string& member);
 
   const std::string& name() const { return name_; }
-  bool is_compressed() const { return archive_ != nullptr; }
+  bool is_compressed() const { return decoder_ != nullptr; }
 
   /// Returns how many bytes it read: fewer than asked only at the end. In a compressed stream,
   /// `position` must not lie before the end of the last read.
   std::int64_t read(std::int64_t position, void* bytes, std::int64_t count);
 
  private:
-  struct Closer {
-    void operator()(archive* opened) const;
-  };
-
   std::int64_t decompress(void* bytes, std::int64_t count);
-  [[noreturn]] void fail() const;
 
   std::string name_;
   RawFile file_;
-  std::unique_ptr<archive, Closer> archive_;
+  Decoder decoder_;
   std::int64_t decompressed_ = 0;
   bool at_end_ = false;
 };

@@ -149,6 +149,21 @@ bool RowReader::row_is_blank() const {
   return std::ranges::all_of(cells(), [](std::string_view cell) { return trim(cell).empty(); });
 }
 
+bool RowReader::visit_rows(std::int64_t line,
+                           const std::function<bool(std::span<const std::string_view>)>& visit) {
+  for (;; line += lines_) {
+    forget_before(position_);
+    const Outcome outcome = next_row();
+    if (outcome == Outcome::end) return true;
+    try {
+      if (outcome != Outcome::row) throw InputError("{}", describe(outcome));
+      if (!row_is_blank() && !visit(cells())) return false;
+    } catch (const InputError& error) {
+      throw InputError("{}:{}: {}", stream_.name(), line, error.what());
+    }
+  }
+}
+
 std::string describe(RowReader::Outcome outcome) {
   using enum RowReader::Outcome;
   switch (outcome) {

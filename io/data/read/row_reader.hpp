@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -38,6 +39,11 @@ class RowReader {
   /// How many lines the last row took.
   std::int64_t lines() const { return lines_; }
   bool row_is_blank() const;
+
+  /// Shows `visit` the cells of each remaining row that is not blank, while it returns true.
+  /// Returns whether the text ended. Any refusal gets its place; the next row is on `line`.
+  bool visit_rows(std::int64_t line,
+                  const std::function<bool(std::span<const std::string_view>)>& visit);
 
  private:
   template <class Scan>

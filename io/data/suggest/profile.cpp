@@ -47,24 +47,12 @@ Profile profile_inputs(const std::vector<Input>& inputs, const std::string& labe
   Profile profile{.label = header.label};
   for (const std::string& name : header.names) profile.columns.push_back({name});
   const std::int64_t begin = reader.position();
-  bool is_at_end = header.names.empty();
-  for (std::int64_t line = header.lines + 1;
-       !is_at_end && profile.rows * std::ssize(header.names) < most_sampled_cells &&
-       reader.position() - begin < most_sampled_bytes;
-       line += reader.lines()) {
-    reader.forget_before(reader.position());
-    const RowReader::Outcome outcome = reader.next_row();
-    is_at_end = outcome == RowReader::Outcome::end;
-    try {
-      if (!is_at_end && outcome != RowReader::Outcome::row)
-        throw InputError("{}", describe(outcome));
-      if (is_at_end || reader.row_is_blank()) continue;
-      header.check_width(reader.cells());
-    } catch (const InputError& error) {
-      throw InputError("{}:{}: {}", input.path, line, error.what());
-    }
-    add_to_profile(reader.cells(), parser, profile);
-  }
+  const bool is_at_end = reader.visit_rows(header.lines + 1, [&](auto cells) {
+    header.check_width(cells);
+    add_to_profile(cells, parser, profile);
+    return profile.rows * std::ssize(header.names) < most_sampled_cells &&
+           reader.position() - begin < most_sampled_bytes;
+  });
   if (profile.rows == 0) throw InputError("{}: it holds no samples", input.path);
 
   double all_bytes = 0;

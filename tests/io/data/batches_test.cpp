@@ -93,6 +93,7 @@ TEST_F(Batches, AStepDependsOnlyOnSeedEpochAndStep) {
 
 TEST_F(Batches, DataLargerThanTheWindowsKeepsEachSampleWhole) {
   spec = {.format = DataFormat::synthetic,
+          .dense = {{"I1"}},
           .features = {{.table = "t", .column = "t", .rows = 1000, .ids_per_sample = 4000}},
           .synthetic = {.samples = 1000, .dense = 1}};
   const auto in_order = samples();
@@ -190,6 +191,7 @@ TEST_F(Batches, StandardStatisticsComeFromTheTrainingRows) {
 
 TEST_F(Batches, SyntheticIdsFollowAPowerLawAndTellOfTheLabel) {
   spec = {.format = DataFormat::synthetic,
+          .dense = {{"I1"}, {"I2"}},
           .features = {{.table = "t", .column = "t", .rows = 1000}},
           .synthetic = {.samples = 20'000, .dense = 2, .zipf = 1}};
   std::map<std::uint64_t, std::pair<int, double>> uses;

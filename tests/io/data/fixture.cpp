@@ -115,7 +115,7 @@ std::string DataTest::write_data_set(const std::string& name,
   test_world().barrier();
   if (test_world().is_root()) {
     h5::File file = h5::File::create(folder / name);
-    file.set_format("sparsedist-data", 1);
+    file.set_format(data_format);
     fill(file);
     file.close();
   }

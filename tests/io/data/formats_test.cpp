@@ -134,7 +134,9 @@ TEST_F(Formats, ADataSetOfTheWrongShapeIsRefused) {
                          file.write("/ids/id", std::vector{1., 2.});
                        }),
                        {"/ids/id must hold integers"}));
-  EXPECT_TRUE(mentions(refusal_with([](auto& file) { file.set_format("sparsedist-data", 2); }),
+  EXPECT_TRUE(mentions(refusal_with([](auto& file) {
+                         file.set_format({data_format.name, 2});
+                       }),
                        {"format_version is 2"}));
   EXPECT_TRUE(mentions(refusal_with([](auto& file) {
                          file.write("/ids/id", Integers{1, 2});

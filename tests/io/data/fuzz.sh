@@ -15,7 +15,7 @@ for source in "$root"/io/data/read/*.cpp "$root/tests/io/data/fuzz_main.cpp"; do
     [[ $source == */parquet_[cs]*.cpp ]] || sources+=("$source")
 done
 printf '#include "%s"\n' "${sources[@]}" >all.cpp
-read -ra libraries <<<"$(pkg-config --cflags --libs hdf5-openmpi ompi-c libarchive fmt)"
+read -ra libraries <<<"$(pkg-config --cflags --libs hdf5-openmpi ompi-c libarchive zlib fmt)"
 clang++-16 -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all -DOMPI_SKIP_MPICXX -I"$root" all.cpp "${libraries[@]}" -o fuzz
 

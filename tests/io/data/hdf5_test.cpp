@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include "io/hdf5/whole_file.hpp"
+#include "io/files/whole_file.hpp"
 #include "tests/io/data/fixture.hpp"
 
 namespace sparsedist {

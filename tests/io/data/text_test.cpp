@@ -192,6 +192,12 @@ TEST_F(Text, CompressedFilesAreReadUnlessTruncated) {
   }
 }
 
+TEST_F(Text, AGzipFileMustMatchItsChecksum) {
+  std::string bytes = compressed(counting(3000), "gzip");
+  bytes[bytes.size() - 8] ^= 1;  // the checksum and the length end the file
+  EXPECT_TRUE(mentions(refusal_of(bytes), {"in.csv", "fails gzip's check"}));
+}
+
 TEST_F(Text, GlobsExpandInNaturalOrder) {
   for (const int day : {1, 2, 10}) {
     write(fmt::format("logs [old]/day_{}.gz", day), compressed(counting(1, day), "gzip"));

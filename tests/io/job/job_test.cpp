@@ -205,6 +205,13 @@ TEST(Job, StoredTablesStillFollowEmbedding) {
   EXPECT_EQ(job.tables[1].sharding, Sharding::table_wise);
 }
 
+TEST(Job, SyntheticColumnsAreFilledInEvenWhereAStoredJobListsNone) {
+  const Strings synthetic = {"data={format: synthetic, synthetic: {samples: 9, dense: 2}}"};
+  const Job job = parsed(synthetic);
+  EXPECT_EQ(job.data.dense.at(1).name, "I2");
+  EXPECT_NO_THROW(check_resumable(job, parsed({synthetic[0], "data.dense={}"}), "model.h5"));
+}
+
 TEST(Job, ResumingRefusesAnotherModelByName) {
   const auto resumed = [](const Strings& settings) {
     return message_of([&] { check_resumable(parsed(settings), parsed(), "model.h5"); });

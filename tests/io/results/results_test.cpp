@@ -8,7 +8,7 @@
 
 #include "io/events/sinks.hpp"
 #include "io/hdf5/file.hpp"
-#include "io/results/predictions.hpp"
+#include "io/results/csv.hpp"
 #include "tests/io/shared_folder.hpp"
 
 namespace sparsedist {

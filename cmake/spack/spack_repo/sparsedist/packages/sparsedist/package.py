@@ -33,6 +33,7 @@ class Sparsedist(CMakePackage, CudaPackage):
     depends_on("fmt@9")
     depends_on("yaml-cpp")
     depends_on("libarchive")
+    depends_on("zlib-api")
     depends_on("arrow+parquet", when="+parquet")
     depends_on("kokkos@3.4:4+pic cxxstd=20")
 

@@ -24,6 +24,9 @@ class WholeFile {
   std::filesystem::path draft_;
 };
 
+/// Creates a folder and those above it, if need be. An empty path is the current folder.
+void create_folder(const std::filesystem::path& folder);
+
 /// Brings what this host has written to a file or folder to the disk.
 void sync_to_disk(const std::filesystem::path& path);
 

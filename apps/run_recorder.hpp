@@ -9,6 +9,10 @@
 
 namespace sparsedist {
 
+/// Until a RunRecorder takes over, a failure leaves results that give its cause. Bad input leaves
+/// none, and an earlier run's files are not touched.
+void record_false_start(const Session& session, const RunFolder& folder);
+
 /// Keeps a training run's history, and writes its files. While it lives, a job that fails still
 /// leaves results. Its writing functions are collective, and need a flushed pipeline.
 class RunRecorder {

@@ -1,4 +1,4 @@
-#include "io/results/text_file.hpp"
+#include "io/files/text_file.hpp"
 
 #include <cerrno>
 #include <cstring>

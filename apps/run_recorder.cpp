@@ -1,4 +1,4 @@
-#include "apps/recorder.hpp"
+#include "apps/run_recorder.hpp"
 
 #include <algorithm>
 
@@ -7,6 +7,18 @@
 #include "mpi/run_on_ranks.hpp"
 
 namespace sparsedist {
+
+void record_false_start(const Session& session, const RunFolder& folder) {
+  if (folder.had_run()) return;
+  // With copies of all that it needs, since an exception unwinds the command before it is called.
+  session.world().on_failure([path = folder.results(), job = to_yaml(session.job().as_run),
+                              attributes = session.attributes("train")](
+                                 Status status, const std::string& message) mutable {
+    if (status == Status::bad_input) return;
+    attributes.insert({{"status", "failed"}, {"error", message}});
+    write_results(path, {attributes, job, History{}, {}});
+  });
+}
 
 RunRecorder::RunRecorder(Session& session, const RunFolder& folder, const Data& data, Model& model,
                          History history, bool resumes)
@@ -80,13 +92,7 @@ Record RunRecorder::own_record(const Timeline& timeline) const {
   record["samples"] = samples_;
   record["loss"] = losses_;
   record["step_seconds"] = step_seconds_;
-  for (int i = 0; i < phase_count; ++i) {
-    const auto phase = static_cast<Phase>(i);
-    const std::string name = name_of(phase);
-    record["phase_seconds/" + name] = timeline.seconds[phase];
-    record["exposed_seconds/" + name] = timeline.exposed_seconds[phase];
-    record["bytes_sent/" + name] = timeline.bytes_sent[phase];
-  }
+  add_phases(record, timeline);
   return record;
 }
 

@@ -1,4 +1,4 @@
-#include "io/hdf5/whole_file.hpp"
+#include "io/files/whole_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -35,6 +35,12 @@ void WholeFile::commit() {
   fs::rename(draft_, target_, error);
   if (error) throw Error("{}: cannot write the file: {}", target_.string(), error.message());
   sync_to_disk(folder_of(target_));
+}
+
+void create_folder(const fs::path& folder) {
+  std::error_code error;
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) throw Error("{}: cannot create the folder: {}", folder.string(), error.message());
 }
 
 void sync_to_disk(const fs::path& path) {

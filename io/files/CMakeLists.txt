@@ -1,0 +1,2 @@
+add_library(sparsedist_files STATIC text_file.cpp whole_file.cpp)
+target_link_libraries(sparsedist_files PUBLIC sparsedist_options)

@@ -1,0 +1,58 @@
+"""A job's keys reach the run. What each computes is tested in tests/lib and tests/io."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import losses, read
+
+
+@pytest.mark.parametrize(
+    ("setting", "first_changed_step"),
+    [
+        ("train.seed=1", 0),
+        ("train.precision=bf16", 0),
+        ("data.shuffle=false", 0),
+        ("data.holdout_by=hash", 0),
+        ("data.weight=price", 0),
+        ("data.dense.price=log", 0),
+        ("tables.tags.pooling=sum", 0),
+        ("model.dropout=0.5", 0),
+        ("optimizer.dense.weight_decay=0.5", 1),
+        ("optimizer.tables.weight_decay=0.5", 1),
+        ("optimizer.warmup_steps=4", 1),
+        ("optimizer.clip_norm=1e-9", 1),
+        ("optimizer.decay={start: 3, steps: 4}", 5),
+        ("pipeline={schedule: semi_sync, stale_after: 4}", 5),
+    ],
+)
+def test_a_key_changes_the_losses_from_the_step_that_it_should(sd, setting, first_changed_step):
+    changed = np.flatnonzero(np.not_equal(losses(sd), losses(sd, setting)))
+    assert changed[0] == first_changed_step
+
+
+def test_the_keys_of_reading_make_an_odd_file_the_clean_one(sd):
+    header, *rows = Path("clicks.csv").read_text().splitlines()
+    odd = ["a title", "and another", "a bad row"]
+    for row in rows:
+        clicked, user, tags, price = row.split(",")
+        odd.append(":".join([("skip", "buy")[int(clicked)], user, tags or "?", price]))
+    Path("odd_1.txt").write_text("\n".join(odd))
+    settings = [
+        "data.train=odd_*.txt",
+        "data.delimiter=':'",
+        f"data.columns=[{header}]",
+        "data.skip_rows=2",
+        "data.max_bad_rows=1",
+        "data.missing='?'",
+        "data.label.positive=[buy]",
+        "data.cache=converted",
+        "tables.user.ids=modulo",
+    ]
+    assert losses(sd, *settings) == losses(sd)
+    assert len(list(Path("converted").iterdir())) == 1
+
+
+def test_results_name_the_slurm_job(sd):
+    sd.train("train.steps=0", SLURM_JOB_ID="1234")
+    assert read("run/results.h5")["@slurm_job_id"] == "1234"
