@@ -4,12 +4,19 @@
 #include "apps/console.hpp"
 #include "apps/outputs.hpp"
 #include "apps/stored_model.hpp"
+#include "io/data/read/input.hpp"
 #include "io/results/predictions.hpp"
 #include "lib/pipeline/pipeline.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {
 namespace {
+
+std::vector<std::string> files_read(const PredictOptions& options, const Job& job) {
+  std::vector<std::string> paths = {options.model};
+  for (const Input& input : find_inputs(job.data, job.data.eval)) paths.push_back(input.path);
+  return paths;
+}
 
 /// Every rank's probabilities on rank 0. A batch's samples are in rank order, so in input order.
 std::vector<float> gather_probabilities(World& world, std::span<const float> logits) {
@@ -29,8 +36,7 @@ Status predict_command(World& world, const PredictOptions& options) {
   check_prediction_output(options.out, options.copy);
   const ModelFile file(options.model);
   const Job job = job_of(file, options.settings, options.data);
-  prepare_output(options.out, {&options.model, 1});
-  prepare_output(options.out, options.data);
+  if (world.is_root()) prepare_output(options.out, files_read(options, job));
 
   Session session(world, job);
   const ScratchFolder cache(world, options.out);
@@ -39,8 +45,9 @@ Status predict_command(World& world, const PredictOptions& options) {
   const auto model = load_for_inference(session, file, data);
 
   std::unique_ptr<PredictionWriter> writer;
-  if (world.is_root())
+  if (world.is_root()) {
     writer = make_prediction_writer(options.out, data.eval_samples, options.copy);
+  }
   std::int64_t written = 0;
   const auto write_batch = [&](const StepReport& report) {
     const std::vector<float> probabilities = gather_probabilities(world, report.logits);

@@ -5,8 +5,7 @@ add_library(sparsedist_data STATIC
   load/batches.cpp load/loader.cpp load/sample_reader.cpp load/sample_set.cpp load/selection.cpp
   load/shuffle.cpp load/stream_windows.cpp
   read/byte_stream.cpp read/cells.cpp read/hdf5_source.cpp read/header.cpp read/id_list.cpp
-  read/input.cpp
-  read/npy_array.cpp read/npy_source.cpp read/row_reader.cpp read/source.cpp
+  read/input.cpp read/npy_array.cpp read/npy_source.cpp read/row_reader.cpp read/source.cpp
   read/synthetic_source.cpp read/text_source.cpp
   suggest/profile.cpp suggest/roles.cpp)
 target_include_directories(sparsedist_data SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

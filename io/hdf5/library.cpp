@@ -11,7 +11,9 @@ namespace {
 std::string innermost_cause() {
   std::string cause;
   const auto keep_first = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
-    if (depth == 0 && error->desc) *static_cast<std::string*>(text) = error->desc;
+    if (depth > 0 || !error->desc) return 0;
+    *static_cast<std::string*>(text) =
+        error->maj_num == H5E_PLUGIN ? "its compression needs a plug-in; use gzip" : error->desc;
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);

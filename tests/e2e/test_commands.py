@@ -30,6 +30,7 @@ def test_eval_and_predict_refuse_to_replace_what_matters(sd):
         (["eval", "run/model.h5", "--set", "tables.user.ids=hash"], "tables.user.ids"),
         (["predict", "run/model.h5", "clicks.csv", "--out", "run/model.h5"], "would replace"),
         (["predict", "run/model.h5", "clicks.csv", "--out", "./clicks.csv"], "would replace"),
+        (["predict", "run/model.h5", "c*.csv", "--out", "clicks.csv"], "would replace"),
         (["predict", "run/model.h5", "clicks.csv", "--out", "p.txt"], ".csv or .h5"),
         (["predict", "run/model.h5", "clicks.csv", "--out", "p.csv", "--copy", "nope"], "nope"),
     ]:

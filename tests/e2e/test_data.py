@@ -69,6 +69,15 @@ def test_the_manuals_data_set_trains(sd):
     assert not Path("run/cache").exists()
 
 
+def test_compression_that_only_h5py_has_is_named(sd):
+    run_from_manual("sparsedist-data")
+    with h5py.File("clicks.h5", "r+") as file:
+        del file["ids/user"]
+        file.create_dataset("ids/user", data=np.zeros((3, 500), int), compression="lzf")
+    message = only_message(sd.train("data.format=hdf5", "data.train=clicks.h5", status=2))
+    assert re.search("clicks.h5: cannot read /ids/user: .*(compression|lzf)", message)
+
+
 def test_convert_fills_the_cache_that_train_reuses(sd):
     assert "160 samples to train on" in sd.run("convert", "job.yaml", ranks=2).stdout
     assert "reusing 1 input" in sd.run("train", "job.yaml").stdout

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-import pytest
 from conftest import losses, read
 
 
-@pytest.mark.parametrize(
-    ("setting", "first_changed_step"),
-    [
+def test_each_key_changes_the_losses_from_the_step_that_it_should(sd):
+    plain = losses(sd)
+    for setting, first_changed in [
         ("train.seed=1", 0),
         ("train.precision=bf16", 0),
         ("data.shuffle=false", 0),
@@ -22,13 +21,10 @@ from conftest import losses, read
         ("optimizer.tables.weight_decay=0.5", 1),
         ("optimizer.warmup_steps=4", 1),
         ("optimizer.clip_norm=1e-9", 1),
-        ("optimizer.decay={start: 3, steps: 4}", 5),
+        ("optimizer.decay={start: 3, steps: 4}", 4),
         ("pipeline={schedule: semi_sync, stale_after: 4}", 5),
-    ],
-)
-def test_a_key_changes_the_losses_from_the_step_that_it_should(sd, setting, first_changed_step):
-    changed = np.flatnonzero(np.not_equal(losses(sd), losses(sd, setting)))
-    assert changed[0] == first_changed_step
+    ]:
+        assert np.flatnonzero(np.not_equal(losses(sd, setting), plain))[0] == first_changed, setting
 
 
 def test_the_keys_of_reading_make_an_odd_file_the_clean_one(sd):

@@ -68,9 +68,10 @@ def write_two_runs(sd, package):
 def assert_is_whole(text):
     page = Page(text)
     assert not page.tags & {"script", "b", "link"}
-    for words in (AWKWARD, "<script>", "untrained", "Stragglers", "Plan", "dense_backward"):
+    for words in (AWKWARD, "<script>", "untrained", "Stragglers", "Plan"):
         assert words in page.text
-    assert {"Training loss", "AUC", "Rows evicted"} <= page.images.keys()
+    figures = {"Training loss", "AUC", "Rows evicted", "Work, and waits that no work covered"}
+    assert figures <= page.images.keys()
     for source in page.images.values():
         svg = base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
         assert ElementTree.fromstring(svg).tag.endswith("svg")

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from conftest import ENVIRONMENT, ROOT, assert_same_model, read, write_clicks
+from conftest import ENVIRONMENT, ROOT, as_flags, assert_same_model, read, write_clicks
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])
@@ -138,6 +138,15 @@ def test_a_terminal_gets_a_progress_bar(sd):
         shown += os.read(screen, 4096)
     os.close(screen)
     assert b"\r\033[K[" in shown
+
+
+def test_a_log_gets_no_bar_through_mpirun_and_a_wrapper(sd):
+    *launcher, program = sd.command([], 2)
+    wrapper = ["sh", "-c", '"$@"; exit $?', "sh"]
+    endless = as_flags(["train.epochs=1e8", "train.eval_every=1e9", "train.time_limit=2s"])
+    command = [*launcher, *wrapper, program, "train", "job.yaml", *endless]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, timeout=120, check=False)
+    assert b"stopped after" in done.stdout and b"\033" not in done.stdout
 
 
 def test_the_trace_has_a_track_for_each_rank_and_lane(sd):
