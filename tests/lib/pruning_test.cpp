@@ -5,6 +5,9 @@
 
 #include "lib/events/event_log.hpp"
 #include "lib/metrics/evaluate.hpp"
+#include "lib/pipeline/executor.hpp"
+#include "mpi/collectives.hpp"
+#include "tests/lib/support/meter.hpp"
 #include "tests/lib/support/reference.hpp"
 #include "tests/test_world.hpp"
 
@@ -104,6 +107,30 @@ TEST(Pruning, LogsEachPassOnce) {
   EXPECT_EQ(passes, "warm_up@1 warm_up@2 eviction@3 eviction@6 eviction@9 ");
   EXPECT_GT(evicted["user"], 20);
   EXPECT_GT(evicted["item"], 1);
+}
+
+// Logging waits for the other ranks' hosts: see Transport for why that could deadlock on GPUs.
+TEST(Pruning, RanksLogAPassOnlyOnceAllHaveStartedTheSameExchanges) {
+  const Experiment experiment = drifting(Sharding::row_wise, "sparse_dist");
+  Meter meter;
+  const auto model = build_model(experiment, meter);
+  SampleSource source(experiment);
+  EventLog events;
+  const auto compare_ranks = [&](const StepReport& report) {
+    if (report.step != 0) return;  // which a pass follows
+    EXPECT_EQ(all_gather(test_world(), meter.operations),
+              std::vector(test_world().size(), meter.operations));
+  };
+  // Rank 0 runs ahead with the later batches' ids, and the others lag with them.
+  const Phase slow = test_world().is_root() ? Phase::dense_optimizer_step : Phase::input_post_proc;
+  const auto hold_back = [&](StepTasks&, Executor& executor) {
+    executor.delay = [&, polls = 0](const Task& task) mutable {
+      return task.phase == slow && ++polls % 200 != 0;
+    };
+  };
+  Pipeline pipeline(*model, source,
+                    {.on_step = compare_ranks, .events = &events, .inspect = hold_back});
+  for (int step = 0; step < 2; ++step) pipeline.step();
 }
 
 TEST(Pruning, RefusesAReplicatedTable) {

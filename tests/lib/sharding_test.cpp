@@ -8,7 +8,7 @@
 #include "lib/sharding/layout.hpp"
 #include "lib/sharding/planner.hpp"
 #include "mpi/collectives.hpp"
-#include "tests/lib/support/experiment.hpp"
+#include "tests/lib/support/meter.hpp"
 #include "tests/test_world.hpp"
 
 namespace sparsedist::testing {
@@ -118,25 +118,6 @@ TEST(Sharding, APrunedTablesColumnShardsAllEvictTheSameIds) {
   expect_matches_reference(experiment);
 }
 
-/// Counts the vectors and gradients between this rank and one other.
-struct Meter : Transport {
-  Transport& inner = test_transport();
-  int peer = 0;
-  std::size_t bytes = 0;
-
-  std::string_view name() const override { return inner.name(); }
-  Request all_to_all(Channel channel, Stream stream, std::span<const Block> send,
-                     std::span<const Block> receive) override {
-    if (channel == Channel::embeddings) bytes += send[peer].size() + receive[peer].size();
-    return inner.all_to_all(channel, stream, send, receive);
-  }
-  Request all_reduce(Channel channel, Stream stream, std::span<float> values) override {
-    return inner.all_reduce(channel, stream, values);
-  }
-  bool finish(Request request) override { return inner.finish(request); }
-  void progress() override { inner.progress(); }
-};
-
 TEST(Sharding, OneVectorABagAndOneGradientCrossBetweenNodes) {
   if (test_world().size() < 3) GTEST_SKIP() << "needs a node of two ranks, and another node";
   Experiment experiment = small_dlrm(8);
@@ -152,8 +133,9 @@ TEST(Sharding, OneVectorABagAndOneGradientCrossBetweenNodes) {
   Pipeline pipeline(*model, source, {});
   while (pipeline.step()) {
   }
-  const std::size_t crossed = all_reduce(test_world(), test_world().rank() == 1 ? 0 : meter.bytes,
-                                         [](std::size_t& sum, std::size_t other) { sum += other; });
+  const std::size_t crossed =
+      all_reduce(test_world(), test_world().rank() == 1 ? 0 : meter.vector_bytes,
+                 [](std::size_t& sum, std::size_t other) { sum += other; });
   constexpr std::size_t bags = 2 * 4;  // of rank 1
   EXPECT_EQ(crossed, 2 * bags * 8 * sizeof(float));
 }
