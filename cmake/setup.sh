@@ -7,6 +7,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 backend=cpu
 parquet=no
+sanitizer=
 cmake_options=()
 
 build_packages=(
@@ -95,6 +96,8 @@ build() {
     elif [[ ! -f $build_dir/CMakeCache.txt ]]; then
         options+=(-DSPARSEDIST_TESTS=OFF)
     fi
+    if [[ $sanitizer ]]; then build_dir=$root/build-$sanitizer; fi
+    if [[ $sanitizer == thread ]]; then targets=(test_data); fi
 
     install_missing "${packages[@]}"
     export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}
@@ -108,6 +111,6 @@ build() {
     if command -v ccache >/dev/null; then
         export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
     fi
-    cmake -S "$root" --preset "$backend" --log-level=WARNING "${options[@]}" >/dev/null
+    cmake -S "$root" --preset "${sanitizer:-$backend}" --log-level=WARNING "${options[@]}" >/dev/null
     cmake --build "$build_dir" --target "${targets[@]}"
 }

@@ -4,14 +4,20 @@ set -euo pipefail
 # shellcheck source=cmake/setup.sh
 . "$(dirname "$0")/../cmake/setup.sh"
 
-usage="usage: tests/run.sh [--cuda] [--slurm] [--parquet] [-- CTEST-OPTION...]
-  --cuda     test the CUDA build; tests that need a GPU are skipped without one
-  --slurm    also install Slurm's daemons, without which the cluster tests are skipped
-  --parquet  also build and test the Parquet reader; micromamba fetches Apache Arrow"
+usage="usage: tests/run.sh [--cuda | --sanitize KIND] [--slurm] [--parquet] [-- CTEST-OPTION...]
+  --cuda      test the CUDA build; tests that need a GPU are skipped without one
+  --sanitize  address: test for bad accesses, leaks and undefined behaviour, in build-address;
+              thread: test the loader for races, in build-thread
+  --slurm     also install Slurm's daemons, without which the cluster tests are skipped
+  --parquet   also build and test the Parquet reader; micromamba fetches Apache Arrow"
 
 while (($# > 0)); do
     case $1 in
     --cuda) backend=cuda ;;
+    --sanitize)
+        [[ ${2:-} == address || ${2:-} == thread ]] || die "--sanitize takes address or thread" 2
+        sanitizer=$2 && shift
+        ;;
     --slurm) test_packages+=(slurm-wlm munge iproute2 procps) ;;
     --parquet) parquet=yes ;;
     -h | --help) echo "$usage" && exit ;;
@@ -20,6 +26,8 @@ while (($# > 0)); do
     esac
     shift
 done
+[[ $backend == cpu || ! $sanitizer ]] || die "the sanitizers are for the CPU build" 2
 
 build tests
-ctest --test-dir "$build_dir" --output-on-failure --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" "$@"
+cd "$root"
+ctest --preset "${sanitizer:-$backend}" --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" "$@"

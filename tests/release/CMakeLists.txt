@@ -23,5 +23,9 @@ add_library(example_objects OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/apps/e
 target_link_libraries(example_objects PRIVATE sparsedist::sparsedist)
 target_compile_definitions(example_objects PRIVATE EXAMPLE_JOB="")
 
+if(SPARSEDIST_SANITIZE)
+  sparsedist_skipped_test(install "a user's program cannot load a library built with sanitizers")
+  return()
+endif()
 sparsedist_pytest(install test_install.py ENVIRONMENT
   BUILD_DIR=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} CXX=${CMAKE_CXX_COMPILER})
