@@ -5,7 +5,9 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/sparsedist)
 set(generated ${PROJECT_BINARY_DIR}/install)
 
 # The program and the library, which go on finding the libraries of modules, CUDA and Arrow.
-set_target_properties(sparsedist sparsedist_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# A run path that changed at installation would be padded with "", which means the current folder.
+set_target_properties(sparsedist sparsedist_library PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS sparsedist)
 install(TARGETS sparsedist_library EXPORT public INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY apps/library/include/sparsedist TYPE INCLUDE)
