@@ -2,9 +2,10 @@
 
 #include "apps/library/recording.hpp"
 #include "apps/library/world_state.hpp"
+#include "apps/outputs.hpp"
+#include "apps/stored_model.hpp"
 #include "apps/trainer.hpp"
 #include "io/job/changes.hpp"
-#include "io/model/model_file.hpp"
 
 namespace sparsedist::v1 {
 namespace {
@@ -26,7 +27,7 @@ struct Pipeline::State {
         job(job_with_model(options, model_to_come)),
         session(world, job) {
     std::optional<ModelFile> origin;
-    DataOptions reading{.default_cache = "runs" / options.job.stem() / "cache"};
+    DataOptions reading{.default_cache = default_run_folder(options.job) / "cache"};
     if (!job.train.init_from.empty()) {
       origin.emplace(job.train.init_from).refuse_compact("training needs the full model");
       reading.fitted = origin->header().dense;
@@ -35,6 +36,7 @@ struct Pipeline::State {
     if (options.model) {
       const Yaml traced = Recording::of_model(options.model, data.schema, job.tables);
       job = job_with_model(options, to_yaml(traced, true));
+      for (NodeSpec& node : job.model.graph) node.place.clear();  // nobody typed a --set
     }
     build_model(origin);
     start_pipeline();
@@ -46,10 +48,7 @@ struct Pipeline::State {
     }
     model =
         session.build(session.trace(data), {.optimizers = job.optimizers, .initialize = !origin});
-    if (origin) {
-      origin->load(session.world(), model->state());
-      model->restored(0, origin->header().updates);
-    }
+    if (origin) load_state(session, *origin, *model, 0);
     history.plan = PlanRows::of(*model);
   }
 
