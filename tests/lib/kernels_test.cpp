@@ -2,12 +2,17 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <bit>
+#include <random>
 
 #include "lib/kernels/element.hpp"
 #include "lib/kernels/kernel_set.hpp"
 #include "lib/kernels/random.hpp"
+#include "lib/kernels/sort.hpp"
+#include "lib/upload.hpp"
 #include "tests/lib/support/experiment.hpp"
+#include "tests/test_world.hpp"
 
 namespace sparsedist::testing {
 namespace {
@@ -23,7 +28,7 @@ void expect_sets_agree(const Experiment& experiment, double loss_tolerance,
 }
 
 TEST(Kernels, AgreeAtEveryWidth) {
-  for (const int dim : {1, 3, 16, 17, 32, 64, 100, 128, 1030}) {
+  for (const int dim : {1, 3, 16, 17, 32, 56, 64, 100, 128, 1030}) {
     for (const Precision precision : {Precision::fp32, Precision::bf16}) {
       SCOPED_TRACE(std::to_string(dim) + ", " + name_of(precision));
       Experiment experiment = small_dlrm(dim);
@@ -48,7 +53,7 @@ TEST(Kernels, AgreeOnMixedWidthsWhoseRowsAreMisaligned) {
 }
 
 TEST(Kernels, AgreeOnManyFeatures) {
-  for (const int features : {8, 17, 33}) {
+  for (const int features : {6, 8, 13, 17, 33}) {
     Experiment experiment = small_dlrm(5);
     while (std::ssize(experiment.schema.features) < features) {
       experiment.schema.features.push_back(
@@ -58,6 +63,39 @@ TEST(Kernels, AgreeOnManyFeatures) {
     experiment.optimizers.dense.type = OptimizerType::sgd;
     experiment.steps = 1;
     expect_sets_agree(experiment, 1e-5, 1e-4);
+  }
+}
+
+TEST(Kernels, AgreeOnBagsLongerThanThePrefetchDistance) {
+  for (const int dim : {5, 16, 64}) {
+    Experiment experiment = small_dlrm(dim);
+    experiment.tables[0].rows = 1000;
+    experiment.optimizers.dense.type = OptimizerType::sgd;
+    experiment.draw_samples(9, 101);
+    experiment.steps = 1;
+    expect_sets_agree(experiment, 1e-4, 1e-3);
+  }
+}
+
+TEST(Kernels, SortIsStableAtEveryLengthAndKeyWidth) {
+  std::mt19937 random(1);
+  for (const int count : {1, 2, 3, 4, 5, 7, 1001}) {
+    for (const int key_bits : {1, 12, 13, 25, 32}) {
+      std::vector<Pair> expected;
+      for (int i = 0; i < count; ++i) {
+        const std::uint32_t key = random() >> (32 - key_bits);
+        // Values that descend would be reordered by a sort that looked at them.
+        expected.push_back(Pair::of(i % 3 == 2 ? expected[i / 2].key() : key, count - i));
+      }
+      SortablePairs pairs{uploaded(expected)};
+      sort_pairs({}, pairs, key_bits);
+      PinnedBuffer<Pair> sorted;
+      sorted.assign({}, pairs.items);
+      test_world().wait([] { return is_idle({}); });
+      std::ranges::stable_sort(expected, {}, &Pair::key);
+      EXPECT_TRUE(std::ranges::equal(sorted.span(), expected, {}, &Pair::word, &Pair::word))
+          << count << " keys of " << key_bits << " bits";
+    }
   }
 }
 

@@ -103,6 +103,19 @@ TEST_F(Batches, DataLargerThanTheWindowsKeepsEachSampleWhole) {
   EXPECT_TRUE(shuffled == in_order);
 }
 
+TEST_F(Batches, ReadingWindowsAheadChangesNoBatch) {
+  spec = {.format = DataFormat::synthetic,
+          .features = {{.table = "t", .column = "t", .rows = 1000, .ids_per_sample = 8000}},
+          .synthetic = {.samples = 900, .dense = 1}};
+  const Data data = open();
+  constexpr int batch = 150, steps = 8;  // through several windows, and into a second epoch
+  const auto unbroken = global_batches(training_batches(data, {batch, 3, 0, steps}));
+  for (const int step : {2, 5, 7}) {
+    const auto afresh = global_batches(training_batches(data, {batch, 3, step, step + 1}));
+    EXPECT_TRUE(afresh.at(0) == unbroken.at(step)) << step;
+  }
+}
+
 TEST(Shuffle, WindowsAndBlocksCoverEverySampleOnce) {
   std::mt19937 random(2);
   for (int trial = 0; trial < 20; ++trial) {
