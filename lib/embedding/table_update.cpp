@@ -22,8 +22,7 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
   ids = uses = 0;
   for (const LookupExchange& exchange : exchanges) {
     const Segments& segments = exchange.segments();
-    list_uses(stream, segments, pairs_.items.data() + ids, uses_.data(),
-              uses);
+    list_uses(stream, segments, pairs_.items.data() + ids, uses_.data(), uses);
     ids += segments.ids;
     uses += use_count(segments);
   }
@@ -31,8 +30,7 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
 }
 
 void TableUpdate::apply(Stream stream, const UpdateRule& rule, Precision precision) {
-  const SortedUses sorted{pairs_.items.data(), uses_.data(),
-                          pairs_.items.size(), precision};
+  const SortedUses sorted{pairs_.items.data(), uses_.data(), pairs_.items.size(), precision};
   update_rows(stream, rule, store_.views(), sorted, scratch_);
 }
 

@@ -54,7 +54,8 @@ void weight_gradients(Stream stream, const Segments& segments) {
                [&]<class T>(T) { kernels::weight_gradients<T>(stream, segments); });
 }
 
-void list_uses(Stream stream, const Segments& segments, Pair* pairs, Use* uses, std::int64_t first_use) {
+void list_uses(Stream stream, const Segments& segments, Pair* pairs, Use* uses,
+               std::int64_t first_use) {
   // A CPU's thread takes many bags, so that it seldom has to search for their segment.
   constexpr std::int64_t run = space_is_host ? 256 : 1;
   const std::int64_t bytes = element_bytes(segments.precision);
@@ -72,7 +73,8 @@ void list_uses(Stream stream, const Segments& segments, Pair* pairs, Use* uses, 
             if (!segments.weighted) uses[first_use + i] = {gradient, 1};
             for (std::int64_t j = segment.bag_begin(bag); j < end; ++j) {
               const std::int64_t id = segment.first_id + j;
-              pairs[id] = Pair::of(first_key + segment.rows[j], first_use + (segments.weighted ? id : i));
+              pairs[id] =
+                  Pair::of(first_key + segment.rows[j], first_use + (segments.weighted ? id : i));
               if (segments.weighted) uses[first_use + id] = {gradient, segment.weights[j]};
             }
           }

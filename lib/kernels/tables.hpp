@@ -85,7 +85,8 @@ inline std::int64_t use_count(const Segments& segments) {
 }
 
 /// Lists every id as (its row's key, the index of its Use). The Uses begin at uses[first_use].
-void list_uses(Stream stream, const Segments& segments, Pair* pairs, Use* uses, std::int64_t first_use);
+void list_uses(Stream stream, const Segments& segments, Pair* pairs, Use* uses,
+               std::int64_t first_use);
 
 struct Shards {
   const ShardView* items;

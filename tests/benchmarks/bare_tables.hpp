@@ -43,15 +43,13 @@ class BareTables {
   void run(World& world) {
     for (int feature = 0; feature < std::ssize(views_); ++feature) {
       const Segments& segments = staged_[next_++ % staged_.size()].segments;
-pairs_.items.reset(segments.ids);
+      pairs_.items.reset(segments.ids);
       uses_.reset(segments.bags);
       pool_rows({}, segments);
       list_uses({}, segments, pairs_.items.data(), uses_.data(), 0);
       sort_pairs({}, pairs_, std::bit_width(views_[feature].row_count - 1));
-      update_rows(
-          {}, rule_, {device_views_.data() + feature, 1, segments.widest},
-          {pairs_.items.data(), uses_.data(), segments.ids, precision_},
-          scratch_);
+      update_rows({}, rule_, {device_views_.data() + feature, 1, segments.widest},
+                  {pairs_.items.data(), uses_.data(), segments.ids, precision_}, scratch_);
     }
     world.wait([] { return is_idle({}); });
   }

@@ -57,14 +57,16 @@ void store_totals(float* to, const Floats<Lanes> (&sums)[4]) {
   [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
     const auto merge = [](Floats<Lanes>& out, const Floats<Lanes>& a, const Floats<Lanes>& b) {
       out = __builtin_shufflevector(a, b, (Lane / 4 * 4 + Lane % 2 * 2 + Lane / 2 % 2 * Lanes)...) +
-            __builtin_shufflevector(a, b, (Lane / 4 * 4 + Lane % 2 * 2 + Lane / 2 % 2 * Lanes + 1)...);
+            __builtin_shufflevector(a, b,
+                                    (Lane / 4 * 4 + Lane % 2 * 2 + Lane / 2 % 2 * Lanes + 1)...);
     };
     Floats<Lanes> low, high, all;
     merge(low, sums[0], sums[1]);
     merge(high, sums[2], sums[3]);
     merge(all, low, high);
     Floats<4> totals = __builtin_shufflevector(all, all, 0, 1, 2, 3);
-    for (int i = 4; i < Lanes; i += 4) totals += Floats<4>{all[i], all[i + 1], all[i + 2], all[i + 3]};
+    for (int i = 4; i < Lanes; i += 4)
+      totals += Floats<4>{all[i], all[i + 1], all[i + 2], all[i + 3]};
     *reinterpret_cast<Floats<4>*>(to) = totals;
   }(std::make_integer_sequence<int, Lanes>());
 }
@@ -83,14 +85,16 @@ void dot_tile(float* dots, int dots_stride, const float* z, Padded shape, int ro
   Floats<Lanes> sums[dot_rows][dot_columns] = {};
   for (std::int64_t d = 0; d < shape.stride; d += Lanes) {
     Floats<Lanes> held[dot_rows];
-    for (int i = 0; i < dot_rows; ++i) held[i] = *reinterpret_cast<const Floats<Lanes>*>(left[i] + d);
+    for (int i = 0; i < dot_rows; ++i)
+      held[i] = *reinterpret_cast<const Floats<Lanes>*>(left[i] + d);
     for (int j = 0; j < dot_columns; ++j) {
       const Floats<Lanes> other = *reinterpret_cast<const Floats<Lanes>*>(right[j] + d);
       for (int i = 0; i < dot_rows; ++i) sums[i][j] += held[i] * other;
     }
   }
 #pragma GCC unroll 4
-  for (int i = 0; i < dot_rows; ++i) store_totals<Lanes>(dots + (row + i) * dots_stride + column, sums[i]);
+  for (int i = 0; i < dot_rows; ++i)
+    store_totals<Lanes>(dots + (row + i) * dots_stride + column, sums[i]);
 }
 
 template <int Lanes, class T>

@@ -58,9 +58,9 @@ void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses
   const auto use_at = [&](std::int64_t i) -> const Use& { return sorted.use(i); };
   for (int run = 0; run < runs; ++run) {
     const std::uint32_t key = sorted.key(starts[run]);
-    prefetch_state(
-        rule.type, shard.rows,
-        sorted.key(starts[lesser(run + prefetch_distance, runs - 1)]) - shard.first_key, width);
+    prefetch_state(rule.type, shard.rows,
+                   sorted.key(starts[lesser(run + prefetch_distance, runs - 1)]) - shard.first_key,
+                   width);
     sum_rows<Lanes>(gradient, width, [&](const auto& add) {
       for (std::int64_t i = starts[run]; i < starts[run + 1]; ++i) {
         prefetch_row(
@@ -75,7 +75,9 @@ void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses
 
 /// The first position in the range whose key is above `key`.
 std::int64_t first_above(const SortedUses& sorted, Range range, std::uint32_t key) {
-  return std::ranges::upper_bound(sorted.pairs + range.begin, sorted.pairs + range.end, key, {}, &Pair::key) - sorted.pairs;
+  return std::ranges::upper_bound(sorted.pairs + range.begin, sorted.pairs + range.end, key, {},
+                                  &Pair::key) -
+         sorted.pairs;
 }
 
 /// The first position at or after i that begins a row's run.
