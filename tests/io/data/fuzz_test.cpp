@@ -4,7 +4,6 @@
 
 #include "tests/io/data/fixture.hpp"
 #include "tests/io/data/fuzz_target.hpp"
-#include "tests/sanitizers/ignored_leaks.hpp"
 
 namespace sparsedist {
 namespace {
@@ -43,7 +42,6 @@ TEST_F(Fuzz, DataSet) {
   spec.features.push_back({"a", "tags", IdKind::hash, "|"});
   train_on(good_text);
   convert_data(test_world(), spec, folder / "good.h5");
-  const IgnoredLeaks by_hdf5{};
   try_mutants(content_of(folder / "good.h5"), DataFormat::hdf5, 300, false);
 }
 

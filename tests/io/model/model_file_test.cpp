@@ -7,7 +7,6 @@
 #include "io/model/checksum.hpp"
 #include "lib/data/batch.hpp"
 #include "tests/io/shared_folder.hpp"
-#include "tests/sanitizers/ignored_leaks.hpp"
 
 namespace sparsedist {
 namespace {
@@ -149,7 +148,6 @@ TEST(ModelFile, NoFlippedBitChangesWhatIsLoaded) {
     file.seekp(bit / 8).put(static_cast<char>(byte ^ (1 << bit % 8)));
   };
   const std::int64_t bits = 8 * std::filesystem::file_size(folder / "model.h5");
-  const IgnoredLeaks by_hdf5{};
   int refused = 0;
   for (std::int64_t bit = 0; bit < bits; bit += 331) {
     flip(bit);
