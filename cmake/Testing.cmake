@@ -1,8 +1,10 @@
 # Lets Open MPI run as root and on more ranks than cores or GPUs, and start quickly on one host.
+# Tests share the cores, so idle OpenMP threads sleep.
 set(SPARSEDIST_TEST_ENVIRONMENT
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1
-  SPARSEDIST_SHARE_GPU=1 MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1)
+  OMP_WAIT_POLICY=passive SPARSEDIST_SHARE_GPU=1 MPIEXEC=${MPIEXEC_EXECUTABLE}
+  PYTHONDONTWRITEBYTECODE=1)
 
 sparsedist_find_python(SPARSEDIST_PYTHON h5py pytest yaml)
 

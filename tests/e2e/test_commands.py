@@ -62,12 +62,14 @@ def test_predictions_keep_their_order_and_agree_with_eval(sd):
 
 
 def test_auc_pools_tied_scores_over_unequal_ranks(sd):
-    sd.train()
+    # No layers: a matrix product may round equal samples differently in batches of different sizes.
+    only_a_lookup = "{type: custom, graph: {logit: {op: lookup, table: user}}}"
+    sd.train(f"model={only_a_lookup}", "embedding.dim=1")
     rows = [f"{int(i % 3 == 0)},{i % 2},a,50" for i in range(17)]
     Path("ties.csv").write_text("\n".join(["clicked,user,tags,price", *rows]))
     sd.run("predict", "run/model.h5", "ties.csv", "--out", "p.h5")
     sd.run("eval", "run/model.h5", "ties.csv", ranks=3)
-    expected = exact_auc(np.arange(17) % 3 == 0, read("p.h5")["prediction"].round(5))
+    expected = exact_auc(np.arange(17) % 3 == 0, read("p.h5")["prediction"])
     assert read("run/eval/results.h5")["eval/auc"][0] == pytest.approx(expected, abs=1e-4)
 
 
