@@ -18,8 +18,11 @@ KOKKOS_INLINE_FUNCTION float pooling_scale(const RoutedBag& bag, const LookupVal
 
 template <class T>
 struct Combine {
+  using Element = T;
   Routing routing;
   Pooled pooled;
+
+  static void copy(const T& on_route, T& in_value) { in_value = on_route; }
 
   template <class RowLanes>
   KOKKOS_FUNCTION void operator()(const RowLanes& lanes, std::int64_t sample, int lookup) const {
@@ -50,8 +53,11 @@ struct Combine {
 
 template <class T>
 struct Spread {
+  using Element = T;
   Routing routing;
   Pooled pooled;
+
+  static void copy(T& on_route, const T& in_value) { on_route = in_value; }
 
   template <class RowLanes>
   KOKKOS_FUNCTION void operator()(const RowLanes& lanes, std::int64_t sample, int lookup) const {
@@ -81,6 +87,26 @@ struct EachBag {
   }
 };
 
+/// The common case: if one route carries all of these bags' vectors and none needs scaling, they
+/// are copied without looking at each bag.
+template <class Body, class T = typename Body::Element>
+bool try_plain_copy(const Body& body, int lookup, std::int64_t begin, std::int64_t end) {
+  const RoutedBag first(body.routing, lookup, begin);
+  const LookupValue value = body.pooled.values[lookup];
+  const int route = first.lookup.routes[0];
+  const RouteVectors vectors = body.pooled.routes[route];
+  if (first.shards() > 1 || value.is_mean || !value.matrix.data || !vectors.data ||
+      first.carried(route, end).bags() - first.ahead(route).bags() < end - begin) {
+    return false;
+  }
+  T* vector = vector_of<T>(first, body.pooled, route);
+  for (std::int64_t b = begin; b < end; ++b, vector += vectors.columns) {
+    T* row = Cells<T>(value.matrix).row(b);
+    cpu::SimdLanes{}.each(vectors.columns, [&](int c) { Body::copy(vector[c], row[c]); });
+  }
+  return true;
+}
+
 template <class Body>
 void for_each_bag(Stream stream, const char* name, const Body& body) {
   const std::int64_t samples = body.routing.samples;
@@ -94,6 +120,7 @@ void for_each_bag(Stream stream, const char* name, const Body& body) {
           const Body local = body;
           const std::int64_t end = lesser(samples, (i + 1) * block);
           for (int lookup = 0; lookup < lookups; ++lookup) {
+            if (try_plain_copy(local, lookup, i * block, end)) continue;
             for (std::int64_t b = i * block; b < end; ++b) local(cpu::SimdLanes{}, b, lookup);
           }
         });

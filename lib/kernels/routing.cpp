@@ -51,24 +51,58 @@ KOKKOS_INLINE_FUNCTION void count_ids(const RoutedBag& bag) {
     bag.count(bag.lookup.routes[shard]) |= sent_anyway;
 }
 
+KOKKOS_INLINE_FUNCTION void write_whole_bag(const RoutedBag& bag, std::uint32_t* messages) {
+  const int route = bag.lookup.routes[0];
+  if (!bag.uses(route)) return;
+  const MessageCursor cursor(bag, route, messages);
+  const std::uint64_t* ids = bag.ids();
+  const std::int64_t length = bag.length();
+  *cursor.end = bag.ahead(route).ids() + length;
+  for (std::int64_t j = 0; j < length; ++j) cursor.rows[j] = bag.lookup.place_of(ids[j]);
+}
+
 KOKKOS_INLINE_FUNCTION void write_bag(const RoutedBag& bag, std::uint32_t* messages) {
+  if (stays_whole(bag)) return write_whole_bag(bag, messages);
   for (int shard = 0; shard < bag.shards(); ++shard) {
     const int route = bag.lookup.routes[shard];
     if (!bag.uses(route)) continue;
     *MessageCursor(bag, route, messages).end = bag.carried(route, bag.sample + 1).ids();
-  }
-  if (stays_whole(bag)) {
-    std::uint32_t* rows = MessageCursor(bag, bag.lookup.routes[0], messages).rows;
-    const std::uint64_t* ids = bag.ids();
-    const std::int64_t length = bag.length();
-    for (std::int64_t j = 0; j < length; ++j) rows[j] = bag.lookup.place_of(ids[j]);
-    return;
   }
   bag.walk([&](std::int64_t j, int route, std::uint32_t row, std::uint32_t earlier) {
     const MessageCursor cursor(bag, route, messages);
     cursor.rows[earlier] = row;
     if (bag.routing.weighted) cursor.weights[earlier] = bits_as<std::uint32_t>(weight_of(bag, j));
   });
+}
+
+template <class Body>
+struct EachRoutedBag {
+  Routing routing;
+  Body body;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t i) const {
+    body(RoutedBag(routing, static_cast<int>(i / routing.samples), i % routing.samples));
+  }
+};
+
+/// body(bag) for every bag. A CPU's thread takes whole samples, since lookups differ in cost.
+template <class Body>
+void for_each_routed_bag(Stream stream, const char* name, const Routing& routing,
+                         const Body& body) {
+  if constexpr (space_is_host) {
+    if (kernel_set() != KernelSet::portable) {
+      constexpr std::int64_t block = 128;
+      return for_each(stream, name, (routing.samples + block - 1) / block, [&](std::int64_t i) {
+        const Routing local = routing;
+        const std::int64_t end = lesser(local.samples, (i + 1) * block);
+        for (int lookup = 0; lookup < local.lookup_count; ++lookup) {
+          for (std::int64_t b = i * block; b < end; ++b) body(RoutedBag(local, lookup, b));
+        }
+      });
+    }
+  }
+  for_each(stream, name, routing.lookup_count * routing.samples,
+           EachRoutedBag<Body>{routing, body});
 }
 
 template <class T>
@@ -87,22 +121,18 @@ void collect_weight_gradients(Stream stream, Routing routing, int lookup, const 
 }  // namespace kernels
 
 void write_messages(Stream stream, const Routing& routing, std::uint32_t* messages) {
-  const std::int64_t samples = routing.samples;
-  const std::int64_t bags = routing.lookup_count * samples;
-  for_each(
-      stream, "count_ids", bags, KOKKOS_LAMBDA(std::int64_t i) {
-        kernels::count_ids({routing, static_cast<int>(i / samples), i % samples});
-      });
+  kernels::for_each_routed_bag(
+      stream, "count_ids", routing,
+      KOKKOS_LAMBDA(const kernels::RoutedBag& bag) { kernels::count_ids(bag); });
   prefix_sum(
-      stream, "place_bags", routing.route_count * samples, &routing.positions->word,
+      stream, "place_bags", routing.route_count * routing.samples, &routing.positions->word,
       KOKKOS_LAMBDA(std::int64_t i) {
         return std::uint64_t{routing.counts[i] > 0} << 32 |
                (routing.counts[i] & ~kernels::sent_anyway);
       });
-  for_each(
-      stream, "write_messages", bags, KOKKOS_LAMBDA(std::int64_t i) {
-        kernels::write_bag({routing, static_cast<int>(i / samples), i % samples}, messages);
-      });
+  kernels::for_each_routed_bag(
+      stream, "write_messages", routing,
+      KOKKOS_LAMBDA(const kernels::RoutedBag& bag) { kernels::write_bag(bag, messages); });
 }
 
 void write_splits(Stream stream, const Routing& routing, const int* first_routes, int ranks,
