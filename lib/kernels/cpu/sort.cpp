@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/kernels/cpu/prefetch.hpp"
 #include "lib/kernels/cpu/threads.hpp"
 
 namespace sparsedist {
@@ -48,6 +49,9 @@ void sort_by_digit(SortablePairs& pairs, int shift, int digits) {
       const std::uint32_t places[] = {take(group)...};
       const std::uint32_t* place = places;
       ((sorted[*place++] = group), ...);
+      // The processor cannot follow so many streams, so each asks for its next cache line.
+      for (const std::uint32_t at : places)
+        __builtin_prefetch(sorted + at + cpu::per_line<Pair>, 1, 2);
     });
   }
   std::swap(pairs.items, pairs.spare);
