@@ -11,11 +11,28 @@ namespace {
 /// A thread takes the runs that begin in this many positions of the sorted list at a time.
 constexpr std::int64_t piece = 4096;
 
+/// Adds halves, where GCC's own reduction would add one lane after another.
+template <int Lanes>
+float total_of(const typename VectorOf<float, Lanes>::type& lanes) {
+  if constexpr (Lanes == 2) {
+    return lanes[0] + lanes[1];
+  } else {
+    const auto* halves = reinterpret_cast<const typename VectorOf<float, Lanes / 2>::type*>(&lanes);
+    return total_of<Lanes / 2>(halves[0] + halves[1]);
+  }
+}
+
 template <int Lanes, class Width>
 float mean_square(const float* values, Width width) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum) simdlen(Lanes)
-  for (int c = 0; c < int{width}; ++c) sum += values[c] * values[c];
+  using Floats = typename VectorOf<float, Lanes>::type;
+  const int whole = width / Lanes;
+  Floats squares = {};
+  for (int v = 0; v < whole; ++v) {
+    const Floats part = reinterpret_cast<const Floats*>(values)[v];
+    squares += part * part;
+  }
+  float sum = total_of<Lanes>(squares);
+  for (int c = whole * Lanes; c < int{width}; ++c) sum += values[c] * values[c];
   return sum / static_cast<float>(int{width});
 }
 
