@@ -11,8 +11,9 @@ if(SPARSEDIST_CUDA)
   message(FATAL_ERROR "The sanitizers are for the CPU build")
 elseif(SPARSEDIST_SANITIZE STREQUAL "address")
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  # Up to GCC 13, the leak search can crash on its guess at a module's thread-local storage.
   set(SPARSEDIST_SANITIZER_ENVIRONMENT
-    ASAN_OPTIONS=${fail} UBSAN_OPTIONS=${fail}:print_stacktrace=1
+    ASAN_OPTIONS=${fail}:intercept_tls_get_addr=0 UBSAN_OPTIONS=${fail}:print_stacktrace=1
     LSAN_OPTIONS=suppressions=${suppressions}/leaks.txt:print_suppressions=0)
 elseif(SPARSEDIST_SANITIZE STREQUAL "thread")
   set(sanitizers -fsanitize=thread)
