@@ -63,7 +63,7 @@ void print_ranks(const World& world, const std::vector<RankForecast>& ranks) {
     say(world, fmt::format(row, r, rank.node, rank.shards, format_bytes(rank.table_bytes),
                            format_bytes(rank.memory_bytes),
                            in_milliseconds(rank.table_seconds + rank.exchange_seconds),
-                           in_milliseconds(rank.seconds()), std::llround(rank.sent_bytes),
+                           in_milliseconds(rank.step_seconds()), std::llround(rank.sent_bytes),
                            std::llround(rank.network_bytes)));
   }
 }
@@ -73,12 +73,14 @@ void print_slowest(const World& world, const std::vector<RankForecast>& ranks) {
   double mean = 0;
   for (const RankForecast& rank : ranks) mean += rank.seconds() / ranks.size();
   say(world,
-      fmt::format("\nslowest: rank {}, {:.1f}% above the mean; in ms, dense {}, tables {}, "
-                  "all-to-all {} (up to {} messages), all-reduce {}",
+      fmt::format("\nslowest: rank {}, {:.1f}% above the mean; in ms, dense {}, tables {} (the "
+                  "hottest row {}), "
+                  "all-to-all {} (up to {} messages), all-reduce {}; beside them, the loader {}",
                   slowest - ranks.begin(), std::max(0.0, 100 * (slowest->seconds() / mean - 1)),
                   in_milliseconds(slowest->dense_seconds), in_milliseconds(slowest->table_seconds),
-                  in_milliseconds(slowest->exchange_seconds), slowest->messages,
-                  in_milliseconds(slowest->reduction_seconds)));
+                  in_milliseconds(slowest->hot_seconds), in_milliseconds(slowest->exchange_seconds),
+                  slowest->messages, in_milliseconds(slowest->reduction_seconds),
+                  in_milliseconds(slowest->load_seconds)));
 }
 
 Cluster imagined_cluster(const PlanOptions& options, DeviceKind device) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "apps/commands.hpp"
@@ -18,16 +19,27 @@ std::vector<std::string> files_read(const PredictOptions& options, const Job& jo
   return paths;
 }
 
-/// Every rank's probabilities on rank 0. A batch's samples are in rank order, so in input order.
-std::vector<float> gather_probabilities(World& world, std::span<const float> logits) {
-  std::vector<float> own;
-  own.reserve(logits.size());
-  for (const double logit : logits) own.push_back(static_cast<float>(1 / (1 + std::exp(-logit))));
-  std::vector<float> all;
-  for (const auto& part : gather(world, std::move(own))) {
-    all.insert(all.end(), part.begin(), part.end());
+/// The pipeline drains before each gather, so one gather serves many batches.
+constexpr std::size_t batches_per_gather = 32;
+
+using Probabilities = std::vector<float>;
+
+Probabilities probabilities_of(std::span<const float> logits) {
+  Probabilities probabilities;
+  probabilities.reserve(logits.size());
+  for (const double logit : logits)
+    probabilities.push_back(static_cast<float>(1 / (1 + std::exp(-logit))));
+  return probabilities;
+}
+
+/// Each batch whole, on rank 0. A batch's samples are in rank order, so in input order.
+std::vector<Probabilities> gather_batches(World& world, std::vector<Probabilities> own) {
+  std::vector<Probabilities> batches(world.is_root() ? own.size() : 0);
+  for (const auto& parts : gather(world, std::move(own))) {
+    for (std::size_t i = 0; i < batches.size(); ++i)
+      batches[i].insert(batches[i].end(), parts[i].begin(), parts[i].end());
   }
-  return all;
+  return batches;
 }
 
 }  // namespace
@@ -49,9 +61,7 @@ Status predict_command(World& world, const PredictOptions& options) {
     writer = make_prediction_writer(options.out, data.eval_samples, options.copy);
   }
   std::int64_t written = 0;
-  const auto write_batch = [&](const StepReport& report) {
-    const std::vector<float> probabilities = gather_probabilities(world, report.logits);
-    if (!writer) return;
+  const auto write_batch = [&](const Probabilities& probabilities) {
     std::vector<std::vector<std::string>> cells;
     for (std::size_t column = 0; column < options.copy.size(); ++column) {
       cells.push_back(copied_cells(data, column, written, std::ssize(probabilities)));
@@ -61,8 +71,16 @@ Status predict_command(World& world, const PredictOptions& options) {
   };
 
   const auto batches = evaluation_batches(data, {job.train.batch});
-  Pipeline pipeline(*model, *batches, {.schedule = evaluation_schedule(), .on_step = write_batch});
-  while (pipeline.step()) continue;
+  std::vector<Probabilities> unwritten;
+  const auto keep = [&](const StepReport& step) {
+    unwritten.push_back(probabilities_of(step.logits));
+  };
+  Pipeline pipeline(*model, *batches, {.schedule = evaluation_schedule(), .on_step = keep});
+  for (bool has_more = true; has_more;) {
+    while (has_more && unwritten.size() < batches_per_gather) has_more = pipeline.step();
+    pipeline.flush();
+    std::ranges::for_each(gather_batches(world, std::exchange(unwritten, {})), write_batch);
+  }
   if (writer) writer->commit();
   say(world, fmt::format("{} predictions: {}", written, options.out));
   world.barrier();  // before the cache goes

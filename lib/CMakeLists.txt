@@ -1,7 +1,8 @@
 add_subdirectory(events)
 add_subdirectory(kernels)
 
-add_library(sparsedist_lib STATIC
+# Apart from the library, since the tests also link them with doubles of the kernels and of CUDA.
+add_library(sparsedist_lib_objects OBJECT
   data/staged_batch.cpp
   embedding/lookup_exchange.cpp embedding/relay.cpp embedding/route_plan.cpp embedding/splits.cpp
   embedding/table_store.cpp embedding/table_update.cpp
@@ -21,4 +22,6 @@ add_library(sparsedist_lib STATIC
   sharding/advice.cpp sharding/cluster.cpp sharding/cost_model.cpp sharding/cuts.cpp
   sharding/forecast.cpp sharding/layout.cpp sharding/packing.cpp sharding/planner.cpp
   sharding/search.cpp sharding/workload.cpp)
+target_link_libraries(sparsedist_lib_objects PRIVATE sparsedist_options)
+add_library(sparsedist_lib STATIC $<TARGET_OBJECTS:sparsedist_lib_objects>)
 target_link_libraries(sparsedist_lib PUBLIC sparsedist_events sparsedist_kernels sparsedist_mpi)

@@ -14,7 +14,8 @@ endif()
 
 if(TARGET sparsedist_cuda_headers)
   add_library(sparsedist_mpi_cuda OBJECT EXCLUDE_FROM_ALL
-    backend_cuda.cpp device_cuda.cpp nccl_transport.cpp staged_transport.cpp)
+    backend_cuda.cpp device_cuda.cpp memory_cuda.cpp nccl_transport.cpp replay_cuda.cpp
+    staged_transport.cpp)
   target_link_libraries(sparsedist_mpi_cuda PUBLIC sparsedist_options sparsedist_cuda_headers)
 endif()
 

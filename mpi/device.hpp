@@ -1,9 +1,10 @@
 #pragma once
 
-// The device that this rank computes on. CMake picks device_cpu.cpp or device_cuda.cpp.
+// The device that this rank computes on. CMake picks device_cpu.cpp or the *_cuda.cpp files.
 // On a CPU, work is done by the time its call returns, so streams and events only tell the time.
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace sparsedist {
@@ -73,11 +74,14 @@ enum class Memory {
   pinned  ///< host memory that the device can copy to and from while it computes
 };
 
-/// Uninitialised and aligned to 64 bytes. Any thread may call these.
+/// Uninitialised, and aligned to 64 bytes (a GPU's own memory to 256). Any thread may call these.
 void* allocate(Memory memory, std::size_t bytes);
 /// Waits for device work that may still use the memory. While an exception unwinds, an exchange may
-/// never end, so the memory is kept: on a CPU if one is unfinished, and on a GPU always.
+/// never end, so the memory is kept: on a CPU if one is unfinished, and on a GPU until an
+/// allocation finds every stream idle.
 void release(Memory memory, void* data, std::size_t bytes) noexcept;
+/// How often this thread has called allocate().
+std::int64_t allocation_count();
 
 /// Either side may be host or device memory.
 void copy_bytes(Stream stream, void* to, const void* from, std::size_t bytes);

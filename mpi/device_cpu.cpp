@@ -9,12 +9,15 @@
 #include "mpi/device.hpp"
 #include "mpi/error.hpp"
 #include "mpi/operation_pool.hpp"
+#include "mpi/replay.hpp"
 
 namespace sparsedist {
 namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::align_val_t cache_line{64};
+
+thread_local std::int64_t allocations = 0;
 
 }  // namespace
 
@@ -41,6 +44,7 @@ double Event::seconds_since(const Event& earlier) const { return seconds_ - earl
 bool is_idle(Stream) { return true; }
 
 void* allocate(Memory, std::size_t bytes) {
+  ++allocations;
   if (bytes < huge_page) return ::operator new(bytes, cache_line);
   void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) throw Error("out of memory: cannot allocate {} bytes", bytes);
@@ -58,6 +62,8 @@ void release(Memory, void* data, std::size_t bytes) noexcept {
   }
 }
 
+std::int64_t allocation_count() { return allocations; }
+
 void copy_bytes(Stream, void* to, const void* from, std::size_t bytes) {
   if (bytes > 0) std::memcpy(to, from, bytes);
 }
@@ -65,6 +71,9 @@ void copy_bytes(Stream, void* to, const void* from, std::size_t bytes) {
 void zero_bytes(Stream, void* data, std::size_t bytes) {
   if (bytes > 0) std::memset(data, 0, bytes);
 }
+
+Replay::~Replay() {}
+void Replay::run(Stream, std::int64_t, const std::function<void()>& launch) { launch(); }
 
 ProfileRange::ProfileRange(const char*) {}
 ProfileRange::~ProfileRange() {}

@@ -1,10 +1,8 @@
 #include <nvtx3/nvToolsExt.h>
 
-#include <exception>
 #include <vector>
 
-#include "mpi/cuda_check.hpp"
-#include "mpi/device.hpp"
+#include "mpi/cuda_state.hpp"
 
 namespace sparsedist {
 namespace {
@@ -14,14 +12,19 @@ int chosen_ordinal = 0;
 /// Streams are reused and never destroyed, since the kernels keep a Kokkos instance for each.
 std::vector<Stream> spare_streams;
 
-cudaStream_t native(Stream stream) { return static_cast<cudaStream_t>(stream.handle); }
 cudaEvent_t native(void* event) { return static_cast<cudaEvent_t>(event); }
+
+/// Kokkos does not check its launches.
+void check_launches() {
+  const cudaError_t last = cudaGetLastError();
+  if (last != cudaErrorNotReady) check_cuda(last, "launch a kernel");
+}
 
 /// Queries are also where the fault of an earlier kernel surfaces.
 bool is_ready(cudaError_t status) {
-  if (status == cudaErrorNotReady) return false;
-  check_cuda(status, "finish its work");
-  return true;
+  if (status != cudaErrorNotReady) check_cuda(status, "finish its work");
+  check_launches();
+  return status == cudaSuccess;
 }
 
 }  // namespace
@@ -40,10 +43,9 @@ void use_device(int ordinal) {
   chosen_ordinal = ordinal;
 }
 
-std::size_t device_memory_bytes() {
-  std::size_t available = 0, total = 0;
-  check_cuda(cudaMemGetInfo(&available, &total), "tell the GPU's memory");
-  return total;
+CudaState& cuda_state() {
+  static CudaState state;
+  return state;
 }
 
 OwnedStream::OwnedStream() {
@@ -55,6 +57,8 @@ OwnedStream::OwnedStream() {
   cudaStream_t stream = nullptr;
   check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
   stream_.handle = stream;
+  const std::scoped_lock lock(cuda_state().mutex);
+  cuda_state().streams.push_back(stream_);
 }
 
 OwnedStream::~OwnedStream() { spare_streams.push_back(stream_); }
@@ -68,7 +72,7 @@ Event::Event() {
 Event::~Event() { cudaEventDestroy(native(handle_)); }
 
 void Event::record(Stream stream) {
-  check_cuda(cudaGetLastError(), "launch a kernel");  // which Kokkos does not check
+  check_launches();
   check_cuda(cudaEventRecord(native(handle_), native(stream)), "record an event");
 }
 
@@ -86,30 +90,6 @@ double Event::seconds_since(const Event& earlier) const {
 }
 
 bool is_idle(Stream stream) { return is_ready(cudaStreamQuery(native(stream))); }
-
-void* allocate(Memory memory, std::size_t bytes) {
-  check_cuda(cudaSetDevice(chosen_ordinal), "use the GPU");  // a new thread starts on device 0
-  const bool pinned = memory == Memory::pinned;
-  void* data = nullptr;
-  const cudaError_t status =
-      pinned ? cudaHostAlloc(&data, bytes, cudaHostAllocDefault) : cudaMalloc(&data, bytes);
-  if (status == cudaErrorMemoryAllocation) {
-    throw Error("out of {} memory: cannot allocate {} bytes", pinned ? "pinned" : "GPU", bytes);
-  }
-  check_cuda(status, "allocate memory");
-  return data;
-}
-
-void release(Memory memory, void* data, std::size_t) noexcept {
-  if (std::uncaught_exceptions() > 0) return;
-  cudaSetDevice(chosen_ordinal);
-  cudaDeviceSynchronize();  // freeing only may wait, by its documentation
-  if (memory == Memory::pinned) {
-    cudaFreeHost(data);
-  } else {
-    cudaFree(data);
-  }
-}
 
 void copy_bytes(Stream stream, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;

@@ -21,10 +21,11 @@ inline int environment_count(const char* name) {
   return text ? std::max(0, std::atoi(text)) : 0;
 }
 
-/// Off unless it is 1.
-inline bool environment_switch(const char* name) {
+/// 0 or 1.
+inline bool environment_switch(const char* name, bool if_unset = false) {
   const std::string_view text = environment_text(name);
-  if (text.empty() || text == "0" || text == "1") return text == "1";
+  if (text.empty()) return if_unset;
+  if (text == "0" || text == "1") return text == "1";
   throw InputError("{}: expected 0 or 1, got '{}'", name, text);
 }
 

@@ -27,21 +27,37 @@ bool is_settled(ncclComm_t comm) {
   return state == ncclSuccess;
 }
 
-/// Whether NCCL itself keeps the kernels of different communicators from deadlocking.
-bool nccl_orders_launches() {
-  int version = 0;
-  check_nccl(ncclGetVersion(&version));
-  return version >= NCCL_VERSION(2, 26, 0) && environment_text("NCCL_LAUNCH_ORDER_IMPLICIT") == "1";
+/// Calls `enqueue` within a group. One left open by an error would swallow the aborts.
+template <class Enqueue>
+ncclResult_t in_group(const Enqueue& enqueue) {
+  check_nccl(ncclGroupStart());
+  try {
+    enqueue();
+  } catch (const Error&) {
+    ncclGroupEnd();
+    throw;
+  }
+  return ncclGroupEnd();
+}
+
+/// Together, since freeing one communicator waits for the kernels of the others.
+void abort_all(NcclComms& comms) {
+  ncclGroupStart();
+  for (ncclComm_t& comm : comms) {
+    if (comm) ncclCommAbort(std::exchange(comm, nullptr));
+  }
+  ncclGroupEnd();
 }
 
 class NcclTransport final : public Transport {
  public:
   explicit NcclTransport(World& world) : world_(world) {
-    world_.on_abort([comms = comms_] {
-      for (ncclComm_t& comm : *comms) {
-        if (comm) ncclCommAbort(std::exchange(comm, nullptr));
-      }
-    });
+    int version = 0;
+    check_nccl(ncclGetVersion(&version));
+    if (version < NCCL_VERSION(2, 26, 0))
+      throw Error("NCCL {}.{} is too old; load 2.26 or later", version / 10000,
+                  version / 100 % 100);
+    world_.on_abort([comms = comms_] { abort_all(*comms); });
     for (ncclComm_t& comm : *comms_) connect(comm);
     world_.attach(*this);
   }
@@ -69,15 +85,15 @@ class NcclTransport final : public Transport {
     if (from.data() != to.data()) copy_bytes(stream, to.data(), from.data(), from.size());
 
     return launch(channel, stream, [&](ncclComm_t comm, cudaStream_t on) {
-      check_nccl(ncclGroupStart());
-      for (int peer = 0; peer < world_.size(); ++peer) {
-        if (peer == world_.rank()) continue;
-        // Sizes match pairwise, so both sides skip the same empty blocks.
-        const Block out = send[peer], in = receive[peer];
-        if (!out.empty()) check_nccl(ncclSend(out.data(), out.size(), ncclUint8, peer, comm, on));
-        if (!in.empty()) check_nccl(ncclRecv(in.data(), in.size(), ncclUint8, peer, comm, on));
-      }
-      return ncclGroupEnd();
+      return in_group([&] {
+        for (int peer = 0; peer < world_.size(); ++peer) {
+          if (peer == world_.rank()) continue;
+          // Sizes match pairwise, so both sides skip the same empty blocks.
+          const Block out = send[peer], in = receive[peer];
+          if (!out.empty()) check_nccl(ncclSend(out.data(), out.size(), ncclUint8, peer, comm, on));
+          if (!in.empty()) check_nccl(ncclRecv(in.data(), in.size(), ncclUint8, peer, comm, on));
+        }
+      });
     });
   }
 
@@ -124,7 +140,8 @@ class NcclTransport final : public Transport {
 
   World& world_;
   std::shared_ptr<NcclComms> comms_ = std::make_shared<NcclComms>();  ///< the abort may outlive us
-  const bool one_at_a_time_ = !nccl_orders_launches();
+  /// Unless NCCL itself keeps the kernels of different communicators from deadlocking.
+  const bool one_at_a_time_ = environment_text("NCCL_LAUNCH_ORDER_IMPLICIT") != "1";
   Event last_launch_;
 };
 

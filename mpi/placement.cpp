@@ -94,6 +94,17 @@ int choose_threads(double share) {
   return asked > 0 ? asked : std::max(1, static_cast<int>(share));
 }
 
+int loader_threads(int threads) {
+  // A GPU's host needs one core to launch kernels. A CPU's cores are better spent on the model.
+  return std::clamp(device_is_host() ? threads / 16 : threads - 1, 1, most_loader_threads);
+}
+
+void move_thread_to(std::span<const int> cores) {
+  CoreMask mask{};
+  for (const int core : cores) CPU_SET_S(core, sizeof mask, mask.data());
+  if (!cores.empty()) sched_setaffinity(0, sizeof mask, mask.data());
+}
+
 std::vector<std::string> placement_advice(std::span<const Placement> placements) {
   std::string idle, crowded;
   int next_node = 0;
@@ -106,7 +117,8 @@ std::vector<std::string> placement_advice(std::span<const Placement> placements)
     }
     const int bound = static_cast<int>(ranks_by_core(placements, first.node).size());
     const int cores = std::min(bound, first.node_cores);
-    if (idle.empty() && bound < first.node_cores && device_is_host()) {
+    const bool wants_more = device_is_host() || bound <= ranks * most_loader_threads;
+    if (idle.empty() && bound < first.node_cores && wants_more) {
       idle = fmt::format(
           "the launcher binds the ranks on {} to {} of its {} cores; to use them all, pass "
           "--bind-to none to mpirun or --cpus-per-task={} to srun",

@@ -28,6 +28,13 @@ double core_share(std::span<const Placement> placements, int rank);
 /// OMP_NUM_THREADS if it is set, otherwise the whole cores in the share, and at least one.
 int choose_threads(double share);
 
+/// How many threads read batches for a rank that has `threads`.
+int loader_threads(int threads);
+inline constexpr int most_loader_threads = 8;
+
+/// Lets the calling thread, and those that it starts, run on these cores. None changes nothing.
+void move_thread_to(std::span<const int> cores);
+
 /// What the launcher should do differently, a sentence each: for idle cores, and for shared ones.
 std::vector<std::string> placement_advice(std::span<const Placement> placements);
 

@@ -63,6 +63,12 @@ struct World::State {
   Watchdog::LastActs last_acts;
   std::optional<Failure> shared_failure;  ///< the last that share_outcome threw
 
+  int exchanging = 0;
+
+  void expect_no_exchanges() const {
+    if (exchanging > 0) throw Error("a pipeline must be flushed before the ranks' hosts can talk");
+  }
+
   void note_progress() {  // one thread writes, so no locked instruction is needed
     constexpr auto relaxed = std::memory_order_relaxed;
     activity.progress.store(activity.progress.load(relaxed) + 1, relaxed);
@@ -148,6 +154,9 @@ void World::Waiting::pause() {
   }
 }
 
+World::Exchanging::Exchanging(World& world) : world_(world) { ++world_.state_->exchanging; }
+World::Exchanging::~Exchanging() { --world_.state_->exchanging; }
+
 void World::fail(Status status, const std::string& message) {
   const auto& shared = state_->shared_failure;
   state_->watchdog.report(shared && shared->cause == message
@@ -170,6 +179,7 @@ void World::on_abort(std::function<void()> step) {
 }
 
 void World::share_outcome(const std::exception_ptr& error) {
+  if (!error) state_->expect_no_exchanges();
   Failure failure;
   try {
     if (error) std::rethrow_exception(error);
@@ -198,6 +208,7 @@ void World::share_outcome(const std::exception_ptr& error) {
 }
 
 void World::send(int to, std::span<const std::byte> bytes) {
+  state_->expect_no_exchanges();
   const std::size_t length = bytes.size();
   Messages messages;
   messages.send(std::as_bytes(std::span(&length, 1)), to, 0, state_->messages.get());
@@ -206,6 +217,7 @@ void World::send(int to, std::span<const std::byte> bytes) {
 }
 
 Bytes World::receive(int from) {
+  state_->expect_no_exchanges();
   Messages messages;
   const auto fill = [&](std::span<std::byte> bytes) {
     messages.receive(bytes, from, 0, state_->messages.get());
@@ -231,6 +243,7 @@ void World::broadcast(Bytes& bytes, int root) {
 }
 
 void World::barrier() {
+  state_->expect_no_exchanges();
   Messages messages;
   MPI_Ibarrier(state_->messages.get(), messages.add());
   wait([&] { return messages.done(); });

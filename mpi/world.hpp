@@ -74,6 +74,19 @@ class World {
   void broadcast(Bytes& bytes, int root = 0);
   void barrier();
 
+  /// Held while this rank may be ahead of the others, or behind them, in starting exchanges. A host
+  /// message then throws: on a GPU, its peer could be blocked in an exchange and never answer.
+  class Exchanging {
+   public:
+    explicit Exchanging(World& world);
+    ~Exchanging();
+    Exchanging(const Exchanging&) = delete;
+    Exchanging& operator=(const Exchanging&) = delete;
+
+   private:
+    World& world_;
+  };
+
   /// Polls advance a transport from `attach` until `detach`. Transports call these themselves.
   void attach(Transport& transport);
   void detach(Transport& transport);

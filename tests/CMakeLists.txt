@@ -7,6 +7,7 @@ target_link_libraries(sparsedist_test_main PUBLIC GTest::gtest sparsedist_mpi)
 add_executable(with_device with_device.cpp)
 target_link_libraries(with_device PRIVATE sparsedist_mpi)
 
+add_subdirectory(doubles)
 add_subdirectory(mpi)
 add_subdirectory(tools)
 add_subdirectory(lib)

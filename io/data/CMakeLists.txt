@@ -2,8 +2,8 @@ add_library(sparsedist_data STATIC
   data.cpp data_file.cpp raw_file.cpp recipe.cpp samples.cpp statistics.cpp text.cpp
   convert/cache.cpp convert/conversion.cpp convert/crew.cpp convert/data_writer.cpp
   convert/spill.cpp convert/census.cpp
-  load/batches.cpp load/loader.cpp load/sample_reader.cpp load/sample_set.cpp load/selection.cpp
-  load/shuffle.cpp load/stream_windows.cpp
+  load/batch_assembly.cpp load/batches.cpp load/loader.cpp load/reading_team.cpp
+  load/sample_reader.cpp load/sample_set.cpp load/selection.cpp load/shuffle.cpp load/stream_windows.cpp
   read/byte_stream.cpp read/cells.cpp read/hdf5_source.cpp read/header.cpp read/id_list.cpp
   read/input.cpp read/npy_array.cpp read/npy_source.cpp read/row_reader.cpp read/source.cpp
   read/synthetic_source.cpp read/text_source.cpp
@@ -15,7 +15,7 @@ target_link_libraries(sparsedist_data
 
 # The loops that widen, narrow and copy columns are worth vectorising.
 set_source_files_properties(
-  samples.cpp convert/data_writer.cpp convert/spill.cpp convert/census.cpp load/loader.cpp
+  convert/data_writer.cpp convert/spill.cpp convert/census.cpp load/batch_assembly.cpp
   load/sample_reader.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 option(SPARSEDIST_PARQUET "Read Parquet files, through Apache Arrow" OFF)

@@ -166,7 +166,11 @@ void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, 
 Data open_data(World& world, const DataSpec& spec, const DataOptions& options) {
   world.enter_phase("convert_data");
   const Recipe recipe(spec, options.use != DataUse::prediction, options.copy);
-  Data data{.shuffle = spec.shuffle, .rank = world.rank(), .ranks = world.size()};
+  const Placement& placement = world.placement();
+  Data data{.shuffle = spec.shuffle,
+            .rank = world.rank(),
+            .ranks = world.size(),
+            .loader = {loader_threads(placement.threads), placement.cores}};
   Crew::run(world, [&](Crew& crew) { open_on_crew(crew, recipe, options, data); });
   return data;
 }

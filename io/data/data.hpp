@@ -34,6 +34,11 @@ struct DataOptions {
 
 class SampleSet;
 
+struct LoaderThreads {
+  int count = 1;
+  std::vector<int> cores;  ///< on which they may run; none leaves that as it is
+};
+
 /// A job's data, ready to read. The same on every rank.
 struct Data {
   Schema schema;
@@ -50,6 +55,7 @@ struct Data {
   bool shuffle = true;
   int rank = 0;
   int ranks = 1;
+  LoaderThreads loader;
 };
 
 /// Collective. Converts the input, or reuses the cache. Bad input throws InputError on every rank.
@@ -77,7 +83,7 @@ struct EvaluationRange {
   std::int64_t max_samples = 0;  ///< 0 for all; otherwise the same, evenly spread ones each time
 };
 
-/// This rank's part of each batch, read ahead by a thread. Not collective; may outlive `data`.
+/// This rank's part of each batch, read ahead by threads. Not collective; may outlive `data`.
 std::unique_ptr<BatchSource> training_batches(const Data& data, const TrainingRange& range);
 /// Likewise, in input order: batch i holds samples [i * batch, (i + 1) * batch), rank 0's first.
 std::unique_ptr<BatchSource> evaluation_batches(const Data& data, const EvaluationRange& range);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "io/data/array.hpp"
@@ -18,7 +17,7 @@ struct IdColumn {
   Array<std::uint64_t> ids;
 };
 
-/// A run of samples in memory, column by column.
+/// A run of samples being converted, column by column.
 struct Samples {
   Samples(std::size_t dense_columns, std::size_t feature_count)
       : dense(dense_columns), features(feature_count) {}
@@ -26,11 +25,8 @@ struct Samples {
   std::int64_t size() const { return labels.size(); }
   /// Keeps the first `count` samples, and drops a partly added one.
   void truncate(std::int64_t count);
-  void reserve(std::int64_t count, std::span<const double> mean_bag_sizes);
-  void append(const Samples& other, std::int64_t first, std::int64_t count);
 
-  Array<std::int64_t> rows;  ///< in the data set; empty during conversion
-  Array<float> labels;       ///< during conversion -1 may stand for 0
+  Array<float> labels;  ///< -1 may stand for 0
   Array<float> weights;
   std::vector<Array<double>> dense;
   std::vector<IdColumn> features;

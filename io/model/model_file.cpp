@@ -16,29 +16,46 @@ h5::Type stored_type(StateType type) {
   return types.at(static_cast<std::size_t>(type));
 }
 
-/// Gives the host a piece of device memory: in place if it can, otherwise through a buffer.
+/// Rows in device memory.
+struct DeviceRows {
+  std::byte* data;
+  std::int64_t count;
+  std::int64_t row_bytes;
+  std::int64_t stride_bytes;
+
+  std::int64_t bytes() const { return count * row_bytes; }
+  bool are_packed() const { return row_bytes == stride_bytes; }
+};
+
+/// Gives the host some rows, packed: in place if it can, otherwise through a buffer.
 class HostWindow {
  public:
   explicit HostWindow(World& world) : world_(world) {}
 
-  const std::byte* read(std::span<const std::byte> device) {
-    if (device_is_host()) return device.data();
-    buffer_.reset(std::ssize(device));
-    copy(buffer_.data(), device.data(), device.size());
+  const std::byte* read(const DeviceRows& rows) {
+    if (device_is_host() && rows.are_packed()) return rows.data;
+    buffer_.reset(rows.bytes());
+    copy(rows, [](Stream stream, auto* device, auto* host, std::size_t bytes) {
+      copy_bytes(stream, host, device, bytes);
+    });
     return buffer_.data();
   }
 
   template <class Fill>
-  void write(std::span<std::byte> device, Fill&& fill) {
-    if (device_is_host()) return fill(device.data());
-    buffer_.reset(std::ssize(device));
+  void write(const DeviceRows& rows, Fill&& fill) {
+    if (device_is_host() && rows.are_packed()) return fill(rows.data);
+    buffer_.reset(rows.bytes());
     fill(buffer_.data());
-    copy(device.data(), buffer_.data(), device.size());
+    copy(rows, copy_bytes);
   }
 
  private:
-  void copy(void* to, const void* from, std::size_t bytes) {
-    copy_bytes(stream_.get(), to, from, bytes);
+  template <class Copy>
+  void copy(const DeviceRows& rows, const Copy& copy_run) {
+    const std::int64_t runs = rows.are_packed() ? 1 : rows.count;
+    const std::int64_t bytes = rows.are_packed() ? rows.bytes() : rows.row_bytes;
+    for (std::int64_t i = 0; i < runs; ++i)
+      copy_run(stream_.get(), rows.data + i * rows.stride_bytes, buffer_.data() + i * bytes, bytes);
     world_.wait([&] { return is_idle(stream_.get()); });
   }
 
@@ -47,15 +64,16 @@ class HostWindow {
   PinnedBuffer<std::byte> buffer_;
 };
 
-/// Calls `visit(slab, its device memory)`.
+/// Calls `visit(slab, its DeviceRows)`.
 template <class Visit>
 void for_each_piece_of_part(const StateArray& array, const StateArray::Part& part, Visit&& visit) {
-  const std::int64_t row_bytes = part.columns * size_of(stored_type(array.type));
+  const std::int64_t row_bytes = part.columns * element_bytes(array.type);
+  const std::int64_t stride_bytes = row_bytes + part.padding * element_bytes(array.type);
   auto* data = static_cast<std::byte*>(part.data);
   const h5::Slab whole{part.first_row, part.rows, part.first_column, part.columns};
   for (const h5::Slab& slab : h5::pieces_of(whole, row_bytes)) {
-    visit(slab, std::span(data, slab.rows * row_bytes));
-    data += slab.rows * row_bytes;
+    visit(slab, DeviceRows{data, slab.rows, row_bytes, stride_bytes});
+    data += slab.rows * stride_bytes;
   }
 }
 
@@ -116,7 +134,7 @@ void save_model(World& world, const std::filesystem::path& target, const ModelHe
       if (part.is_copy) continue;
       for_each_piece_of_part(state[i], part, [&](const h5::Slab& slab, auto device) {
         const std::byte* values = window.read(device);
-        if (state[i].type == StateType::float32 && !all_finite(values, device.size())) {
+        if (state[i].type == StateType::float32 && !all_finite(values, device.bytes())) {
           throw Error("{} is not finite after step {}, so the model is not saved", state[i].path,
                       header.steps);
         }

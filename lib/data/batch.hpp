@@ -16,7 +16,11 @@ struct BasicBatch {
   Buffer<float, Where> weights;         ///< 1 where the data has none
   Buffer<double, Where> dense;          ///< [samples, columns]; NaN where missing
   Buffer<std::int64_t, Where> offsets;  ///< features * samples + 1
+  // One of these is empty. Ids are most of a batch, so they stay narrow if a data set's all fit.
   Buffer<std::uint64_t, Where> ids;
+  Buffer<std::uint32_t, Where> narrow_ids;
+
+  std::uint64_t id(std::int64_t i) const { return narrow_ids.size() > 0 ? narrow_ids[i] : ids[i]; }
 };
 
 using Batch = BasicBatch<Memory::pinned>;

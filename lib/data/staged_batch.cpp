@@ -14,6 +14,7 @@ void StagedBatch::stage(Stream stream, const Batch& batch) {
   copy_.dense.assign(stream, batch.dense);
   copy_.offsets.assign(stream, batch.offsets);
   copy_.ids.assign(stream, batch.ids);
+  copy_.narrow_ids.assign(stream, batch.narrow_ids);
 }
 
 Bags StagedBatch::bags(int feature) const {
@@ -22,8 +23,12 @@ Bags StagedBatch::bags(int feature) const {
   std::int64_t longest = 0;
   for (std::int64_t b = 0; b < samples(); ++b)
     longest = std::max(longest, offsets[b + 1] - offsets[b]);
-  return {pick(host_->offsets, copy_.offsets) + first, pick(host_->ids, copy_.ids), samples(),
-          offsets[samples()] - offsets[0], longest};
+  return {pick(host_->offsets, copy_.offsets) + first,
+          pick(host_->ids, copy_.ids),
+          host_->narrow_ids.size() > 0 ? pick(host_->narrow_ids, copy_.narrow_ids) : nullptr,
+          samples(),
+          offsets[samples()] - offsets[0],
+          longest};
 }
 
 double StagedBatch::total_weight() const {

@@ -46,9 +46,9 @@ void LookupExchange::route(Stream stream, Frame& frame) {
         table.shards_per_block * (table.is_relayed ? all_bags : std::min(bags.most_ids, all_bags));
     most_ids += table.shards_per_block * bags.most_ids;
   }
-  if (most_ids > most_ids_per_rank) {
-    throw InputError("one rank's batch has {} ids, but the limit is {}; lower train.batch",
-                     most_ids, most_ids_per_rank);
+  if (const std::int64_t most = std::max(most_ids, most_bags); most > most_ids_per_rank) {
+    throw InputError("one rank's batch has {} ids or bags, but the limit is {}; lower train.batch",
+                     most, most_ids_per_rank);
   }
 
   const int routes = outbound_.size();
@@ -59,7 +59,8 @@ void LookupExchange::route(Stream stream, Frame& frame) {
   const std::int64_t most_words = most_bags + (weighted ? 2 : 1) * most_ids;
   write_messages(
       stream, routing_,
-      reinterpret_cast<std::uint32_t*>(messages_.reserve_near(most_words * sizeof(std::uint32_t))));
+      reinterpret_cast<std::uint32_t*>(messages_.reserve_near(most_words * sizeof(std::uint32_t))),
+      scan_workspace_);
   splits_.write(stream, routing_, {samples, frame.batch().total_weight()});
 }
 
@@ -83,7 +84,7 @@ void LookupExchange::pool(Stream stream, VectorParcels& vectors, Precision preci
     outbound_[route] = {way.answers ? next : nullptr, way.shard.first_column, way.shard.columns};
     next += bytes(splits_.outbound(route), way.vector_columns());
   }
-  pooled_ = {outbound_.send(stream), nullptr, precision, plan_.widest};
+  pooled_ = {outbound_.send(stream), nullptr, precision, plan_.shapes};
 
   describe_segments(stream, precision);
   (plan_.is_compact ? pool_compact_rows : pool_rows)(stream, segments_);
@@ -124,25 +125,26 @@ void LookupExchange::describe_segments(Stream stream, Precision precision) {
   if (plan_.has_relays) relay_.lay_out(stream, splits_, precision, vectors_->partials, inbound_);
   remap_.apply(stream, inbound_);
   segments_ = {inbound_.send(stream), inbound_.size(), bags, ids, weighted, precision,
-               plan_.widest};
+               plan_.shapes};
 }
 
-bool LookupExchange::is_mean(const Frame& frame, int lookup) const {
-  return frame.graph().nodes[plan_.group.lookups[lookup]].lookup->pooling == Pooling::mean;
+void LookupExchange::place(Stream stream, Upload<LookupValue>& values, Frame& frame,
+                           Matrix (Frame::*locate)(int)) {
+  for (int i = 0; i < values.size(); ++i) {
+    const int node = plan_.group.lookups[i];
+    values[i] = {(frame.*locate)(node), frame.graph().nodes[node].lookup->pooling == Pooling::mean};
+    pooled_.shapes.add_placement(values[i].matrix);
+  }
+  pooled_.values = values.send(stream);
 }
 
 void LookupExchange::combine(Stream stream, Frame& frame) {
-  for (int i = 0; i < values_.size(); ++i)
-    values_[i] = {frame.value(plan_.group.lookups[i]), is_mean(frame, i)};
-  pooled_.values = values_.send(stream);
+  place(stream, values_, frame, &Frame::value);
   combine_vectors(stream, routing_, pooled_);
 }
 
 void LookupExchange::spread(Stream stream, Frame& frame) {
-  for (int i = 0; i < values_.size(); ++i) {
-    value_gradients_[i] = {frame.gradient(plan_.group.lookups[i]), is_mean(frame, i)};
-  }
-  pooled_.values = value_gradients_.send(stream);
+  place(stream, value_gradients_, frame, &Frame::gradient);
   spread_gradients(stream, routing_, pooled_);
 }
 

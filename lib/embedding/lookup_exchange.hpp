@@ -47,7 +47,9 @@ class LookupExchange {
   template <class Size>
   void lay_out(Parcels& parcels, const Size& size) const;
   void describe_segments(Stream stream, Precision precision);
-  bool is_mean(const Frame& frame, int lookup) const;
+  /// Describes each lookup's value or gradient to the kernels.
+  void place(Stream stream, Upload<LookupValue>& values, Frame& frame,
+             Matrix (Frame::*locate)(int));
 
   const RoutePlan& plan_;
   Splits splits_;
@@ -58,6 +60,7 @@ class LookupExchange {
   Upload<LookupRoutes> lookups_;
   DeviceBuffer<std::uint32_t> counts_;
   DeviceBuffer<Tally> positions_;
+  ScanWorkspace scan_workspace_;
   Routing routing_{};
 
   Upload<Segment> inbound_;

@@ -43,7 +43,7 @@ void Relay::lay_out(Stream stream, const Splits& splits, Precision precision, Pa
     most_bags = std::max(most_bags, own.bags);
   }
   relayed_ = {items_.send(stream), parts_.send(stream), items_.size(),
-              most_bags,           plan_.widest,        precision};
+              most_bags,           plan_.shapes,        precision};
 }
 
 }  // namespace sparsedist

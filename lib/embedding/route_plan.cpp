@@ -47,7 +47,7 @@ RoutePlan::RoutePlan(const Graph& graph, const LookupGroup& lookups, const Shard
                             shard,
                             is_replica,
                             static_cast<int>(candidates.size())});
-      widest = std::max(widest, placed.shards[shard].columns);
+      shapes.add(placed.shards[shard].columns);
     }
     const std::int64_t rows = graph.tables[table].rows;
     const Partitions partitions = Partitions::of(graph.tables[table]);

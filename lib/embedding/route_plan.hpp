@@ -56,7 +56,7 @@ struct RoutePlan {
   int rank;
   int ranks;
   bool is_compact = false;
-  int widest = 1;
+  RowShapes shapes;           ///< of the routes' vectors
   std::vector<Table> tables;  ///< for each lookup
 
   /// Both by the other rank, then by lookup, then by shard: so the two ends agree on the order.

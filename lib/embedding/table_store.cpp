@@ -32,7 +32,7 @@ TableStore::TableStore(const std::vector<TableSpec>& tables, const ShardingPlan&
       }
       shards_.push_back(
           {table, index, shape, {compact_ ? 0 : shape.rows, shape.columns, optimizer_}});
-      widest_ = std::max(widest_, shape.columns);
+      shapes_.add(shape.columns);
     }
   }
   make_views(optimizer.has_value());

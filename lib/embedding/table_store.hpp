@@ -30,7 +30,7 @@ class TableStore {
 
   /// In device memory. `shard` counts within the table's plan, and must be this rank's.
   const ShardView* view_of(int table, int shard) const;
-  Shards views() const { return {device_views_.data(), static_cast<int>(views_.size()), widest_}; }
+  Shards views() const { return {device_views_.data(), static_cast<int>(views_.size()), shapes_}; }
   int key_bits() const;
   bool is_compact() const { return compact_.has_value(); }
 
@@ -60,7 +60,7 @@ class TableStore {
   DeviceBuffer<ShardView> device_views_;
   DeviceBuffer<float> replica_gradients_;
   std::int64_t keys_ = 0;
-  int widest_ = 1;
+  RowShapes shapes_;
 };
 
 }  // namespace sparsedist

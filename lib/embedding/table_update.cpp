@@ -1,5 +1,7 @@
 #include "lib/embedding/table_update.hpp"
 
+#include <algorithm>
+
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -10,11 +12,12 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
   for (const LookupExchange& exchange : exchanges) {
     ids += exchange.segments().ids;
     uses += use_count(exchange.segments());
+    gradient_shapes_.add(exchange.segments().shapes);
   }
-  if (ids > most_ids_per_rank) {
+  if (std::max(ids, uses) > most_ids_per_rank) {
     throw InputError(
-        "one rank's shards got {} ids in one batch, but the limit is {}; lower train.batch", ids,
-        most_ids_per_rank);
+        "one rank's shards got {} ids or bags in one batch, but the limit is {}; lower train.batch",
+        std::max(ids, uses), most_ids_per_rank);
   }
   pairs_.items.reset(ids);
   uses_.reset(uses);
@@ -31,7 +34,9 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
 
 void TableUpdate::apply(Stream stream, const UpdateRule& rule, Precision precision) {
   const SortedUses sorted{pairs_.items.data(), uses_.data(), pairs_.items.size(), precision};
-  update_rows(stream, rule, store_.views(), sorted, scratch_);
+  Shards shards = store_.views();
+  shards.shapes.add(gradient_shapes_);  // another rank's narrow vectors may lie before ours
+  update_rows(stream, rule, shards, sorted, scratch_);
 }
 
 }  // namespace sparsedist

@@ -20,7 +20,8 @@ class TableUpdate {
   TableStore& store_;
   SortablePairs pairs_;
   DeviceBuffer<Use> uses_;
-  DeviceBuffer<float> scratch_;
+  RowShapes gradient_shapes_;
+  UpdateScratch scratch_;
 };
 
 }  // namespace sparsedist

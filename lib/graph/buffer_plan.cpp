@@ -8,13 +8,6 @@
 namespace sparsedist {
 namespace {
 
-// Matrix libraries are fastest on rows that start at a multiple of 16 bytes.
-constexpr int aligned_columns = 8;
-
-int stride_for(int width) {
-  return width == 1 ? 1 : (width + aligned_columns - 1) / aligned_columns * aligned_columns;
-}
-
 /// A matrix that needs its memory from one moment of the step to another, inclusive.
 struct Lease {
   int from = INT_MAX;
@@ -188,7 +181,7 @@ class BufferPlanner {
   void assign_offsets() {
     std::vector<Lease*> leases;
     for (int index = 0; index <= logit(); ++index) {
-      const int stride = stride_for(nodes_[index].width);
+      const int stride = aligned_stride(nodes_[index].width);
       values_[index].bytes = stride * element_bytes(value_precision(index));
       gradients_[index].bytes = stride * element_bytes(precision_);
       leases.insert(leases.end(), {&values_[index], &gradients_[index]});
@@ -201,7 +194,7 @@ class BufferPlanner {
 
     for (int index = 0; index <= logit(); ++index) {
       const Home& home = homes_[index];
-      const int stride = stride_for(nodes_[home.owner].width);
+      const int stride = aligned_stride(nodes_[home.owner].width);
       const int width = nodes_[index].width;
       NodeBuffers& buffers = plan_.nodes[index];
       buffers.value = {values_[home.owner].offset, stride, home.first_column, width,

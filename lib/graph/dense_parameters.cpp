@@ -14,7 +14,7 @@ constexpr int granule = DenseUpdate::granule;
 std::vector<std::int64_t> arena_offsets(const std::vector<Parameter>& parameters) {
   std::vector<std::int64_t> offsets{0};
   for (const Parameter& parameter : parameters) {
-    offsets.push_back(offsets.back() + (parameter.size() + granule - 1) / granule * granule);
+    offsets.push_back(offsets.back() + round_up(parameter.padded_size(), granule));
   }
   return offsets;
 }
@@ -32,7 +32,7 @@ DenseParameters::DenseParameters(const std::vector<Parameter>& parameters, Preci
       gradient_sums_(granule) {
   if (optimizer == OptimizerType::rowwise_adagrad)
     throw InputError("rowwise_adagrad is for tables only");
-  // The padding between parameters is updated with them, so it must stay finite.
+  // The padding between rows and parameters is updated with them, so it must stay finite.
   zero_bytes({}, weights_.view().weights, size() * sizeof(float));
   zero_bytes({}, gradients_.data(), gradients_.bytes());
 }
@@ -43,13 +43,13 @@ void DenseParameters::initialize(std::uint64_t seed) {
                            parameters_[i].initializer,
                            Random(seed, "/dense/" + parameters_[i].name));
   }
-  round_operands({});
+  round_operands();
 }
 
-void DenseParameters::round_operands(Stream stream) {
+void DenseParameters::round_operands() {
   if (precision_ == Precision::fp32) return;
   const std::int64_t rows = size() / granule;
-  assign(stream, {{rounded_.data(), rows, granule, granule, Precision::bf16}},
+  assign({}, {{rounded_.data(), rows, granule, granule, Precision::bf16}},
          {weights_.view().weights, rows, granule, granule});
 }
 
@@ -61,10 +61,8 @@ void DenseParameters::update(Stream stream, const UpdateRule& rule,
                 {gradients_.data(), size() / granule, granule, granule}, scratch_);
     spoil_unless_finite(stream, ballot(), gradient_sums_.span());
   }
-  if (clip_norm)
-    clip_by_norm(stream, gradients_.span().first(size()), *clip_norm, squared_norm_.data());
-  update_dense(stream, rule, {weights_.view(), gradients_.data(), size()});
-  round_operands(stream);
+  if (clip_norm) clip_by_norm(stream, gradients_.span().first(size()), *clip_norm, squared_norm_);
+  update_dense(stream, rule, {weights_.view(), gradients_.data(), rounded_.data(), size()});
 }
 
 Matrix DenseParameters::operand(int parameter) {
@@ -73,9 +71,9 @@ Matrix DenseParameters::operand(int parameter) {
 }
 
 Matrix DenseParameters::shaped(int parameter, void* arena, Precision precision) const {
-  const auto columns = static_cast<int>(parameters_[parameter].shape.back());
+  const Parameter& shape = parameters_[parameter];
   return {static_cast<std::byte*>(arena) + offsets_[parameter] * element_bytes(precision),
-          parameters_[parameter].rows(), columns, columns, precision};
+          shape.rows(), shape.columns(), shape.stride(), precision};
 }
 
 std::vector<StateArray> DenseParameters::state(bool is_copy) {
@@ -88,7 +86,8 @@ std::vector<StateArray> DenseParameters::state(bool is_copy) {
       const StateArray::Part whole{.rows = shape[0],
                                    .columns = shape.size() == 2 ? shape[1] : 1,
                                    .data = array.data + offsets_[i],
-                                   .is_copy = is_copy};
+                                   .is_copy = is_copy,
+                                   .padding = parameters_[i].stride() - parameters_[i].columns()};
       state.push_back({.path = group + '/' + parameters_[i].name,
                        .shape = shape,
                        .is_training_state = !is_weights,

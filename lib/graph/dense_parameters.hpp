@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "lib/graph/graph.hpp"
-#include "lib/kernels/matrix.hpp"
+#include "lib/kernels/reductions.hpp"
 #include "lib/model/state_array.hpp"
 #include "lib/optim/optimizer.hpp"
 
@@ -22,8 +22,8 @@ class DenseParameters {
                   std::optional<OptimizerType> optimizer);
 
   void initialize(std::uint64_t seed);
-  /// Must follow any change to the master weights.
-  void round_operands(Stream stream);
+  /// Must follow any change to the master weights but update()'s.
+  void round_operands();
   /// Also spoils the ballot's loss if a gradient is not finite.
   void update(Stream stream, const UpdateRule& rule, std::optional<double> clip_norm);
 
@@ -47,7 +47,7 @@ class DenseParameters {
   TrainableMatrix weights_;
   DeviceBuffer<Bf16> rounded_;
   DeviceBuffer<float> gradients_;
-  DeviceBuffer<double> squared_norm_{1};
+  Total squared_norm_;
   DeviceBuffer<float> gradient_sums_, scratch_;
 };
 

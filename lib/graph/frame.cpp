@@ -1,7 +1,6 @@
 #include "lib/graph/frame.hpp"
 
 #include "lib/graph/operation.hpp"
-#include "lib/upload.hpp"
 
 namespace sparsedist {
 
@@ -26,7 +25,8 @@ Frame::Frame(Workspace& workspace)
 
 void Frame::begin(Stream stream, const Batch& batch, std::int64_t step) {
   batch_.stage(stream, batch);
-  step_ = step;
+  step_[0] = step;
+  step_on_device_ = step_.send(stream);
   early_arena_.reset(workspace_.buffers.early_bytes * padded_samples());
 }
 

@@ -8,6 +8,7 @@
 #include "lib/graph/dense_parameters.hpp"
 #include "lib/kernels/matmul.hpp"
 #include "lib/kernels/reductions.hpp"
+#include "lib/upload.hpp"
 
 namespace sparsedist {
 
@@ -45,7 +46,9 @@ class Frame {
   Workspace& workspace() const { return workspace_; }
   const Graph& graph() const { return workspace_.graph; }
   const StagedBatch& batch() const { return batch_; }
-  std::int64_t step() const { return step_; }
+  std::int64_t step() const { return step_[0]; }
+  /// For kernels, whose arguments a Replay would not renew.
+  const std::int64_t* step_on_device() const { return step_on_device_; }
 
   Matrix value(int node);
   /// Empty if the node has none.
@@ -60,7 +63,8 @@ class Frame {
 
   Workspace& workspace_;
   StagedBatch batch_;
-  std::int64_t step_ = 0;
+  Upload<std::int64_t> step_{1};
+  const std::int64_t* step_on_device_ = nullptr;
   DeviceBuffer<std::byte> early_arena_;
   std::vector<Bags> bags_;
   std::vector<BagStorage> bag_storage_;

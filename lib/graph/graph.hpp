@@ -9,6 +9,7 @@
 #include "lib/data/schema.hpp"
 #include "lib/embedding/table_spec.hpp"
 #include "lib/kernels/initializer.hpp"
+#include "lib/kernels/matrix.hpp"
 
 namespace sparsedist {
 
@@ -23,7 +24,11 @@ struct Parameter {
   Initializer initializer;
 
   std::int64_t rows() const { return shape.size() == 1 ? 1 : shape.front(); }
-  std::int64_t size() const { return rows() * shape.back(); }
+  int columns() const { return static_cast<int>(shape.back()); }
+  /// In memory. A GPU's fast products need each row of a weight to be aligned.
+  int stride() const { return shape.size() == 1 ? columns() : aligned_stride(columns()); }
+  std::int64_t size() const { return rows() * columns(); }
+  std::int64_t padded_size() const { return rows() * stride(); }
 };
 
 /// A lookup's inputs are its ids and, if it has them, their weights.

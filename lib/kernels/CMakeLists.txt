@@ -1,8 +1,7 @@
 # Only these include Kokkos, and so only these go through nvcc in the CUDA build.
 set(portable_sources
-  compact_lookup.cpp
-  bags.cpp combine.cpp elementwise.cpp interaction.cpp loss.cpp parameters.cpp reductions.cpp
-  pruning.cpp relay.cpp routing.cpp table_lookup.cpp table_update.cpp)
+  bags.cpp combine.cpp compact_lookup.cpp elementwise.cpp loss.cpp pair_dots.cpp pair_dots_sum.cpp
+  parameters.cpp pruning.cpp reductions.cpp relay.cpp routing.cpp table_lookup.cpp table_update.cpp)
 set(host_sources
   kernel_set.cpp random.cpp cpu/interaction.cpp cpu/table_lookup.cpp cpu/table_update.cpp)
 
@@ -19,8 +18,14 @@ target_compile_options(sparsedist_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${k
 target_link_libraries(sparsedist_kernels
   PUBLIC sparsedist_mpi PRIVATE sparsedist_host_kernels OpenMP::OpenMP_CXX)
 
+# The tests compile these once more, for their double of a GPU.
+set(gpu_sources ${portable_sources} matmul_portable.cpp matmul_cublaslt.cpp)
+list(TRANSFORM gpu_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_target_properties(sparsedist_kernels PROPERTIES GPU_SOURCES "${gpu_sources}")
+
 if(SPARSEDIST_CUDA)
-  sparsedist_cuda_sources(sparsedist_kernels ${portable_sources} runtime_cuda.cpp sort_cub.cpp)
+  sparsedist_cuda_sources(sparsedist_kernels
+    ${portable_sources} cub.cpp matmul_portable.cpp runtime_cuda.cpp)
   target_sources(sparsedist_kernels PRIVATE matmul_cublaslt.cpp)
   target_link_libraries(sparsedist_kernels PRIVATE CUDA::cublasLt)
 else()

@@ -20,13 +20,15 @@ Bags make_bags(Stream stream, BagStorage& storage, Bags bags, const Length& leng
   storage.ids.reset(bags.most_ids);
   std::int64_t* offsets = storage.offsets.data();
   std::uint64_t* ids = storage.ids.data();
-  prefix_sum(stream, "bag_offsets", bags.samples, offsets, length);
+  prefix_sum(stream, "bag_offsets", bags.samples, reinterpret_cast<std::uint64_t*>(offsets),
+             storage.workspace, length);
   for_each(
       stream, "bag_ids", bags.samples, KOKKOS_LAMBDA(std::int64_t b) {
         for (std::int64_t i = offsets[b]; i < offsets[b + 1]; ++i) ids[i] = id(b, i - offsets[b]);
       });
   bags.offsets = offsets;
-  bags.ids = ids;
+  bags.wide_ids = ids;
+  bags.narrow_ids = nullptr;
   return bags;
 }
 
@@ -42,7 +44,7 @@ struct FoldedId {
   Bags bags;
   std::uint64_t modulus;  ///< 0 leaves the id as it is
   KOKKOS_FUNCTION std::uint64_t operator()(std::int64_t b, std::int64_t j) const {
-    const std::uint64_t id = bags.ids[bags.offsets[b] + j];
+    const std::uint64_t id = bags.id(b, j);
     return modulus ? id % modulus : id;
   }
 };
@@ -54,8 +56,8 @@ struct Crossing {
   }
   KOKKOS_FUNCTION std::uint64_t operator()(std::int64_t b, std::int64_t j) const {
     const std::int64_t across = length_of(right, b);
-    const std::uint64_t first = left.ids[left.offsets[b] + j / across];
-    return Random::mix(Random::mix(first + 1) + right.ids[right.offsets[b] + j % across]);
+    const std::uint64_t first = left.id(b, j / across);
+    return Random::mix(Random::mix(first + 1) + right.id(b, j % across));
   }
 };
 

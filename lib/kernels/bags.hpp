@@ -7,24 +7,31 @@
 
 #include "lib/data/schema.hpp"
 #include "lib/kernels/matrix.hpp"
-#include "mpi/buffer.hpp"
+#include "lib/kernels/scan.hpp"
 
 namespace sparsedist {
 
-/// A bag of ids for each sample: sample b owns ids[offsets[b], offsets[b + 1]).
+/// A bag of ids for each sample: sample b owns ids [offsets[b], offsets[b + 1]).
 struct Bags {
   const std::int64_t* offsets = nullptr;
-  const std::uint64_t* ids = nullptr;
+  const std::uint64_t* wide_ids = nullptr;
+  const std::uint32_t* narrow_ids = nullptr;  ///< in their place, if all fit
   std::int64_t samples = 0;
   // Bounds that the host knows without waiting for the device, by which it sizes buffers.
   std::int64_t most_ids = 0;
   std::int64_t longest = 0;
+
+  /// The j-th id of sample b.
+  SPARSEDIST_INLINE std::uint64_t id(std::int64_t b, std::int64_t j) const {
+    return narrow_ids ? narrow_ids[offsets[b] + j] : wide_ids[offsets[b] + j];
+  }
 };
 
 /// The memory of the bags that a transform makes.
 struct BagStorage {
   DeviceBuffer<std::int64_t> offsets;
   DeviceBuffer<std::uint64_t> ids;
+  ScanWorkspace workspace;
 };
 
 Bags fold_ids(Stream stream, BagStorage& storage, const Bags& bags, std::uint64_t modulus);

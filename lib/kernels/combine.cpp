@@ -8,8 +8,15 @@ namespace kernels {
 
 template <class T>
 KOKKOS_INLINE_FUNCTION T* vector_of(const RoutedBag& bag, const Pooled& pooled, int route) {
-  return static_cast<T*>(pooled.routes[route].data) +
-         bag.ahead(route).bags() * pooled.routes[route].columns;
+  return on_device(static_cast<T*>(pooled.routes[route].data)) +
+         bag.ahead(route).bags() * (pooled.routes[route].columns / numbers_in<T>);
+}
+
+/// The columns of a sample's value that a route carries.
+template <class T>
+KOKKOS_INLINE_FUNCTION T* part_of(const Matrix& value, std::int64_t sample,
+                                  const RouteVectors& route) {
+  return on_device(Cells<T>(value).row(sample)) + route.first_column / numbers_in<T>;
 }
 
 KOKKOS_INLINE_FUNCTION float pooling_scale(const RoutedBag& bag, const LookupValue& value) {
@@ -33,20 +40,21 @@ struct Combine {
     // A lane keeps the same columns from block to block, so the lanes need no barrier.
     for (int part = 0; part < parts; ++part) {
       const RouteVectors& shape = pooled.routes[bag.lookup.routes[part]];
-      T* out = Cells<T>(value.matrix).row(sample) + shape.first_column;
+      T* out = part_of<T>(value.matrix, sample, shape);
+      const int cells = shape.columns / numbers_in<T>;
       bool is_first = true;
       for (int shard = part; shard < bag.shards(); shard += parts) {
         const int route = bag.lookup.routes[shard];
         if (!bag.uses(route) || !pooled.routes[route].data) continue;
         const T* in = vector_of<T>(bag, pooled, route);
         if (is_first) {
-          lanes.each(shape.columns, [&](int c) { out[c] = scale * in[c]; });
+          lanes.each(cells, [&](int c) { out[c] = in[c] * scale; });
         } else {
-          lanes.each(shape.columns, [&](int c) { out[c] = out[c] + scale * in[c]; });
+          lanes.each(cells, [&](int c) { out[c] = out[c] + in[c] * scale; });
         }
         is_first = false;
       }
-      if (is_first) lanes.each(shape.columns, [&](int c) { out[c] = 0.F; });
+      if (is_first) lanes.each(cells, [&](int c) { out[c] = 0.F; });
     }
   }
 };
@@ -69,11 +77,12 @@ struct Spread {
       if (!bag.uses(route) || !pooled.routes[route].data) continue;
       const RouteVectors& shape = pooled.routes[route];
       T* out = vector_of<T>(bag, pooled, route);
+      const int cells = shape.columns / numbers_in<T>;
       if (gradient.matrix.data) {
-        const T* in = Cells<T>(gradient.matrix).row(sample) + shape.first_column;
-        lanes.each(shape.columns, [&](int c) { out[c] = scale * in[c]; });
+        const T* in = part_of<T>(gradient.matrix, sample, shape);
+        lanes.each(cells, [&](int c) { out[c] = in[c] * scale; });
       } else {
-        lanes.each(shape.columns, [&](int c) { out[c] = 0.F; });
+        lanes.each(cells, [&](int c) { out[c] = 0.F; });
       }
     }
   }
@@ -127,19 +136,20 @@ void for_each_bag(Stream stream, const char* name, const Body& body) {
       });
     }
   }
-  for_each_row(stream, name, samples * lookups, body.pooled.widest, EachBag<Body>{body});
+  const int cells = body.pooled.shapes.widest() / numbers_in<typename Body::Element>;
+  for_each_row(stream, name, samples * lookups, cells, EachBag<Body>{body});
 }
 
 }  // namespace kernels
 
 void combine_vectors(Stream stream, const Routing& routing, const Pooled& pooled) {
-  with_element(pooled.precision, [&]<class T>(T) {
+  with_cell(pooled.precision, pooled.shapes, [&]<class T>(T) {
     kernels::for_each_bag(stream, "combine_vectors", kernels::Combine<T>{routing, pooled});
   });
 }
 
 void spread_gradients(Stream stream, const Routing& routing, const Pooled& pooled) {
-  with_element(pooled.precision, [&]<class T>(T) {
+  with_cell(pooled.precision, pooled.shapes, [&]<class T>(T) {
     kernels::for_each_bag(stream, "spread_gradients", kernels::Spread<T>{routing, pooled});
   });
 }

@@ -47,7 +47,7 @@ void find_compact_rows(Stream stream, Segments segments) {
 template <class T>
 void pool_compact_rows(Stream stream, Segments segments) {
   for_each_row(
-      stream, "pool_compact_rows", segments.bags, segments.widest,
+      stream, "pool_compact_rows", segments.bags, segments.shapes.widest(),
       KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
         const Segment& segment = segments.holding(i);
         const CompactView table = *segment.shard->compact;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "lib/kernels/precision.hpp"
 
@@ -10,6 +11,13 @@
 #define SPARSEDIST_INLINE __host__ __device__ inline
 #else
 #define SPARSEDIST_INLINE inline
+#endif
+
+/// Goes before a loop whose turns each wait for memory, so that a GPU has several under way.
+#ifdef __CUDA_ARCH__
+#define SPARSEDIST_OVERLAP_LOADS _Pragma("unroll 4")
+#else
+#define SPARSEDIST_OVERLAP_LOADS
 #endif
 
 namespace sparsedist {
@@ -21,6 +29,15 @@ SPARSEDIST_INLINE To bits_as(From from) {
   To to;
   memcpy(&to, &from, sizeof to);
   return to;
+}
+
+/// nvcc cannot tell which memory a loaded pointer leads to, and would check at every use.
+template <class T>
+SPARSEDIST_INLINE T* on_device(T* pointer) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return pointer;
 }
 
 /// The upper half of a float, rounded to the nearest even.
@@ -46,6 +63,16 @@ void with_element(Precision precision, F&& f) {
   } else {
     f(Bf16{});
   }
+}
+
+template <class T>
+SPARSEDIST_INLINE constexpr T divide_up(T count, std::type_identity_t<T> unit) {
+  return (count + unit - 1) / unit;
+}
+
+template <class T>
+SPARSEDIST_INLINE constexpr T round_up(T count, std::type_identity_t<T> unit) {
+  return divide_up(count, unit) * unit;
 }
 
 template <class T>

@@ -23,9 +23,15 @@ void activate(Stream stream, Activation activation, const Matrix& y, const Matri
 void activate_backward(Stream stream, Activation activation, const Target& dx, const Matrix& dy,
                        const Matrix& y);
 
-/// Zeroes a share `rate` of the cells and scales up the rest. The mask follows each sample's row
-/// number, so the same call is the backward pass.
-void drop_out(Stream stream, const Target& out, const Matrix& x, float rate, Random random,
-              const std::int64_t* row_numbers);
+/// It follows the step and each sample's row number, both in device memory.
+struct DropoutMask {
+  float rate;
+  Random random;
+  const std::int64_t* step;
+  const std::int64_t* row_numbers;
+};
+
+/// Zeroes a share of the cells and scales up the rest. The same call is the backward pass.
+void drop_out(Stream stream, const Target& out, const Matrix& x, const DropoutMask& mask);
 
 }  // namespace sparsedist

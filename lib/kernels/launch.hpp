@@ -2,36 +2,50 @@
 
 // The ways to launch a portable kernel. Only kernels' sources include this, and with it Kokkos.
 
-#include <Kokkos_Core.hpp>
 #include <bit>
+#include <cmath>
 #include <cstdint>
-#include <string>
 
 #include "lib/kernels/cpu/vectorized.hpp"
+#include "lib/kernels/limits.hpp"
 #include "lib/kernels/matrix.hpp"
-#include "mpi/device.hpp"
+#include "lib/kernels/scan.hpp"
+
+#ifdef SPARSEDIST_LAUNCHER
+#include SPARSEDIST_LAUNCHER
+#else
+#include "lib/kernels/launcher_kokkos.hpp"
+#endif
 
 namespace sparsedist {
 
-using Space = Kokkos::DefaultExecutionSpace;
-using Range = Kokkos::RangePolicy<Space, Kokkos::IndexType<std::int64_t>>;
-inline constexpr bool space_is_host = std::is_same_v<Space, Kokkos::DefaultHostExecutionSpace>;
+/// How many numbers of type T make a cell where rows allow. A CPU's compiler packs for itself.
+template <class T>
+inline constexpr int pack_size = space_is_host ? 1 : pack_bytes / sizeof(T);
 
-/// The instance that launches into the stream.
-const Space& space_of(Stream stream);
+template <int N>
+using PackSize = std::integral_constant<int, N>;
 
-/// Kokkos takes a label as a string, so each kernel keeps its own and a launch allocates nothing.
-template <class Body>
-const std::string& label_of(const char* name) {
-  static const std::string label = std::string("sparsedist::") + name;
-  return label;
+/// Calls f(PackSize<N>) if the rows divide into packs of N, and otherwise f(PackSize<1>).
+template <int N, class F>
+void with_packs_of(const RowShapes& shapes, const F& f) {
+  shapes.fit_packs_of(N) ? f(PackSize<N>{}) : f(PackSize<1>{});
+}
+
+/// Calls f(cell), with the widest type of cell that suits the rows.
+template <class F>
+void with_cell(Precision precision, const RowShapes& shapes, const F& f) {
+  with_element(precision, [&]<class T>(T) {
+    with_packs_of<pack_size<T>>(shapes, [&]<int N>(PackSize<N>) { f(Packed<T, N>{}); });
+  });
 }
 
 /// body(i) for i in [0, count).
 template <class Body>
 void for_each(Stream stream, const char* name, std::int64_t count, const Body& body) {
-  if (count > 0)
-    Kokkos::parallel_for(label_of<Body>(name), Range(space_of(stream), 0, count), body);
+  const std::int64_t piece = kernel_limits.longest_range;
+  for (std::int64_t first = 0; first < count; first += piece)
+    launch_range(stream, name, first, lesser(count, first + piece), body);
 }
 
 /// body(r, c) for every cell; cells must be independent. Neighbouring columns go to neighbouring
@@ -41,11 +55,14 @@ struct EachCell {
   Body body;
   std::int64_t rows;
   int columns;
+  /// A GPU's thread takes a few rows this far apart, so that a block is worth its start.
+  std::int64_t row_stride = divide_up(rows, 4);
 
   static constexpr std::int64_t host_rows = 16;
 
   KOKKOS_FUNCTION void operator()(std::int64_t i) const {
-    body(i / columns, static_cast<int>(i % columns));
+    const auto c = static_cast<int>(i % columns);
+    for (std::int64_t r = i / columns; r < rows; r += row_stride) body(r, c);
   }
 
   void host_block(std::int64_t block) const {
@@ -65,126 +82,76 @@ void for_each_cell(Stream stream, const char* name, std::int64_t rows, int colum
                    const Body& body) {
   const EachCell<Body> cells{body, rows, columns};
   if constexpr (space_is_host) {
-    for_each(stream, name, (rows + cells.host_rows - 1) / cells.host_rows,
+    for_each(stream, name, divide_up(rows, cells.host_rows),
              [&](std::int64_t block) { cells.host_block(block); });
   } else {
-    for_each(stream, name, rows * columns, cells);
+    for_each(stream, name, cells.row_stride * columns, cells);
   }
 }
 
-/// The vector lanes that share a row: up to a warp on a GPU, one on a CPU.
-class Lanes {
- public:
-  using Member = Kokkos::TeamPolicy<Space>::member_type;
-  KOKKOS_FUNCTION explicit Lanes(const Member& member) : member_(member) {}
+inline constexpr int warp_lanes = 32;
 
-  template <class F>
-  KOKKOS_FUNCTION void each(int count, const F& f) const {
-    Kokkos::parallel_for(Kokkos::ThreadVectorRange(member_, count), f);
-  }
-
-  /// Every lane gets the sum of f(i).
-  template <class F>
-  KOKKOS_FUNCTION float sum(int count, const F& f) const {
-    float total = 0;
-    Kokkos::parallel_reduce(
-        Kokkos::ThreadVectorRange(member_, count), [&](int i, float& part) { part += f(i); },
-        total);
-    return total;
-  }
-
-  /// One lane calls f, and every lane gets its value.
-  template <class F>
-  KOKKOS_FUNCTION float once(const F& f) const {
-    float value = 0;
-    Kokkos::single(
-        Kokkos::PerThread(member_), [&](float& result) { result = f(); }, value);
-    return value;
-  }
-
- private:
-  const Member& member_;
-};
-
-template <class Body>
-struct EachRow {
-  Body body;
-  std::int64_t rows;
-
-  KOKKOS_FUNCTION void operator()(const Lanes::Member& member) const {
-    const std::int64_t r =
-        std::int64_t{member.league_rank()} * member.team_size() + member.team_rank();
-    if (r < rows) body(Lanes(member), r);
-  }
-};
-
-/// body(lanes, r) for every row, as a team kernel with lanes enough for rows of `width`.
+/// body(lanes, r) for every row, as a team kernel with lanes enough for rows of `width` cells.
 template <class Body>
 void for_each_row(Stream stream, const char* name, std::int64_t rows, int width, const Body& body) {
-  if (rows == 0) return;
-  constexpr int warp = 32;
-  constexpr int block = 128;
-  const int lanes = space_is_host ? 1 : lesser<int>(warp, std::bit_ceil<unsigned>(width));
-  const int team = space_is_host ? 1 : block / lanes;
-  const Kokkos::TeamPolicy<Space> policy(space_of(stream), (rows + team - 1) / team, team, lanes);
-  Kokkos::parallel_for(label_of<Body>(name), policy, EachRow<Body>{body, rows});
+  const int lanes = std::bit_ceil<unsigned>(lesser(width, warp_lanes));
+  if (rows > 0) launch_rows(stream, name, rows, lanes, 0, body);
 }
 
-template <class T, class Term>
-struct PrefixSum {
-  using value_type = T;
+inline constexpr int most_shared_bytes = 31 << 10;  // a CPU's Kokkos promises 32 kB
+
+/// Likewise, but each row has a whole warp and this many bytes of Lanes::shared().
+template <class Body>
+void for_each_staged_row(Stream stream, const char* name, std::int64_t rows, int shared_bytes,
+                         const Body& body) {
+  if (rows > 0) launch_rows(stream, name, rows, warp_lanes, shared_bytes, body);
+}
+
+template <class Term>
+struct ScanTerms {
   Term term;
-  T* sums;
+  std::uint64_t* sums;
   std::int64_t count;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t i, T& sum, bool is_final) const {
-    if (is_final) sums[i] = sum;
-    if (i < count) sum += term(i);
-  }
+  KOKKOS_FUNCTION void operator()(std::int64_t i) const { sums[i] = i < count ? term(i) : 0; }
 };
 
 /// sums[i] = term(0) + ... + term(i - 1), for i in [0, count].
-template <class T, class Term>
-void prefix_sum(Stream stream, const char* name, std::int64_t count, T* sums, const Term& term) {
-  Kokkos::parallel_scan(label_of<Term>(name), Range(space_of(stream), 0, count + 1),
-                        PrefixSum<T, Term>{term, sums, count});
+template <class Term>
+void prefix_sum(Stream stream, const char* name, std::int64_t count, std::uint64_t* sums,
+                ScanWorkspace& workspace, const Term& term) {
+  if constexpr (space_is_host) {
+    scan_on_host(name, count, sums, term);
+  } else {
+    // Before version 4.2.1, Kokkos's scans and reductions race within a warp.
+    for_each(stream, name, count + 1, ScanTerms<Term>{term, sums, count});
+    scan_in_place(stream, sums, count + 1, workspace);
+  }
 }
 
-template <class Term>
-struct Total {
-  using value_type = double;
-  Term term;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t i, double& sum) const { sum += term(i); }
-};
-
-/// *total = term(0) + ... + term(count - 1). The total is in device memory, so the host goes on.
-template <class Term>
-void sum_into(Stream stream, const char* name, std::int64_t count, double* total,
-              const Term& term) {
-  using Scalar = Kokkos::View<double, Space::memory_space, Kokkos::MemoryUnmanaged>;
-  Kokkos::parallel_reduce(label_of<Term>(name), Range(space_of(stream), 0, count),
-                          Total<Term>{term}, Scalar(total));
-}
-
-template <class T, class Value, bool Accumulate>
+template <class E, class Value, bool Accumulate>
 struct StoreCell {
-  Cells<T> out;
+  Cells<E> out;
   Value value;
 
   KOKKOS_FUNCTION void operator()(std::int64_t r, int c) const {
-    out(r, c) = Accumulate ? out(r, c) + value(r, c) : value(r, c);
+    if constexpr (Accumulate) {
+      out(r, c) = out(r, c) + value(r, c);
+    } else {
+      out(r, c) = value(r, c);
+    }
   }
 };
 
 /// Stores or adds value(r, c) in every cell of the target.
-template <class T, class Value>
+template <class E, class Value>
 void store(Stream stream, const char* name, const Target& to, const Value& value) {
-  const Cells<T> out(to);
+  const Cells<E> out(to);
+  const int columns = to.columns / numbers_in<E>;
   if (to.accumulate) {
-    for_each_cell(stream, name, to.rows, to.columns, StoreCell<T, Value, true>{out, value});
+    for_each_cell(stream, name, to.rows, columns, StoreCell<E, Value, true>{out, value});
   } else {
-    for_each_cell(stream, name, to.rows, to.columns, StoreCell<T, Value, false>{out, value});
+    for_each_cell(stream, name, to.rows, columns, StoreCell<E, Value, false>{out, value});
   }
 }
 

@@ -1,12 +1,12 @@
 #include "lib/kernels/loss.hpp"
 
-#include "lib/kernels/launch.hpp"
+#include "lib/kernels/band_sums.hpp"
 
 namespace sparsedist {
 namespace kernels {
 
 template <class T>
-void log_loss_backward(Stream stream, LossTerms terms, Cells<T> gradient, double* loss) {
+void log_loss_backward(Stream stream, LossTerms terms, Cells<T> gradient, Total& loss) {
   sum_into(
       stream, "log_loss", terms.samples, loss, KOKKOS_LAMBDA(std::int64_t b) {
         const double logit = terms.logits[b];
@@ -18,8 +18,7 @@ void log_loss_backward(Stream stream, LossTerms terms, Cells<T> gradient, double
 
 }  // namespace kernels
 
-void log_loss_backward(Stream stream, const LossTerms& terms, const Matrix& gradient,
-                       double* loss) {
+void log_loss_backward(Stream stream, const LossTerms& terms, const Matrix& gradient, Total& loss) {
   with_element(gradient.precision, [&]<class T>(T) {
     kernels::log_loss_backward(stream, terms, Cells<T>(gradient), loss);
   });

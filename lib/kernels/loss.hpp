@@ -3,8 +3,7 @@
 #include <cmath>
 #include <span>
 
-#include "lib/kernels/matrix.hpp"
-#include "mpi/device.hpp"
+#include "lib/kernels/reductions.hpp"
 
 namespace sparsedist {
 
@@ -21,8 +20,8 @@ struct LossTerms {
   double scale;  ///< one over the global batch's weight
 };
 
-/// The gradient of the global batch's mean loss, and in *loss this rank's share of that mean.
-void log_loss_backward(Stream stream, const LossTerms& terms, const Matrix& gradient, double* loss);
+/// The gradient of the global batch's mean loss, and in `loss` this rank's share of that mean.
+void log_loss_backward(Stream stream, const LossTerms& terms, const Matrix& gradient, Total& loss);
 
 /// Fills the floats that ride on the dense all-reduce: the loss, then a one-hot signal.
 void write_ballot(Stream stream, float* ballot, int size, const double* loss, int signal);

@@ -23,6 +23,9 @@ struct Product {
   Target c;
   const float* bias = nullptr;  ///< one for each column of c
   bool relu = false;
+  const Bf16* rounded_bias = nullptr;  ///< the same in bf16, which must come too if c is bf16
+
+  std::int64_t depth() const { return a.transposed ? a.rows : a.columns; }
 };
 
 /// Matrix products through oneDNN or cuBLASLt. Keeps a plan for each shape that it meets, and one

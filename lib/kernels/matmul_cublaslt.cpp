@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdio>
 #include <map>
 
 #include "lib/kernels/elementwise.hpp"
-#include "lib/kernels/matmul.hpp"
+#include "lib/kernels/matmul_portable.hpp"
 #include "lib/kernels/runtime.hpp"
 #include "mpi/buffer.hpp"
 #include "mpi/environment.hpp"
@@ -21,6 +22,12 @@ constexpr std::size_t workspace_bytes = std::size_t{32} << 20;  // NVIDIA's advi
 
 void check_cublas(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS) throw Error("cuBLASLt: {}", cublasLtGetStatusString(status));
+}
+
+/// Whether the library declines a product that is valid. Its documentation reserves the second
+/// status for bad arguments, but it gives that for some shapes with a bias too.
+bool is_refusal(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE;
 }
 
 /// TF32 keeps 10 bits of each operand's mantissa, so it must be asked for.
@@ -60,20 +67,19 @@ class LtPlan {
     choose_algorithm(handle, product);
   }
 
-  bool is_supported() const { return algorithms_ > 0; }
-
-  void run(cublasLtHandle_t handle, Stream stream, const Product& product, const void* bias,
-           void* workspace) {
-    if (!is_supported()) {
-      throw Error("cuBLASLt has no algorithm for a product with {} rows and {} columns",
-                  product.c.rows, product.c.columns);
-    }
+  /// False, with nothing launched, if the library refuses.
+  bool try_run(cublasLtHandle_t handle, Stream stream, const Product& product, const void* bias,
+               void* workspace) {
+    if (!has_algorithm_) return false;
     if (bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
     const float alpha = 1, beta = product.c.accumulate ? 1 : 0;
-    check_cublas(cublasLtMatmul(handle, &operation_, &alpha, product.b.data, &b_, product.a.data,
-                                &a_, &beta, product.c.data, &c_, product.c.data, &c_, &chosen_.algo,
-                                workspace, workspace_bytes,
-                                static_cast<cudaStream_t>(stream.handle)));
+    const cublasStatus_t status =
+        cublasLtMatmul(handle, &operation_, &alpha, product.b.data, &b_, product.a.data, &a_, &beta,
+                       product.c.data, &c_, product.c.data, &c_, &chosen_.algo, workspace,
+                       workspace_bytes, static_cast<cudaStream_t>(stream.handle));
+    has_algorithm_ = !is_refusal(status);  // it may refuse what its own heuristic chose
+    if (has_algorithm_) check_cublas(status);
+    return has_algorithm_;
   }
 
  private:
@@ -102,19 +108,19 @@ class LtPlan {
     // The other ways to split a sum round its parts to the precision of c.
     wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
          std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
-    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
-        handle, &operation_, &b_, &a_, &c_, &c_, &wishes, 1, &chosen_, &algorithms_);
-    if (status == CUBLAS_STATUS_NOT_SUPPORTED) {
-      algorithms_ = 0;
-    } else {
-      check_cublas(status);
-    }
+    // Choosing by timing would change the bits from one run to the next.
+    int found = 0;
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle, &operation_, &b_, &a_, &c_,
+                                                                 &c_, &wishes, 1, &chosen_, &found);
+    if (is_refusal(status)) return;
+    check_cublas(status);
+    has_algorithm_ = found > 0 && chosen_.state == CUBLAS_STATUS_SUCCESS;
   }
 
   cublasLtMatmulDescOpaque_t operation_{};
   cublasLtMatrixLayoutOpaque_t a_{}, b_{}, c_{};
   cublasLtMatmulHeuristicResult_t chosen_{};
-  int algorithms_ = 0;
+  bool has_algorithm_ = false;
 };
 
 auto plan_key(const Product& p, const void* bias) {
@@ -146,49 +152,51 @@ struct Multiplier::State {
     if (std::uncaught_exceptions() == 0) cublasLtDestroy(handle);
   }
 
-  LtPlan& plan(const Product& product, const void* bias) {
-    return plans.try_emplace(plan_key(product, bias), handle, product, bias).first->second;
-  }
-
-  static Matrix bias_rows(const Product& product, std::int64_t rows) {
-    return {const_cast<float*>(product.bias), rows, product.c.columns, 0};
-  }
-
-  /// An epilogue takes its bias in the precision of c.
-  const void* epilogue_bias(Stream stream, const Product& product) {
-    if (!product.bias || product.c.precision == Precision::fp32) return product.bias;
-    const int columns = product.c.columns;
-    rounded_bias.reset(columns);
-    assign(stream, {{rounded_bias.data(), 1, columns, columns, Precision::bf16}},
-           bias_rows(product, 1));
-    return rounded_bias.data();
+  bool try_run(Stream stream, const Product& product) {
+    // An epilogue takes its bias in the precision of c.
+    const void* bias = product.bias;
+    if (bias && product.c.precision == Precision::bf16) bias = product.rounded_bias;
+    LtPlan& plan = plans.try_emplace(plan_key(product, bias), handle, product, bias).first->second;
+    return plan.try_run(handle, stream, product, bias, workspace.data());
   }
 
   /// Not every shape and alignment has an algorithm with an epilogue.
   void run_unfused(Stream stream, const Product& product) {
     Product plain{product.a, product.b, product.c};
     if (product.bias) {
-      assign(stream, product.c, bias_rows(product, product.c.rows));
+      assign(stream, product.c,
+             {const_cast<float*>(product.bias), product.c.rows, product.c.columns, 0});
       plain.c.accumulate = true;
     }
-    plan(plain, nullptr).run(handle, stream, plain, nullptr, workspace.data());
+    if (!try_run(stream, plain)) run_without_library(stream, plain);
     if (product.relu) activate(stream, Activation::relu, product.c, product.c);
+  }
+
+  void run_without_library(Stream stream, const Product& product) {
+    static bool has_warned = false;
+    if (!std::exchange(has_warned, true)) {
+      fmt::print(
+          stderr,
+          "warning: cuBLASLt refuses a product of {} x {} x {}, so a slow kernel stands in\n",
+          product.c.rows, product.c.columns, product.depth());
+    }
+    multiply_portably(stream, product, scratch);
   }
 
   cublasLtHandle_t handle = nullptr;
   std::map<decltype(plan_key({}, nullptr)), LtPlan> plans;
   DeviceBuffer<std::byte> workspace{workspace_bytes};
-  DeviceBuffer<Bf16> rounded_bias;
+  Scratch scratch;
 };
 
 Multiplier::Multiplier() : state_(std::make_unique<State>()) {}
 Multiplier::~Multiplier() = default;
 
 void Multiplier::multiply(Stream stream, const Product& product) {
-  const void* bias = state_->epilogue_bias(stream, product);
-  if (LtPlan& fused = state_->plan(product, bias); fused.is_supported()) {
-    fused.run(state_->handle, stream, product, bias, state_->workspace.data());
-  } else {
+  // The library often refuses these, and has nothing to gain on them.
+  if (product.c.rows == 1 || product.c.columns == 1 || product.depth() == 1) {
+    multiply_portably(stream, product, state_->scratch);
+  } else if (!state_->try_run(stream, product)) {
     state_->run_unfused(stream, product);
   }
 }

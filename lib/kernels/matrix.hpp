@@ -1,11 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
-#include "lib/kernels/element.hpp"
+#include "lib/kernels/pack.hpp"
 
 namespace sparsedist {
+
+/// Matrix libraries are fastest on rows that start at a multiple of 16 bytes, and so are packs.
+inline constexpr int aligned_columns = 8;
+
+constexpr int aligned_stride(int columns) {
+  return columns == 1 ? 1 : round_up(columns, aligned_columns);
+}
 
 /// A view of a row-major matrix in device memory.
 struct Matrix {
@@ -30,12 +38,49 @@ struct Target : Matrix {
   }
 };
 
-/// A matrix as a kernel sees it, once its element type is known.
+/// What decides how one launch divides some rows among its threads.
+class RowShapes {
+ public:
+  RowShapes() = default;
+  template <class... Rows>
+  explicit RowShapes(const Rows&... rows) {
+    (add(rows), ...);
+  }
+
+  /// Rows that lie end to end, from an aligned start.
+  void add(int columns) {
+    widest_ = std::max(widest_, columns);
+    offsets_ |= columns;
+  }
+  void add(const Matrix& matrix) {
+    add(matrix.columns);
+    add_placement(matrix);
+  }
+  /// Where its rows start, but not their width.
+  void add_placement(const Matrix& matrix) {
+    offsets_ |= reinterpret_cast<std::uintptr_t>(matrix.data) / element_bytes(matrix.precision) |
+                matrix.stride;
+  }
+  void add(const RowShapes& others) {
+    widest_ = std::max(widest_, others.widest_);
+    offsets_ |= others.offsets_;
+  }
+
+  int widest() const { return widest_; }
+  /// `numbers` is a power of two.
+  bool fit_packs_of(int numbers) const { return offsets_ % numbers == 0; }
+
+ private:
+  int widest_ = 1;
+  std::uint64_t offsets_ = 0;  ///< every width and start, in elements, ORed
+};
+
+/// A matrix as a kernel sees it, once its type of cell is known. Columns count cells.
 template <class T>
 class Cells {
  public:
   SPARSEDIST_INLINE explicit Cells(const Matrix& matrix)
-      : data_(static_cast<T*>(matrix.data)), stride_(matrix.stride) {}
+      : data_(static_cast<T*>(matrix.data)), stride_(matrix.stride / numbers_in<T>) {}
 
   SPARSEDIST_INLINE T* row(std::int64_t r) const { return data_ + r * stride_; }
   SPARSEDIST_INLINE T& operator()(std::int64_t r, int c) const { return row(r)[c]; }

@@ -1,19 +1,42 @@
 #include "lib/kernels/parameters.hpp"
 
+#include "lib/kernels/band_sums.hpp"
 #include "lib/kernels/elementwise.hpp"
-#include "lib/kernels/launch.hpp"
 
 namespace sparsedist {
 namespace kernels {
 
-template <OptimizerType Type>
+constexpr int floats = pack_size<float>;
+using Floats = Packed<float, floats>;
+constexpr int granule_cells = DenseUpdate::granule / floats;
+
+template <OptimizerType Type, bool Rounds>
 void update_dense(Stream stream, UpdateRule rule, DenseUpdate update) {
-  constexpr int granule = DenseUpdate::granule;
+  const auto* gradients = reinterpret_cast<const Floats*>(update.gradients);
+  auto* rounded = reinterpret_cast<Packed<Bf16, floats>*>(update.rounded);
   for_each_cell(
-      stream, "update_dense", update.count / granule, granule,
+      stream, "update_dense", update.count / DenseUpdate::granule, granule_cells,
       KOKKOS_LAMBDA(std::int64_t r, int c) {
-        const std::int64_t i = r * granule + c;
-        rule.apply<Type>(update.parameters, i, update.gradients[i], rule.rate);
+        const std::int64_t i = r * granule_cells + c;
+        const Floats weights = rule.apply<Type>(update.parameters, i, gradients[i], rule.rate);
+        if (Rounds) rounded[i] = weights;
+      });
+}
+
+void clip_by_norm(Stream stream, Floats* values, std::int64_t cells, float most, Total& total) {
+  sum_into(
+      stream, "squared_norm", cells, total, KOKKOS_LAMBDA(std::int64_t i) {
+        const Floats cell = values[i];
+        double squares = 0;
+        for (int n = 0; n < floats; ++n) squares += double{number_of(cell, n)} * number_of(cell, n);
+        return squares;
+      });
+  const double* squared_norm = total.value();
+  for_each_cell(
+      stream, "clip", cells / granule_cells, granule_cells, KOKKOS_LAMBDA(std::int64_t r, int c) {
+        const float norm = sqrtf(static_cast<float>(*squared_norm));
+        Floats& cell = values[r * granule_cells + c];
+        if (norm > most) cell = cell * (most / norm);
       });
 }
 
@@ -39,22 +62,17 @@ void initialize(Stream stream, const Matrix& part, Initializer initializer, Rand
   }
 }
 
-void clip_by_norm(Stream stream, std::span<float> values, float most, double* squared_norm) {
-  float* data = values.data();
-  const auto count = static_cast<std::int64_t>(values.size());
-  sum_into(
-      stream, "squared_norm", count, squared_norm,
-      KOKKOS_LAMBDA(std::int64_t i) { return static_cast<double>(data[i]) * data[i]; });
-  for_each(
-      stream, "clip", count, KOKKOS_LAMBDA(std::int64_t i) {
-        const float norm = sqrtf(static_cast<float>(*squared_norm));
-        if (norm > most) data[i] *= most / norm;
-      });
+void clip_by_norm(Stream stream, std::span<float> values, float most, Total& squared_norm) {
+  kernels::clip_by_norm(stream, reinterpret_cast<kernels::Floats*>(values.data()),
+                        std::ssize(values) / kernels::floats, most, squared_norm);
 }
 
 void update_dense(Stream stream, const UpdateRule& rule, const DenseUpdate& update) {
   with_optimizer(rule.type, [&]<OptimizerType Type>(Optimizer<Type>) {
-    kernels::update_dense<Type>(stream, rule, update);
+    if constexpr (Type != OptimizerType::rowwise_adagrad) {
+      update.rounded ? kernels::update_dense<Type, true>(stream, rule, update)
+                     : kernels::update_dense<Type, false>(stream, rule, update);
+    }
   });
 }
 

@@ -6,8 +6,8 @@
 #include "lib/kernels/initializer.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/kernels/random.hpp"
+#include "lib/kernels/reductions.hpp"
 #include "lib/kernels/update_rule.hpp"
-#include "mpi/device.hpp"
 
 namespace sparsedist {
 
@@ -15,8 +15,8 @@ namespace sparsedist {
 void initialize(Stream stream, const Matrix& part, Initializer initializer, Random random,
                 std::int64_t first_row = 0, int first_column = 0);
 
-/// Scales the values down so that their norm is at most `most`.
-void clip_by_norm(Stream stream, std::span<float> values, float most, double* squared_norm);
+/// Scales the values, a multiple of DenseUpdate::granule, down to a norm of at most `most`.
+void clip_by_norm(Stream stream, std::span<float> values, float most, Total& squared_norm);
 
 /// All dense parameters at once.
 struct DenseUpdate {
@@ -24,6 +24,7 @@ struct DenseUpdate {
 
   Trainable parameters;
   const float* gradients;
+  Bf16* rounded;       ///< gets a copy of the new weights, unless it is null
   std::int64_t count;  ///< a multiple of the granule
 };
 

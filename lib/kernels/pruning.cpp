@@ -131,10 +131,9 @@ void count_utility(Stream stream, const PrunedBatch& batch) {
         const kernels::PrunedId id(batch, i);
         PartitionCounts& counts = id.view->counts[id.partition()];
         // Equal terms give the same sum in any order.
-        Kokkos::atomic_add(id.view->utility + id.place, 1.F);
-        Kokkos::atomic_add(
-            id.view->slots[id.place] ? &counts.private_lookups : &counts.fallback_lookups,
-            std::int64_t{1});
+        add_atomically(id.view->utility[id.place], 1.F);
+        add_atomically(id.view->slots[id.place] ? counts.private_lookups : counts.fallback_lookups,
+                       1ULL);
       });
 }
 

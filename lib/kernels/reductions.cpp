@@ -1,82 +1,55 @@
 #include "lib/kernels/reductions.hpp"
 
-#include "lib/kernels/launch.hpp"
+#include "lib/kernels/band_sums.hpp"
 
 namespace sparsedist {
 namespace kernels {
 
-constexpr int band_height = 32;
-
-/// Sums term(r, c) over each band of rows. A GPU's thread walks down a column, beside its
-/// neighbours; a CPU's walks along the rows.
-template <class Term>
-struct BandSums {
-  Term term;
-  float* sums;
-  std::int64_t rows;
-  int columns;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t band, int c) const {
-    float sum = 0;
-    const std::int64_t end = lesser(rows, (band + 1) * band_height);
-    for (std::int64_t r = band * band_height; r < end; ++r) sum += term(r, c);
-    sums[band * columns + c] = sum;
-  }
-
-  void along_rows(std::int64_t band) const {
-    cpu::vectorized([&](auto) {
-      const BandSums local = *this;
-      float* sum = local.sums + band * local.columns;
-      for (int c = 0; c < local.columns; ++c) sum[c] = 0;
-      const std::int64_t end = lesser(rows, (band + 1) * band_height);
-      for (std::int64_t r = band * band_height; r < end; ++r) {
-#pragma GCC ivdep
-        for (int c = 0; c < local.columns; ++c) sum[c] += local.term(r, c);
-      }
-    });
-  }
-};
-
-constexpr std::int64_t bands_in(std::int64_t rows) {
-  return (rows + band_height - 1) / band_height;
-}
-
-template <class Term>
-void sum_bands(Stream stream, float* sums, std::int64_t rows, int columns, const Term& term) {
-  const BandSums<Term> bands{term, sums, rows, columns};
-  if constexpr (space_is_host) {
-    if (kernel_set() != KernelSet::portable) {
-      return for_each(stream, "sum_bands", bands_in(rows),
-                      [&](std::int64_t band) { bands.along_rows(band); });
-    }
-  }
-  for_each_cell(stream, "sum_bands", bands_in(rows), columns, bands);
-}
-
-/// Sums bands of rows, then bands of those sums, until one row is left.
-template <class Term>
-void sum_rows(Stream stream, float* sums, std::int64_t rows, int columns, Scratch& scratch,
-              const Term& term) {
-  scratch.reset(2 * bands_in(rows) * columns);
-  float* level = bands_in(rows) == 1 ? sums : scratch.data();
-  sum_bands(stream, level, rows, columns, term);
-  for (rows = bands_in(rows); rows > 1; rows = bands_in(rows)) {
-    float* next = bands_in(rows) == 1 ? sums : level + rows * columns;
-    sum_bands(stream, next, rows, columns, Cells<float>({level, rows, columns, columns}));
-    level = next;
-  }
-}
-
-template <class T>
-void mask_and_sum_columns(Stream stream, float* sums, const Matrix& gradient, Cells<T> y,
+template <class E>
+void mask_and_sum_columns(Stream stream, float* sums, const Matrix& gradient, Cells<E> y,
                           Scratch& scratch) {
-  const Cells<T> dy(gradient);
-  sum_rows(
-      stream, sums, gradient.rows, gradient.columns, scratch, KOKKOS_LAMBDA(std::int64_t r, int c) {
-        const float unmasked = dy(r, c);
-        const float masked = y(r, c) > 0 ? unmasked : 0;
+  const Cells<E> dy(gradient);
+  sum_rows<E>(
+      stream, "mask_and_sum_columns", sums, gradient.rows, gradient.columns, scratch,
+      KOKKOS_LAMBDA(std::int64_t r, int c) {
+        const auto mask = [](float value, float output) { return output > 0 ? value : 0; };
+        const Wide<E> masked = numberwise(mask, dy(r, c), y(r, c));
         dy(r, c) = masked;
         return masked;
+      });
+}
+
+/// A target, with no branch on whether it accumulates. If it does not, its old cells may hold
+/// anything, so it reads a stand-in that is being read anyway, and weighs that by zero.
+template <class E>
+class Sink {
+ public:
+  Sink(const Target& target, const Matrix& stand_in)
+      : out_(target), old_(target.accumulate ? target : stand_in), kept_(target.accumulate) {}
+
+  KOKKOS_FUNCTION void put(std::int64_t r, int c, Wide<E> value) const {
+    out_(r, c) = old_(r, c) * kept_ + value;
+  }
+
+ private:
+  Cells<E> out_, old_;
+  float kept_;
+};
+
+template <class E>
+void cross_backward(Stream stream, const CrossGradients& to, const Matrix& gradient, Cells<E> x0,
+                    Cells<E> wide, Scratch& scratch) {
+  const Cells<E> dy(gradient), dwide(to.wide);
+  const Sink<E> dx0(to.x0, gradient), dx(to.x, gradient);
+  sum_rows<E>(
+      stream, "cross_backward", to.bias, gradient.rows, gradient.columns, scratch,
+      KOKKOS_LAMBDA(std::int64_t r, int c) {
+        const Wide<E> slope = dy(r, c);
+        const Wide<E> to_wide = slope * x0(r, c);
+        dx0.put(r, c, slope * wide(r, c));
+        dx.put(r, c, slope);
+        dwide(r, c) = to_wide;
+        return to_wide;
       });
 }
 
@@ -137,15 +110,22 @@ void layer_norm_backward(Stream stream, LayerNorm norm, const Target& target,
 }  // namespace kernels
 
 void sum_columns(Stream stream, float* sums, const Matrix& x, Scratch& scratch) {
-  with_element(x.precision, [&]<class T>(T) {
-    kernels::sum_rows(stream, sums, x.rows, x.columns, scratch, Cells<T>(x));
+  with_cell(x.precision, RowShapes(x), [&]<class E>(E) {
+    kernels::sum_rows<E>(stream, "sum_bands", sums, x.rows, x.columns, scratch, Cells<E>(x));
   });
 }
 
 void mask_and_sum_columns(Stream stream, float* sums, const Matrix& dy, const Matrix& y,
                           Scratch& scratch) {
-  with_element(dy.precision, [&]<class T>(T) {
-    kernels::mask_and_sum_columns(stream, sums, dy, Cells<T>(y), scratch);
+  with_cell(dy.precision, RowShapes(dy, y), [&]<class E>(E) {
+    kernels::mask_and_sum_columns(stream, sums, dy, Cells<E>(y), scratch);
+  });
+}
+
+void cross_backward(Stream stream, const CrossGradients& to, const Matrix& dy, const Matrix& x0,
+                    const Matrix& wide, Scratch& scratch) {
+  with_cell(dy.precision, RowShapes(to.x0, to.wide, to.x, dy, x0, wide), [&]<class E>(E) {
+    kernels::cross_backward(stream, to, dy, Cells<E>(x0), Cells<E>(wide), scratch);
   });
 }
 

@@ -8,19 +8,20 @@ namespace kernels {
 template <class T, bool IsForward>
 void relay(Stream stream, const char* name, Relayed relayed) {
   for_each_row(
-      stream, name, relayed.count * relayed.most_bags, relayed.widest,
+      stream, name, relayed.count * relayed.most_bags, relayed.shapes.widest() / numbers_in<T>,
       KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
         const RelayedBags item = relayed.items[i / relayed.most_bags];
         const std::int64_t bag = i % relayed.most_bags;
         if (bag >= item.bags) return;
-        T* total = static_cast<T*>(item.total) + bag * item.columns;
+        const int cells = item.columns / numbers_in<T>;
+        T* total = on_device(static_cast<T*>(item.total)) + bag * cells;
         // A lane keeps the same columns from part to part, so the lanes need no barrier.
         for (int p = item.first_part; p < item.first_part + item.parts; ++p) {
-          T* part = static_cast<T*>(relayed.parts[p]) + bag * item.columns;
+          T* part = on_device(static_cast<T*>(relayed.parts[p])) + bag * cells;
           if (IsForward) {
-            lanes.each(item.columns, [&](int c) { total[c] = total[c] + part[c]; });
+            lanes.each(cells, [&](int c) { total[c] = total[c] + part[c]; });
           } else {
-            lanes.each(item.columns, [&](int c) { part[c] = total[c]; });
+            lanes.each(cells, [&](int c) { part[c] = total[c]; });
           }
         }
       });
@@ -29,13 +30,13 @@ void relay(Stream stream, const char* name, Relayed relayed) {
 }  // namespace kernels
 
 void add_partial_sums(Stream stream, const Relayed& relayed) {
-  with_element(relayed.precision,
-               [&]<class T>(T) { kernels::relay<T, true>(stream, "add_partial_sums", relayed); });
+  with_cell(relayed.precision, relayed.shapes,
+            [&]<class T>(T) { kernels::relay<T, true>(stream, "add_partial_sums", relayed); });
 }
 
 void share_gradients(Stream stream, const Relayed& relayed) {
-  with_element(relayed.precision,
-               [&]<class T>(T) { kernels::relay<T, false>(stream, "share_gradients", relayed); });
+  with_cell(relayed.precision, relayed.shapes,
+            [&]<class T>(T) { kernels::relay<T, false>(stream, "share_gradients", relayed); });
 }
 
 }  // namespace sparsedist

@@ -23,7 +23,7 @@ struct Relayed {
   void* const* parts;
   int count;
   std::int64_t most_bags;
-  int widest;
+  RowShapes shapes;
   Precision precision;
 };
 

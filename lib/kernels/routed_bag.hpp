@@ -17,9 +17,6 @@ struct RoutedBag {
   SPARSEDIST_INLINE std::int64_t length() const {
     return lookup.bags.offsets[sample + 1] - lookup.bags.offsets[sample];
   }
-  SPARSEDIST_INLINE const std::uint64_t* ids() const {
-    return lookup.bags.ids + lookup.bags.offsets[sample];
-  }
 
   SPARSEDIST_INLINE std::uint32_t& count(int route) const {
     return routing.counts[route * routing.samples + sample];
@@ -43,7 +40,7 @@ struct RoutedBag {
   SPARSEDIST_INLINE void walk(const Visit& visit) const {
     for (int shard = 0; shard < shards(); ++shard) count(lookup.routes[shard]) = 0;
     for (std::int64_t j = 0; j < length(); ++j) {
-      const std::uint64_t row = lookup.place_of(ids()[j]);
+      const std::uint64_t row = lookup.place_of(lookup.bags.id(sample, j));
       const std::uint64_t block = row / lookup.block_rows;
       for (int part = 0; part < lookup.shards_per_block; ++part) {
         const int route = lookup.routes[block * lookup.shards_per_block + part];

@@ -55,10 +55,14 @@ KOKKOS_INLINE_FUNCTION void write_whole_bag(const RoutedBag& bag, std::uint32_t*
   const int route = bag.lookup.routes[0];
   if (!bag.uses(route)) return;
   const MessageCursor cursor(bag, route, messages);
-  const std::uint64_t* ids = bag.ids();
   const std::int64_t length = bag.length();
   *cursor.end = bag.ahead(route).ids() + length;
-  for (std::int64_t j = 0; j < length; ++j) cursor.rows[j] = bag.lookup.place_of(ids[j]);
+  const Bags& bags = bag.lookup.bags;
+  const auto write_rows = [&](const auto* all_ids) {
+    const auto* ids = all_ids + bags.offsets[bag.sample];
+    for (std::int64_t j = 0; j < length; ++j) cursor.rows[j] = bag.lookup.place_of(ids[j]);
+  };
+  bags.narrow_ids ? write_rows(bags.narrow_ids) : write_rows(bags.wide_ids);
 }
 
 KOKKOS_INLINE_FUNCTION void write_bag(const RoutedBag& bag, std::uint32_t* messages) {
@@ -120,13 +124,14 @@ void collect_weight_gradients(Stream stream, Routing routing, int lookup, const 
 
 }  // namespace kernels
 
-void write_messages(Stream stream, const Routing& routing, std::uint32_t* messages) {
+void write_messages(Stream stream, const Routing& routing, std::uint32_t* messages,
+                    ScanWorkspace& workspace) {
   kernels::for_each_routed_bag(
       stream, "count_ids", routing,
       KOKKOS_LAMBDA(const kernels::RoutedBag& bag) { kernels::count_ids(bag); });
   prefix_sum(
       stream, "place_bags", routing.route_count * routing.samples, &routing.positions->word,
-      KOKKOS_LAMBDA(std::int64_t i) {
+      workspace, KOKKOS_LAMBDA(std::int64_t i) {
         return std::uint64_t{routing.counts[i] > 0} << 32 |
                (routing.counts[i] & ~kernels::sent_anyway);
       });

@@ -63,7 +63,8 @@ struct Routing {
 };
 
 /// Folds ids to rows, fills the positions, and writes all messages, route after route.
-void write_messages(Stream stream, const Routing& routing, std::uint32_t* messages);
+void write_messages(Stream stream, const Routing& routing, std::uint32_t* messages,
+                    ScanWorkspace& workspace);
 
 /// `first_routes[r]` is the first route to rank r, for r in [0, ranks].
 void write_splits(Stream stream, const Routing& routing, const int* first_routes, int ranks,
@@ -86,7 +87,7 @@ struct Pooled {
   const RouteVectors* routes;
   const LookupValue* values;
   Precision precision;
-  int widest;
+  RowShapes shapes;  ///< of the routes' vectors, and of where the values lie
 };
 
 /// Adds up each bag's vectors from all its shards.

@@ -30,4 +30,17 @@ struct SortablePairs {
 /// have swapped its memory with the spare.
 void sort_pairs(Stream stream, SortablePairs& pairs, int key_bits);
 
+SPARSEDIST_INLINE bool starts_run(const Pair* sorted, std::int64_t i) {
+  return i == 0 || sorted[i].key() != sorted[i - 1].key();
+}
+
+/// The runs of equal keys among sorted pairs. Only the device learns how many there are.
+struct KeyRuns {
+  DeviceBuffer<std::uint32_t> starts;
+  DeviceBuffer<std::uint32_t> count{1};
+  DeviceBuffer<std::byte> workspace;
+};
+
+void find_runs(Stream stream, const Pair* sorted, std::int64_t count, KeyRuns& runs);
+
 }  // namespace sparsedist

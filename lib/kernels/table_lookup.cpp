@@ -4,23 +4,27 @@
 namespace sparsedist {
 namespace kernels {
 
-template <class T>
+/// A lane takes N floats of a row, so that one load by a warp covers a row of 128.
+template <class T, int N>
 void pool_rows(Stream stream, Segments segments) {
+  using W = Packed<float, N>;
   for_each_row(
-      stream, "pool_rows", segments.bags, segments.widest,
+      stream, "pool_rows", segments.bags, segments.shapes.widest() / N,
       KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
         const Segment& segment = segments.holding(i);
         const std::int64_t bag = i - segment.first_bag;
-        const std::int64_t dim = segment.shard->dim;
-        const float* table = segment.shard->rows.weights;
+        const std::int64_t cells = segment.shard->dim / N;
+        const W* table = on_device(reinterpret_cast<const W*>(segment.shard->rows.weights));
+        const std::uint32_t* rows = segment.rows;
+        const float* weights = segment.weights;
         const std::uint32_t begin = segment.bag_begin(bag);
         const std::uint32_t end = segment.bag_ends[bag];
-        lanes.each(dim, [&](int c) {
-          float sum = 0;
-          for (std::uint32_t j = begin; j < end; ++j) {
-            sum += (segment.weights ? segment.weights[j] : 1) * table[segment.rows[j] * dim + c];
-          }
-          static_cast<T*>(segment.vectors)[bag * dim + c] = sum;
+        lanes.each(cells, [&](int c) {
+          W sum = 0.F;
+          SPARSEDIST_OVERLAP_LOADS
+          for (std::uint32_t j = begin; j < end; ++j)
+            sum = table[rows[j] * cells + c] * (weights ? weights[j] : 1.F) + sum;
+          static_cast<Packed<T, N>*>(segment.vectors)[bag * cells + c] = sum;
         });
       });
 }
@@ -28,7 +32,7 @@ void pool_rows(Stream stream, Segments segments) {
 template <class T>
 void weight_gradients(Stream stream, Segments segments) {
   for_each_row(
-      stream, "weight_gradients", segments.bags, segments.widest,
+      stream, "weight_gradients", segments.bags, segments.shapes.widest(),
       KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
         const Segment& segment = segments.holding(i);
         const std::int64_t bag = i - segment.first_bag;
@@ -46,7 +50,10 @@ void weight_gradients(Stream stream, Segments segments) {
 
 void pool_rows(Stream stream, const Segments& segments) {
   if (kernel_set() != KernelSet::portable) return cpu::pool_rows(segments);
-  with_element(segments.precision, [&]<class T>(T) { kernels::pool_rows<T>(stream, segments); });
+  with_element(segments.precision, [&]<class T>(T) {
+    with_packs_of<pack_size<float>>(
+        segments.shapes, [&]<int N>(PackSize<N>) { kernels::pool_rows<T, N>(stream, segments); });
+  });
 }
 
 void weight_gradients(Stream stream, const Segments& segments) {

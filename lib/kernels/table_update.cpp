@@ -1,92 +1,117 @@
 #include "lib/kernels/launch.hpp"
+#include "lib/kernels/run_tree.hpp"
 #include "lib/kernels/tables.hpp"
 
 namespace sparsedist {
 namespace kernels {
 
-template <OptimizerType Type, class Gradient>
+/// gradient(c) gives a cell of type W.
+template <OptimizerType Type, class W, class Gradient>
 KOKKOS_INLINE_FUNCTION void update_row(const Lanes& lanes, const UpdateRule& rule,
                                        const ShardView& shard, std::int64_t row,
                                        const Gradient& gradient) {
+  const Trainable rows = shard.rows;
+  const int cells = shard.dim / numbers_in<W>;
   float step = rule.rate;
+  W held = 0.F;
   if constexpr (Type == OptimizerType::rowwise_adagrad) {
-    const float squares = lanes.sum(shard.dim, [&](int c) {
-      const float value = gradient(c);
-      return value * value;
+    const float squares = lanes.sum(cells, [&](int c) {
+      held = gradient(c);
+      return sum_of_numbers(held * held);
     });
-    step = lanes.once([&] { return rule.row_step(shard.rows, row, squares / shard.dim); });
+    step = lanes.once([&] { return rule.row_step(rows, row, squares / shard.dim); });
   }
-  lanes.each(shard.dim,
-             [&](int c) { rule.apply<Type>(shard.rows, row * shard.dim + c, gradient(c), step); });
+  // A lane with only one cell still has its gradient in registers.
+  const bool is_held = Type == OptimizerType::rowwise_adagrad && cells <= lanes.count();
+  lanes.each(cells, [&](int c) {
+    rule.apply<Type>(rows, row * cells + c, is_held ? held : gradient(c), step);
+  });
 }
 
-/// A popular row appears thousands of times, too many for one team. So the sorted list is cut into
-/// chunks, and where a run of one key spills into later chunks, each sums its own part first.
-/// The parts are added in order, which atomics would not guarantee.
-template <class T>
-struct Runs {
-  static constexpr std::int64_t chunk = 32;
+/// The values on a RunTree, as cells of N numbers. Gradients are of type T.
+template <class T, int N>
+struct GradientTree {
+  using W = Packed<float, N>;
 
+  RunTree shape;
   SortedUses sorted;
-  float* spilled;  ///< [chunks, width]
+  W* nodes;  ///< level by level, `width` cells each
   int width;
 
-  KOKKOS_FUNCTION bool continues(std::int64_t i) const {
-    return i > 0 && i < sorted.count && sorted.key(i) == sorted.key(i - 1);
+  KOKKOS_FUNCTION W* node(int level, std::int64_t index) const {
+    return nodes + (shape.nodes_below(level) + index) * width;
   }
 
-  /// Column c, summed from i to the end of its run or its chunk. Leaves i there.
-  KOKKOS_FUNCTION float sum_in_chunk(std::int64_t& i, int c) const {
-    float sum = 0;
-    do {
-      const Use& use = sorted.use(i);
-      sum += use.weight * static_cast<const T*>(use.gradient)[c];
-    } while (++i % chunk != 0 && continues(i));
+  /// `sum`, with column c of the terms added in order.
+  KOKKOS_FUNCTION W add(W sum, int level, RunTree::Terms terms, int c) const {
+    if (level == 0) {
+      SPARSEDIST_OVERLAP_LOADS
+      for (std::int64_t i = terms.begin; i < terms.end; ++i) {
+        const Use use = sorted.use(i);
+        sum = on_device(static_cast<const Packed<T, N>*>(use.gradient))[c] * use.weight + sum;
+      }
+    } else {
+      const W* column = node(level, 0) + c;
+      SPARSEDIST_OVERLAP_LOADS
+      for (std::int64_t i = terms.begin; i < terms.end; ++i) sum = sum + column[i * width];
+    }
     return sum;
   }
 
-  KOKKOS_FUNCTION float sum_run(std::int64_t i, int c) const {
-    float sum = sum_in_chunk(i, c);
-    if (i % chunk != 0) return sum;
-    for (const std::uint32_t key = sorted.key(i - 1); i < sorted.count && sorted.key(i) == key;
-         i += chunk) {
-      sum += spilled[i / chunk * width + c];
-    }
+  KOKKOS_FUNCTION W sum_run(std::int64_t begin, std::int64_t end, int c) const {
+    W sum = 0.F;
+    shape.cover(begin, end,
+                [&](int level, RunTree::Terms terms) { sum = add(sum, level, terms, c); });
     return sum;
   }
 };
 
-template <class T, OptimizerType Type>
-void update_rows(Stream stream, UpdateRule rule, Shards shards, const SortedUses& sorted,
-                 DeviceBuffer<float>& scratch) {
-  const std::int64_t chunks = (sorted.count + Runs<T>::chunk - 1) / Runs<T>::chunk;
-  scratch.reset(chunks * shards.widest);
-  const Runs<T> runs{sorted, scratch.data(), shards.widest};
-
-  for_each_row(
-      stream, "sum_spilled_runs", chunks, shards.widest,
-      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t chunk) {
-        const std::int64_t first = chunk * Runs<T>::chunk;
-        if (!runs.continues(first)) return;
-        lanes.each(shards.holding(runs.sorted.key(first)).dim, [&](int c) {
-          std::int64_t i = first;
-          runs.spilled[chunk * runs.width + c] = runs.sum_in_chunk(i, c);
+template <class T, int N>
+GradientTree<T, N> sum_spilled_runs(Stream stream, Shards shards, const SortedUses& sorted,
+                                    DeviceBuffer<float>& memory) {
+  const RunTree shape(sorted.pairs, sorted.count);
+  memory.reset(shape.nodes_below(shape.levels + 1) * shards.shapes.widest());
+  const GradientTree<T, N> tree{shape, sorted, reinterpret_cast<Packed<float, N>*>(memory.data()),
+                                shards.shapes.widest() / N};
+  for (int level = 1; level <= shape.levels; ++level) {
+    for_each_row(
+        stream, "sum_spilled_runs", shape.nodes(level), tree.width,
+        KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t node) {
+          const RunTree::Terms terms = tree.shape.children(level, node);
+          if (terms.begin == terms.end) return;
+          const int dim = shards.holding(tree.sorted.key(node << tree.shape.bits * level)).dim;
+          lanes.each(dim / N, [&](int c) {
+            tree.node(level, node)[c] = tree.add(0.F, level - 1, terms, c);
+          });
         });
-      });
+  }
+  return tree;
+}
 
+/// Each distinct row gets one set of lanes.
+template <OptimizerType Type, class T, int N>
+void update_rows(Stream stream, UpdateRule rule, Shards shards, GradientTree<T, N> tree,
+                 const KeyRuns& runs) {
+  const std::uint32_t* starts = runs.starts.data();
+  const std::uint32_t* run_count = runs.count.data();
   for_each_row(
-      stream, "update_rows", sorted.count, shards.widest,
-      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
-        if (runs.continues(i)) return;
-        const ShardView& shard = shards.holding(runs.sorted.key(i));
-        const std::int64_t row = runs.sorted.key(i) - shard.first_key;
-        const auto gradient = [&](int c) { return runs.sum_run(i, c); };
-        if (shard.gradients) {
-          float* stored = shard.gradients + row * (shard.dim + 1);
-          lanes.each(shard.dim + 1, [&](int c) { stored[c] = c < shard.dim ? gradient(c) : 1; });
-        } else {
-          update_row<Type>(lanes, rule, shard, row, gradient);
-        }
+      stream, "update_rows", tree.sorted.count, tree.width,
+      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t run) {
+        if (run >= *run_count) return;
+        const std::int64_t begin = starts[run];
+        const std::int64_t end = run + 1 < *run_count ? starts[run + 1] : tree.sorted.count;
+        const ShardView& shard = shards.holding(tree.sorted.key(begin));
+        const std::int64_t row = tree.sorted.key(begin) - shard.first_key;
+        const auto gradient = [&](int c) { return tree.sum_run(begin, end, c); };
+        if (!shard.gradients)
+          return update_row<Type, Packed<float, N>>(lanes, rule, shard, row, gradient);
+
+        float* stored = shard.gradients + row * (shard.dim + 1);
+        lanes.each(shard.dim / N, [&](int c) {
+          const auto cell = gradient(c);
+          for (int i = 0; i < N; ++i) stored[c * N + i] = number_of(cell, i);
+          if (c == 0) stored[shard.dim] = 1;
+        });
       });
 }
 
@@ -97,7 +122,7 @@ void update_replica(Stream stream, UpdateRule rule, ShardView replica) {
       KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t row) {
         float* stored = replica.gradients + row * (replica.dim + 1);
         if (lanes.once([&] { return stored[replica.dim]; }) == 0) return;
-        update_row<Type>(lanes, rule, replica, row, [&](int c) { return stored[c]; });
+        update_row<Type, float>(lanes, rule, replica, row, [&](int c) { return stored[c]; });
         lanes.each(replica.dim + 1, [&](int c) { stored[c] = 0; });
       });
 }
@@ -105,11 +130,17 @@ void update_replica(Stream stream, UpdateRule rule, ShardView replica) {
 }  // namespace kernels
 
 void update_rows(Stream stream, const UpdateRule& rule, const Shards& shards,
-                 const SortedUses& sorted, DeviceBuffer<float>& scratch) {
+                 const SortedUses& sorted, UpdateScratch& scratch) {
   if (kernel_set() != KernelSet::portable) return cpu::update_rows(rule, shards, sorted);
+  if (sorted.count == 0) return;
+  find_runs(stream, sorted.pairs, sorted.count, scratch.runs);
   with_element(sorted.precision, [&]<class T>(T) {
-    with_optimizer(rule.type, [&]<OptimizerType Type>(Optimizer<Type>) {
-      kernels::update_rows<T, Type>(stream, rule, shards, sorted, scratch);
+    with_packs_of<pack_size<float>>(shards.shapes, [&]<int N>(PackSize<N>) {
+      const auto tree =
+          kernels::sum_spilled_runs<T, N>(stream, shards, sorted, scratch.partial_sums);
+      with_optimizer(rule.type, [&]<OptimizerType Type>(Optimizer<Type>) {
+        kernels::update_rows<Type>(stream, rule, shards, tree, scratch.runs);
+      });
     });
   });
 }

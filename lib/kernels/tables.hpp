@@ -61,7 +61,7 @@ struct Segments {
   std::int64_t ids;
   bool weighted;
   Precision precision;
-  int widest;
+  RowShapes shapes;
 
   SPARSEDIST_INLINE const Segment& holding(std::int64_t bag) const {
     return last_starting_by(items, count, &Segment::first_bag, bag);
@@ -91,7 +91,7 @@ void list_uses(Stream stream, const Segments& segments, Pair* pairs, Use* uses,
 struct Shards {
   const ShardView* items;
   int count;
-  int widest;
+  RowShapes shapes;
 
   SPARSEDIST_INLINE const ShardView& holding(std::uint32_t key) const {
     return last_starting_by(items, count, &ShardView::first_key, key);
@@ -109,9 +109,14 @@ struct SortedUses {
   SPARSEDIST_INLINE const Use& use(std::int64_t i) const { return uses[pairs[i].value()]; }
 };
 
+struct UpdateScratch {
+  KeyRuns runs;
+  DeviceBuffer<float> partial_sums;
+};
+
 /// Sums each touched row's gradient and updates the row once, or for a replica stores the sum.
 void update_rows(Stream stream, const UpdateRule& rule, const Shards& shards,
-                 const SortedUses& sorted, DeviceBuffer<float>& scratch);
+                 const SortedUses& sorted, UpdateScratch& scratch);
 
 /// Updates the rows of a replica that any rank touched, and clears their gradients.
 void update_replica(Stream stream, const UpdateRule& rule, const ShardView& replica);

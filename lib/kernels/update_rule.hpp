@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "lib/kernels/element.hpp"
+#include "lib/kernels/pack.hpp"
 #include "lib/optim/optimizer_spec.hpp"
 
 namespace sparsedist {
@@ -28,21 +28,36 @@ struct UpdateRule {
   float momentum_correction = 1;
   float squares_correction = 1;
 
-  /// Updates element i. `step` is the rate, or row_step() under row-wise Adagrad.
-  template <OptimizerType Type>
-  SPARSEDIST_INLINE void apply(const Trainable& to, std::int64_t i, float gradient,
-                               float step) const {
-    float direction = gradient;
+  /// Updates cell i, a float or a pack of them, and returns its new weights. `step` is the rate, or
+  /// row_step() under row-wise Adagrad.
+  template <OptimizerType Type, class W>
+  SPARSEDIST_INLINE W apply(const Trainable& to, std::int64_t i, W gradient, float step) const {
+    const auto cell = [i](float* array) -> W& { return on_device(reinterpret_cast<W*>(array))[i]; };
+    const W weights = cell(to.weights);  // before any store, so that the loads overlap
+    W direction = gradient;
     if constexpr (Type == OptimizerType::adagrad) {
-      const float squares = to.squares[i] += gradient * gradient;
-      direction /= sqrtf(squares) + epsilon;
+      const W squares = gradient * gradient + cell(to.squares);
+      direction =
+          numberwise([](float g, float s) { return g / (sqrtf(s) + epsilon); }, gradient, squares);
+      cell(to.squares) = squares;
     } else if constexpr (Type == OptimizerType::adam) {
-      const float momentum = to.momentum[i] += float{1 - beta1} * (gradient - to.momentum[i]);
-      const float squares = to.squares[i] +=
-          float{1 - beta2} * (gradient * gradient - to.squares[i]);
-      direction = momentum * momentum_correction / (sqrtf(squares * squares_correction) + epsilon);
+      const W momentum = numberwise([](float m, float g) { return m + float{1 - beta1} * (g - m); },
+                                    cell(to.momentum), gradient);
+      const W squares =
+          numberwise([](float s, float g) { return s + float{1 - beta2} * (g * g - s); },
+                     cell(to.squares), gradient);
+      direction = numberwise(
+          [&](float m, float s) {
+            return m * momentum_correction / (sqrtf(s * squares_correction) + epsilon);
+          },
+          momentum, squares);
+      cell(to.momentum) = momentum;
+      cell(to.squares) = squares;
     }
-    to.weights[i] = kept * to.weights[i] - step * direction;
+    const W updated =
+        numberwise([&](float w, float d) { return kept * w - step * d; }, weights, direction);
+    cell(to.weights) = updated;
+    return updated;
   }
 
   /// Adds to the row's accumulator under row-wise Adagrad.

@@ -41,7 +41,7 @@ std::vector<StateArray> Model::state() {
 void Model::restored(std::int64_t steps, std::int64_t updates) {
   steps_ = steps;
   inherited_updates_ = updates - steps;
-  dense_->round_operands({});
+  dense_->round_operands();
   world_.wait([] { return is_idle({}); });
 }
 

@@ -15,7 +15,7 @@ constexpr int element_bytes(StateType type) {
 /// This rank's part of one array of a model's state. The array's path and shape do not depend on
 /// the layout, so a file written from any ranks' blocks can fill any others'.
 struct StateArray {
-  /// A rectangle of the array, packed row by row in device memory.
+  /// A rectangle of the array, row by row in device memory.
   struct Part {
     std::int64_t first_row = 0;
     std::int64_t rows = 0;
@@ -23,6 +23,7 @@ struct StateArray {
     std::int64_t columns = 1;
     void* data = nullptr;
     bool is_copy = false;  ///< a lower rank holds the same values: load it, but do not save it
+    int padding = 0;       ///< unused elements after each row
   };
 
   std::string path;                 ///< "/tables/user/weights", "/dense/top.0.bias"

@@ -21,6 +21,7 @@ class OneBatch : public BatchSource {
     duplicate(copy.dense, batch_.dense);
     duplicate(copy.offsets, batch_.offsets);
     duplicate(copy.ids, batch_.ids);
+    duplicate(copy.narrow_ids, batch_.narrow_ids);
     return true;
   }
 

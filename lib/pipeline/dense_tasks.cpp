@@ -1,9 +1,12 @@
 // The tasks that bring a batch in and take it through the replicated part of the model.
-// Each node is a task of its own, so that on a CPU exchanges advance between the layers.
+
+#include <algorithm>
+#include <ranges>
 
 #include "lib/kernels/elementwise.hpp"
 #include "lib/kernels/loss.hpp"
 #include "lib/pipeline/step_tasks.hpp"
+#include "mpi/replay.hpp"
 
 namespace sparsedist {
 
@@ -33,18 +36,45 @@ void StepTasks::add_early_nodes() {
   });
 }
 
+/// Adds the nodes' tasks, and empties the list. On a CPU each node is a task, so that exchanges
+/// advance between the layers. On a GPU all are one, which is replayed.
+void StepTasks::add_pass(std::vector<int>& nodes, const Resources& writes, Pass pass) {
+  const auto makes_ids = [&](int node) {
+    return model_.graph().nodes[node].kind == ValueKind::ids;
+  };
+  for (auto first = nodes.begin(); first != nodes.end();) {
+    // The launches that make bags depend on their lengths, and so cannot be replayed.
+    const bool is_replayed = !device_is_host() && !makes_ids(*first);
+    const auto end = is_replayed ? std::find_if(first, nodes.end(), makes_ids) : first + 1;
+    const auto replays = std::make_shared<std::vector<Replay>>(is_replayed ? contexts_.size() : 0);
+    add_work(row_, {batch_, dense_weights_}, writes,
+             [=, this, run = std::vector(first, end)](Context& context, Stream stream) {
+               const auto launch = [&] {
+                 for (const int node : run) (context.frame.*pass)(stream, node);
+               };
+               if (!is_replayed || context.batch.samples == 0) return launch();
+               Replay& replay = (*replays)[context.frame.step() % contexts_.size()];
+               replay.run(stream, context.batch.samples, std::cref(launch));
+             });
+    first = end;
+  }
+  nodes.clear();
+}
+
 void StepTasks::add_forward() {
   add_work(row_, {batch_}, {activations_},
            [](Context& context, Stream) { context.frame.begin_dense_passes(); });
+  std::vector<int> nodes;
+  const auto add_nodes = [&] { add_pass(nodes, {activations_}, &Frame::forward); };
   for (const Stage stage : workspace_.stages.forward) {
     if (stage.is_group) {
+      add_nodes();
       add_arrival(groups_[stage.index]);
     } else {
-      add_work(
-          row_, {batch_, dense_weights_}, {activations_},
-          [stage](Context& context, Stream stream) { context.frame.forward(stream, stage.index); });
+      nodes.push_back(stage.index);
     }
   }
+  add_nodes();
   add_work(row_, {batch_}, {activations_}, [this](Context& context, Stream stream) {
     logits_.reset(context.batch.samples);
     assign(stream, {{logits_.data(), logits_.size(), 1, 1}},
@@ -66,21 +96,24 @@ void StepTasks::add_backward() {
              const LossTerms terms{logits_.data(), batch.labels(), batch.weights(), batch.samples(),
                                    weight > 0 ? 1 / weight : 0};
              log_loss_backward(stream, terms, context.frame.gradient(model_.graph().logit()),
-                               loss_.data());
-             write_ballot(stream, parameters.ballot(), DenseParameters::ballot_size, loss_.data(),
+                               loss_);
+             write_ballot(stream, parameters.ballot(), DenseParameters::ballot_size, loss_.value(),
                           context.signal);
            });
 
-  const std::vector<Stage>& forward = workspace_.stages.forward;
-  for (auto stage = forward.rbegin(); stage != forward.rend(); ++stage) {
-    const int index = stage->index;
-    if (stage->is_group) {
-      add_departure(groups_[index]);
-    } else if (workspace_.buffers.nodes[index].has_gradient) {
-      add_work(row_, {batch_, dense_weights_}, {activations_, dense_gradients_},
-               [index](Context& context, Stream stream) { context.frame.backward(stream, index); });
+  std::vector<int> nodes;
+  const auto add_nodes = [&] {
+    add_pass(nodes, {activations_, dense_gradients_}, &Frame::backward);
+  };
+  for (const Stage stage : std::views::reverse(workspace_.stages.forward)) {
+    if (stage.is_group) {
+      add_nodes();
+      add_departure(groups_[stage.index]);
+    } else if (workspace_.buffers.nodes[stage.index].has_gradient) {
+      nodes.push_back(stage.index);
     }
   }
+  add_nodes();
 }
 
 void StepTasks::add_dense_update() {

@@ -11,7 +11,8 @@ Executor::Executor(World& world, Recorder& recorder, int lanes, int resource_cop
       streams_(lanes),
       jobs_(capacity),
       accesses_(resource_copies, {none, std::vector(lanes, none)}),
-      last_on_lane_(lanes, none) {
+      last_on_lane_(lanes, none),
+      is_lane_busy_(lanes) {
   for (Job& slot : jobs_) slot.follows.resize(lanes);
 }
 
@@ -22,6 +23,7 @@ void Executor::follow(Job& later, Ticket earlier) {
 }
 
 Executor::Ticket Executor::submit(const Task& task, std::int64_t step) {
+  if (!exchanging_) exchanging_.emplace(world_);
   if (submitted_ - retired_ == std::ssize(jobs_)) run_through(retired_);
   const Ticket ticket = submitted_++;
   Job& added = job(ticket);
@@ -53,14 +55,28 @@ void Executor::run_through(Ticket ticket) {
   recorder_.account(oldest_running());
 }
 
+void Executor::run_all() {
+  run_through(submitted_ - 1);
+  exchanging_.reset();
+}
+
+bool Executor::abandon() {
+  exchanging_.reset();
+  return std::ranges::any_of(jobs_, [](const Job& open) {
+    return open.state == State::started && open.task->kind == Task::Kind::exchange;
+  });
+}
+
 double Executor::oldest_running() {
   double oldest = INFINITY;
+  is_lane_busy_.assign(streams_.size(), false);
   for (Ticket ticket = retired_; ticket < submitted_; ++ticket) {
     const Job& running = job(ticket);
     if (running.state == State::queued || running.state == State::complete ||
-        !running.begin.reached())
+        is_lane_busy_[running.task->lane])
       continue;
-    oldest = std::min(oldest, recorder_.time_of(running.begin));
+    is_lane_busy_[running.task->lane] = true;
+    if (running.begin.reached()) oldest = std::min(oldest, recorder_.time_of(running.begin));
   }
   return oldest;
 }
@@ -116,16 +132,21 @@ void Executor::mark_issued(Job& started) {
 /// Notes what has finished since the last call. True if anything has.
 bool Executor::settle() {
   bool has_changed = false;
+  is_lane_busy_.assign(streams_.size(), false);
   for (Ticket ticket = retired_; ticket < submitted_; ++ticket) {
     Job& pending = job(ticket);
     if (pending.state == State::started && pending.task->finish(pending.step)) {
       mark_issued(pending);
       has_changed = true;
     }
-    if (pending.state == State::issued && pending.end.reached()) {
+    // A lane finishes in order, so only its oldest task is worth a call to the device.
+    if (pending.state != State::issued || is_lane_busy_[pending.task->lane]) continue;
+    if (pending.end.reached()) {
       recorder_.record(*pending.task, pending.step, pending.begin, pending.end);
       pending.state = State::complete;
       has_changed = true;
+    } else {
+      is_lane_busy_[pending.task->lane] = true;
     }
   }
   while (retired_ < submitted_ && job(retired_).state == State::complete) ++retired_;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "lib/pipeline/recorder.hpp"
@@ -26,8 +27,11 @@ class Executor {
   Ticket submit(const Task& task, std::int64_t step);
   /// Runs tasks, later ones too, until every one up to the ticket is complete on the device.
   void run_through(Ticket ticket);
-  void run_all() { run_through(submitted_ - 1); }
+  /// Only after this are all ranks at the same point, and may their hosts talk.
+  void run_all();
   bool is_idle() const { return retired_ == submitted_; }
+  /// Gives up after an error. True if a transport may still write to the tasks' memory.
+  bool abandon();
 
   /// Tests set this to hold back tasks that are ready, which must change no result.
   std::function<bool(const Task&)> delay;
@@ -72,6 +76,8 @@ class Executor {
   std::vector<Job> jobs_;  ///< a ring
   std::vector<Accesses> accesses_;
   std::vector<Ticket> last_on_lane_;
+  std::vector<bool> is_lane_busy_;  ///< within one pass over the jobs
+  std::optional<World::Exchanging> exchanging_;
   Ticket last_exchange_ = none;
   Ticket submitted_ = 0;
   Ticket retired_ = 0;  ///< all earlier ones are complete

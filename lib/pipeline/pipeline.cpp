@@ -130,7 +130,7 @@ Pipeline::~Pipeline() {
   if (state_->executor.is_idle()) return;
   if (std::uncaught_exceptions() == 0) {
     state_->executor.run_all();
-  } else {
+  } else if (state_->executor.abandon()) {
     // Other ranks may never answer, and until the job ends a transport may write to these buffers.
     [[maybe_unused]] const State* abandoned = state_.release();
   }

@@ -32,6 +32,7 @@ class StepTasks {
  private:
   using Resources = std::vector<Resource>;
   using Work = std::function<void(Context&, Stream)>;
+  using Pass = void (Frame::*)(Stream, int node);
 
   struct Group {
     int index;
@@ -71,6 +72,7 @@ class StepTasks {
   void add_load();
   void add_copy();
   void add_early_nodes();
+  void add_pass(std::vector<int>& nodes, const Resources& writes, Pass pass);
   void add_forward();
   void add_backward();
   void add_dense_update();
@@ -85,7 +87,7 @@ class StepTasks {
   std::deque<Context> contexts_;
   TableUpdate table_update_;
   DeviceBuffer<float> logits_;
-  DeviceBuffer<double> loss_{1};
+  Total loss_;
 
   int resource_copies_ = 0;
   Resource batch_;  ///< with the early values

@@ -17,6 +17,8 @@ Hardware Hardware::typical(DeviceKind kind) {
                          .stream_rate = 12e9,
                          .gather_rate = 10e9,
                          .id_seconds = 8e-9,
+                         .add_seconds = 0,
+                         .loader_rate = 2.5e9,
                          .node_rate = 3e9,
                          .network_rate = 1e9,
                          .message_seconds = 2e-6,
@@ -29,6 +31,8 @@ Hardware Hardware::typical(DeviceKind kind) {
                          .stream_rate = 2.5e12,
                          .gather_rate = 1.5e12,
                          .id_seconds = 1e-10,
+                         .add_seconds = 2.5e-7,
+                         .loader_rate = 12e9,
                          .node_rate = 300e9,
                          .network_rate = 40e9,
                          .message_seconds = 1e-6,
@@ -53,7 +57,11 @@ Cluster Cluster::of(World& world) {
     if (node == std::ssize(cluster.nodes)) cluster.nodes.emplace_back();
     cluster.nodes[node].push_back(rank);
   }
-  const double sharers = cluster.pools_memory ? cluster.nodes[world.placement().node].size() : 1;
+  // A GPU's name holds its UUID, and all processors of a node have one name.
+  const Placement& own = world.placement();
+  const double sharers = std::ranges::count_if(world.placements(), [&](const Placement& other) {
+    return other.node == own.node && other.device == own.device;
+  });
   cluster.memory = all_reduce(world, device_memory_bytes() / sharers,
                               [](double& least, double other) { least = std::min(least, other); });
   return cluster;

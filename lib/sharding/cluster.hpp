@@ -22,6 +22,8 @@ struct Hardware {
   double stream_rate;  ///< for buffers, read or written in order
   double gather_rate;  ///< for rows scattered over a table
   double id_seconds;   ///< to sort one id, or to find its block
+  double add_seconds;  ///< of each addition in a hot row's chain, which waits for its load
+  double loader_rate;  ///< of all the loader's threads, into a batch
   double node_rate;    ///< to a rank of the same node
   double network_rate;
   double message_seconds;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/kernels/limits.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/optim/optimizer.hpp"
 #include "lib/pruning/pruner.hpp"
@@ -37,6 +38,7 @@ void ShardCost::operator+=(const ShardCost& other) {
   rows += other.rows;
   table_bytes += other.table_bytes;
   owner += other.owner;
+  hot_seconds = std::max(hot_seconds, other.hot_seconds);
   everyone += other.everyone;
   within_node += other.within_node;
   between_nodes += other.between_nodes;
@@ -60,6 +62,7 @@ ShardCost CostModel::of(const TableDemand& table, Sharding sharding, const Shard
   if (sharding == Sharding::data_parallel) {
     cost.owner = serving(table.spec, shard, flow, 1);
     cost.owner += asking(table, shard, flow);
+    cost.hot_seconds = hot_seconds(table.spec, shard, flow.ids);
     if (work_.is_training() && shards > 1) {
       cost.reduced_bytes = shard.rows * (shard.columns + 1.0) * word_bytes;
       cost.table_bytes += cost.reduced_bytes;
@@ -69,6 +72,7 @@ ShardCost CostModel::of(const TableDemand& table, Sharding sharding, const Shard
   }
 
   cost.owner = serving(table.spec, shard, flow, static_cast<int>(ranks_));
+  cost.hot_seconds = hot_seconds(table.spec, shard, flow.ids * ranks_);
   // Of a relayed table's shards, each answers its share of the ranks for all of them.
   Flow answered = flow;
   if (is_relayed) answered.vector_bytes /= shards;
@@ -128,6 +132,20 @@ Expense CostModel::serving(const TableSpec& table, const Shard& shard, const Flo
   return expense;
 }
 
+/// `ids` is what the shard gets if the table's are spread evenly.
+double CostModel::hot_seconds(const TableSpec& table, const Shard& shard, double ids) const {
+  const double share = share_of(table, shard);
+  const double uses = ids / share / std::log2(table.rows + 1.0);  // by Zipf's law
+  const double weight_bytes = std::max(cache_line, shard.columns * word_bytes);
+  double use_seconds = passes() * weight_bytes / hardware_.cache_rate;
+  if (!work_.is_training()) return uses * (1 - share) * use_seconds;
+
+  use_seconds += hardware_.id_seconds;
+  const double fan = std::exp2(KernelLimits().tree_bits);
+  const double chain = std::min(uses, fan * std::log(uses + 1) / std::log(fan));
+  return uses * (1 - share) * use_seconds + chain * hardware_.add_seconds;
+}
+
 /// Routes one rank's ids to the shard, adds up what comes back, and spreads the gradients.
 Expense CostModel::asking(const TableDemand& table, const Shard& shard, const Flow& flow) const {
   const double route_bytes = samples_ * table.lookups * position_bytes + flow.message_bytes;
@@ -158,6 +176,10 @@ double CostModel::dense_seconds() const {
 double CostModel::dense_bytes() const {
   return hardware_.program_bytes + work_.dense_bytes +
          hardware_.buffer_margin * std::ceil(samples_) * work_.sample_bytes;
+}
+
+double CostModel::load_seconds() const {
+  return samples_ * work_.input_bytes / hardware_.loader_rate;
 }
 
 double CostModel::reduction_network_bytes(double bytes) const {

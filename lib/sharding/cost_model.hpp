@@ -35,6 +35,9 @@ struct ShardCost {
   double rows = 0;
   double table_bytes = 0;  ///< weights, with the state of their optimiser and of pruning
   Expense owner;
+  /// Its table's most popular row, beyond an even share. Any shard may be the one that holds it,
+  /// and then every rank waits for that one. So these do not add up, and the largest counts.
+  double hot_seconds = 0;
   Expense everyone;  ///< what each rank spends on sending its samples there
   Traffic within_node, between_nodes;
   double relayed_bytes = 0;  ///< table_row_wise's partial sums and gradients, from the owner
@@ -53,6 +56,7 @@ class CostModel {
   /// What a rank needs whatever the plan: the dense model and the program itself.
   double dense_seconds() const;
   double dense_bytes() const;
+  double load_seconds() const;
 
   /// The part of an all-reduce's sending that crosses the network, and all of it.
   double reduction_network_bytes(double bytes) const;
@@ -71,6 +75,7 @@ class CostModel {
   double row_bytes(int columns) const;
   double table_bytes(const TableSpec& table, const Shard& shard) const;
   Expense serving(const TableSpec& table, const Shard& shard, const Flow& flow, int sources) const;
+  double hot_seconds(const TableSpec& table, const Shard& shard, double ids) const;
   Expense asking(const TableDemand& table, const Shard& shard, const Flow& flow) const;
   void add_relay(ShardCost& cost, const Flow& flow, int shards) const;
   double passes() const { return work_.is_training() ? 2 : 1; }

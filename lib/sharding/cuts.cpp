@@ -106,7 +106,8 @@ Cut Cutter::cut(const TableDemand& table, Sharding sharding, int owners) const {
                      model_.reduction_seconds(cost.reduced_bytes),
           .bytes = cost.table_bytes + cost.owner.buffer_bytes,
           .shared_seconds = shards * (cost.everyone.seconds + at_peer),
-          .shared_bytes = shards * cost.everyone.buffer_bytes};
+          .shared_bytes = shards * cost.everyone.buffer_bytes,
+          .hot_seconds = cost.hot_seconds};
 }
 
 }  // namespace sparsedist

@@ -14,6 +14,7 @@ struct Cut {
   double rows;
   double seconds, bytes;                ///< for a shard's owner
   double shared_seconds, shared_bytes;  ///< for every rank, whatever it owns
+  double hot_seconds;                   ///< see ShardCost
 
   double total_seconds(int ranks) const { return seconds * shards + shared_seconds * ranks; }
 };

@@ -87,7 +87,9 @@ std::vector<RankForecast> forecast(const Workload& work, const Cluster& cluster,
       rank.memory_bytes = model.dense_bytes() + own.table_bytes + own.owner.buffer_bytes +
                           all.everyone.buffer_bytes;
       rank.dense_seconds = model.dense_seconds();
-      rank.table_seconds = own.owner.seconds + all.everyone.seconds;
+      rank.hot_seconds = own.hot_seconds;
+      rank.table_seconds = own.owner.seconds + own.hot_seconds + all.everyone.seconds;
+      rank.load_seconds = model.load_seconds();
       add_exchanges(rank, at, model);
       add_messages(rank, at, work, cluster.hardware);
       add_reductions(rank, dense_gradient_bytes + own.reduced_bytes, model);

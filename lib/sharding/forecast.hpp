@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "lib/sharding/cluster.hpp"
@@ -17,9 +18,12 @@ struct RankForecast {
   double memory_bytes = 0;  ///< the tables and all else
 
   double dense_seconds = 0;
-  double table_seconds = 0;
+  double table_seconds = 0;  ///< with the hottest row
+  double hot_seconds = 0;
   double exchange_seconds = 0;   ///< the all-to-alls
   double reduction_seconds = 0;  ///< the all-reduces
+
+  double load_seconds = 0;  ///< on the loader's threads, beside all the others
 
   double sent_bytes = 0;
   double network_bytes = 0;  ///< the part of those that leaves the node
@@ -29,6 +33,7 @@ struct RankForecast {
   double seconds() const {
     return dense_seconds + table_seconds + exchange_seconds + reduction_seconds;
   }
+  double step_seconds() const { return std::max(seconds(), load_seconds); }
 };
 
 /// In rank order.

@@ -51,7 +51,7 @@ class Bins {
     for (const int rank : owners.first(cut.shards)) {
       Bin& bin = bins_[rank];
       bin = {bin.load + load_of(cut), bin.seconds + cut.seconds, bin.bytes + cut.bytes,
-             bin.rows + cut.rows};
+             bin.rows + cut.rows, std::max(bin.hot_seconds, cut.hot_seconds)};
     }
     shared_seconds_ += cut.shared_seconds;
   }
@@ -66,7 +66,8 @@ class Bins {
       for (const int rank : node) {
         const Bin& bin = bins_[rank];
         const double bytes = cluster_.pools_memory ? pooled : bin.bytes;
-        packing.seconds = std::max(packing.seconds, bin.seconds + shared_seconds_);
+        packing.seconds =
+            std::max(packing.seconds, bin.seconds + bin.hot_seconds + shared_seconds_);
         packing.excess_bytes = std::max(packing.excess_bytes, bytes - room_);
         packing.excess_rows = std::max(packing.excess_rows, bin.rows - most_rows_per_rank);
       }
@@ -75,7 +76,7 @@ class Bins {
 
  private:
   struct Bin {
-    double load = 0, seconds = 0, bytes = 0, rows = 0;
+    double load = 0, seconds = 0, bytes = 0, rows = 0, hot_seconds = 0;
   };
 
   const Cluster& cluster_;

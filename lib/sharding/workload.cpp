@@ -1,7 +1,6 @@
 #include "lib/sharding/workload.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "lib/graph/buffer_plan.hpp"
@@ -11,8 +10,9 @@
 namespace sparsedist {
 namespace {
 
-/// A sample as it is staged: dense values, then an offset and the ids of each bag.
-double input_bytes(const Graph& graph) {
+/// A sample as it is staged: dense values, then an offset and the ids of each bag. Ids are
+/// taken to be wide, since only the data can tell.
+double staged_bytes(const Graph& graph) {
   std::map<std::string_view, double> bag_sizes;
   for (const TableSpec& table : graph.tables) bag_sizes[table.name] = table.ids_per_sample;
   double words = 2.0 + graph.schema.dense.size();
@@ -40,16 +40,15 @@ Workload::Workload(const Graph& graph, const Options& options)
     floats_per_parameter += 1.0 + state_floats(options.optimizers->dense.type, 1);
   }
   for (const Parameter& parameter : graph.parameters) {
-    constexpr double granule = DenseUpdate::granule;  // to which each is padded
-    dense_parameters += std::ceil(parameter.size() / granule) * granule;
+    dense_parameters += round_up(parameter.padded_size(), DenseUpdate::granule);
   }
   dense_bytes = dense_parameters * floats_per_parameter * sizeof(float);
 
   const Stages stages = cut_at_exchanges(graph);
   const BufferPlan buffers = plan_buffers(graph, stages, precision, is_training());
   lookup_groups = static_cast<int>(stages.groups.size());
-  sample_bytes =
-      buffers.arena_bytes + batches_in_flight * (buffers.early_bytes + input_bytes(graph));
+  input_bytes = staged_bytes(graph);
+  sample_bytes = buffers.arena_bytes + batches_in_flight * (buffers.early_bytes + input_bytes);
 }
 
 bool Workload::can_split_columns(const TableSpec& table) const {

@@ -41,6 +41,7 @@ struct Workload {
 
   double dense_parameters = 0;
   double dense_bytes = 0;   ///< with their gradients and optimiser state
+  double input_bytes = 0;   ///< of a sample in a batch
   double sample_bytes = 0;  ///< its inputs in every batch in flight, and its activations
 };
 

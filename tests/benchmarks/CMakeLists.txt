@@ -1,4 +1,4 @@
-foreach(name overlap step)
+foreach(name kernels overlap step)
   add_executable(bench_${name} ${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE sparsedist_data sparsedist_job sparsedist_lib)
 endforeach()

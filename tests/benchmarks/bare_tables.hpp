@@ -48,7 +48,7 @@ class BareTables {
       pool_rows({}, segments);
       list_uses({}, segments, pairs_.items.data(), uses_.data(), 0);
       sort_pairs({}, pairs_, std::bit_width(views_[feature].row_count - 1));
-      update_rows({}, rule_, {device_views_.data() + feature, 1, segments.widest},
+      update_rows({}, rule_, {device_views_.data() + feature, 1, segments.shapes},
                   {pairs_.items.data(), uses_.data(), segments.ids, precision_}, scratch_);
     }
     world.wait([] { return is_idle({}); });
@@ -67,7 +67,7 @@ class BareTables {
     std::vector<std::uint32_t> ends, rows;
     for (std::int64_t bag = feature * batch.samples; bag < (feature + 1) * batch.samples; ++bag) {
       for (std::int64_t i = batch.offsets[bag]; i < batch.offsets[bag + 1]; ++i) {
-        rows.push_back(batch.ids[i] % views_[feature].row_count);
+        rows.push_back(batch.id(i) % views_[feature].row_count);
       }
       ends.push_back(rows.size());
     }
@@ -78,8 +78,9 @@ class BareTables {
                                                   .vectors = vectors_.data(),
                                                   .bags = batch.samples,
                                                   .ids = std::ssize(rows)}});
-    staged.segments = {staged.segment.data(), 1, batch.samples, std::ssize(rows), false, precision_,
-                       views_[feature].dim};
+    staged.segments = {
+        staged.segment.data(),         1, batch.samples, std::ssize(rows), false, precision_,
+        RowShapes(views_[feature].dim)};
   }
 
   Precision precision_;
@@ -89,7 +90,8 @@ class BareTables {
   DeviceBuffer<ShardView> device_views_;
   std::deque<Staged> staged_;
   std::size_t next_ = 0;
-  DeviceBuffer<float> vectors_, scratch_;
+  DeviceBuffer<float> vectors_;
+  UpdateScratch scratch_;
   SortablePairs pairs_;
   DeviceBuffer<Use> uses_;
 };

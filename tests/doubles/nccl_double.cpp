@@ -3,9 +3,11 @@
 // - every rank joins with the same id and a GPU of its own;
 // - buffers are device memory, and counts match pairwise;
 // - operations come in one order on all ranks, across communicators;
-// - a non-blocking call takes effect only once it has been polled to its end.
+// - a non-blocking call takes effect only once it has been polled to its end;
+// - communicators are aborted together, in a group.
 //
-// On the rank named by DOUBLE_NCCL_FAILS, the first operation meets an asynchronous error.
+// On the rank named by DOUBLE_NCCL_FAILS, the first operation meets an asynchronous error. With
+// DOUBLE_NCCL_BLOCKS=1, every call waits for the other ranks, as NCCL's first connections do.
 
 #include <fmt/core.h>
 #include <mpi.h>
@@ -19,6 +21,7 @@
 
 #include "mpi/messages.hpp"
 #include "tests/doubles/cuda_double.hpp"
+#include "tests/doubles/device_memory.hpp"
 
 struct ncclComm {
   int number = 0;
@@ -33,10 +36,10 @@ struct ncclComm {
 namespace sparsedist::doubles {
 namespace {
 
-std::string last_error;
+std::string last_message;
 
 ncclResult_t misuse(const std::string& rule) {
-  last_error = "test double: " + rule;
+  last_message = "test double: " + rule;
   return ncclInvalidUsage;
 }
 
@@ -86,7 +89,7 @@ class Operation {
  private:
   void exchange_intents() {
     if (environment("DOUBLE_NCCL_FAILS") == std::to_string(comm->rank)) {
-      last_error = "test double: the link went down";
+      last_message = "test double: the link went down";
       comm->error = ncclSystemError;
       return;
     }
@@ -128,7 +131,8 @@ std::shared_ptr<Operation> open_group;
 Task reach_last_operation = [] { return true; };
 
 /// An operation starts once the one issued before it is done, whatever their streams.
-ncclResult_t launch(const std::shared_ptr<Operation>& operation) {
+ncclResult_t start(const std::shared_ptr<Operation>& operation) {
+  ++counts.launches;
   return defer(operation->comm, [operation] {
     reach_last_operation = enqueue(operation->stream, [operation, earlier = reach_last_operation] {
       return earlier() && operation->advance();
@@ -158,7 +162,7 @@ ncclResult_t add_to_group(std::span<std::byte> Operation::Peer::*side, const voi
 
 using namespace sparsedist::doubles;
 
-const char* ncclGetLastError(ncclComm_t) { return last_error.c_str(); }
+const char* ncclGetLastError(ncclComm_t) { return last_message.c_str(); }
 
 const char* ncclGetErrorString(ncclResult_t result) {
   return result == ncclInvalidUsage ? "invalid usage" : "unhandled system error";
@@ -204,12 +208,14 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id,
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   if (comm->effect && --comm->polls_left == 0) std::exchange(comm->effect, nullptr)();
-  const bool is_busy = comm->effect || (is_eager() && !reach_last_operation());
+  static const bool blocks = environment("DOUBLE_NCCL_BLOCKS") == "1";
+  const bool is_busy = comm->effect || (blocks && !reach_last_operation());
   *state = is_busy && comm->error == ncclSuccess ? ncclInProgress : comm->error;
   return ncclSuccess;
 }
 
 ncclResult_t ncclGroupStart() {
+  if (open_group) violate("a group was left open");
   open_group = std::make_shared<Operation>();
   return ncclSuccess;
 }
@@ -227,7 +233,7 @@ ncclResult_t ncclRecv(void* buffer, size_t count, ncclDataType_t type, int peer,
 ncclResult_t ncclGroupEnd() {
   const auto group = std::exchange(open_group, nullptr);
   if (!group) return misuse("no group is open");
-  return group->comm ? launch(group) : ncclSuccess;
+  return group->comm ? start(group) : ncclSuccess;
 }
 
 ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type,
@@ -247,7 +253,7 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
     peer.out = {terms, bytes};
     peer.in = std::as_writable_bytes(std::span(peer.addend));
   }
-  return launch(operation);
+  return start(operation);
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
@@ -264,6 +270,7 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  if (!open_group) violate("an abort outside a group waits for the other communicators' kernels");
   fmt::print("rank {} aborted communicator {}\n", comm->rank, comm->number);
   std::fflush(stdout);
   return ncclSuccess;

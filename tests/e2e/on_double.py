@@ -1,4 +1,4 @@
-"""The whole program, over the test double of NCCL and CUDA, gives the CPU build's results."""
+"""The whole program, through the GPU's own code on its doubles, gives the CPU build's results."""
 
 import os
 from contextlib import contextmanager
@@ -6,14 +6,13 @@ from contextlib import contextmanager
 import conftest
 import numpy as np
 import pytest
-from conftest import assert_same_model, only_message, read
+from conftest import ROOT, assert_same_model, only_message, read
 
 
 @contextmanager
 def on_double():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(conftest, "PROGRAM", os.environ["SPARSEDIST_ON_DOUBLE"])
-        patch.setitem(conftest.ENVIRONMENT, "DOUBLE_EAGER", "1")
         yield
 
 
@@ -40,6 +39,50 @@ def test_a_resumed_run_matches_the_cpu(sd, ranks, transport, sharding, schedule)
     np.testing.assert_allclose(results["steps/loss"], expected["steps/loss"], atol=1e-5)
     assert results["eval/logloss"][-1] == pytest.approx(expected["eval/logloss"][-1], abs=1e-5)
     assert_same_model("run/model.h5", "cpu/model.h5", tolerance=1e-3)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_the_example_matches_the_cpu(sd, ranks):
+    job, settings = ROOT / "jobs/example.yaml", ["data.synthetic.samples=20000"]
+    sd.train(*settings, job=job, out="cpu")
+    with on_double():
+        sd.train(*settings, job=job, ranks=ranks)
+    results, expected = read("run/results.h5"), read("cpu/results.h5")
+    np.testing.assert_allclose(results["steps/loss"], expected["steps/loss"], atol=1e-4)
+    assert results["eval/auc"][-1] == pytest.approx(expected["eval/auc"][-1], abs=1e-4)
+
+
+def test_graphs_change_no_bit(sd):
+    settings = ["model.dropout=0.2", "train.epochs=4"]
+    with on_double():
+        sd.train(*settings)
+        sd.train(*settings, out="plain", SPARSEDIST_GRAPHS="0")
+    assert_same_model("run/model.h5", "plain/model.h5")
+
+
+@pytest.mark.parametrize(("ranks", "delayed"), [(2, 0), (2, 1), (3, 1)])
+def test_predict_finishes_with_one_rank_delayed(sd, ranks, delayed):
+    sd.train()
+    predict = ["predict", "run/model.h5", "clicks.csv", "--set=train.batch=5", "--set=train.timeout=20"]
+    sd.run(*predict, "--out=cpu.h5")
+    with on_double():
+        sd.run(*predict, "--out=gpu.h5", ranks=ranks, DOUBLE_DELAYED_RANK=str(delayed), DOUBLE_NCCL_BLOCKS="1")
+    np.testing.assert_allclose(read("gpu.h5")["prediction"], read("cpu.h5")["prediction"], atol=1e-6)
+
+
+@pytest.mark.parametrize("too_much", ["embedding.rows=4000000,2000000", "model.top=[100000,1],[10000,1]"], ids=["tables", "step"])
+def test_a_bench_row_that_runs_out_of_memory_spares_the_next(sd, too_much):
+    options = ["--set=train.batch=160", "--steps=1", "--warmup=1", "--repeats=1", "--out=bench"]
+    with on_double():
+        done = sd.run("bench", "job.yaml", "--vary", too_much, *options, DOUBLE_FREE_BYTES="140000000")
+    failed, spared = done.stdout.split("slowest rank\n")[1].splitlines()[:2]
+    assert "out of GPU memory" in failed and "not run" not in spared
+
+
+def test_ranks_that_share_a_gpu_are_planned_with_their_share_of_it(sd):
+    with on_double():  # 107 GiB, on a GPU of 80
+        done = sd.train("embedding.rows=2800000000", ranks=2, status=2, DOUBLE_GPUS="a,a")
+    assert "more than its 40.0 GiB" in only_message(done)
 
 
 def test_an_asynchronous_error_ends_training_with_one_message(sd):

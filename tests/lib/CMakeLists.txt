@@ -1,18 +1,34 @@
-add_library(sparsedist_lib_test_support OBJECT
+# Object libraries, since most are linked twice: with this build's kernels, and with the doubles.
+function(test_objects name optimisation)
+  add_library(${name} OBJECT ${ARGN})
+  target_compile_options(${name} PRIVATE ${optimisation})
+  target_link_libraries(${name} PUBLIC sparsedist_options GTest::gtest)
+endfunction()
+
+test_objects(lib_support -O1
   support/experiment.cpp support/reference.cpp support/reference_models.cpp
   support/reference_pruning.cpp)
-target_compile_options(sparsedist_lib_test_support PRIVATE -O1)
-target_link_libraries(sparsedist_lib_test_support PUBLIC sparsedist_lib GTest::gtest)
+test_objects(lib_tests -O0
+  graph_test.cpp kernels_test.cpp metrics_test.cpp pipeline_test.cpp pruning_test.cpp
+  training_test.cpp)
+test_objects(sharding_tests -O0 sharding_test.cpp)
 
-sparsedist_test(lib RANKS 1 2 3 4 LIBRARIES sparsedist_lib_test_support
-  SOURCES graph_test.cpp kernels_test.cpp metrics_test.cpp pipeline_test.cpp pruning_test.cpp
-    training_test.cpp)
+sparsedist_test(lib RANKS 1 2 3 4 LIBRARIES lib_tests lib_support sparsedist_lib)
+sparsedist_test(sharding RANKS 1 2 3 4 LIBRARIES sharding_tests lib_support sparsedist_lib)
+sparsedist_test(planner LIBRARIES lib_support sparsedist_lib SOURCES planner_test.cpp)
 if(SPARSEDIST_SANITIZE)
   sparsedist_skipped_test(allocation "it replaces operator new, and so does the sanitizer")
 else()
-  sparsedist_test(allocation RANKS 1 2 3 LIBRARIES sparsedist_lib_test_support
-    SOURCES allocation_test.cpp)
+  test_objects(allocation_tests -O0 allocation_test.cpp)
+  sparsedist_test(allocation RANKS 1 2 3 LIBRARIES allocation_tests lib_support sparsedist_lib)
 endif()
-sparsedist_test(sharding RANKS 1 2 3 4 LIBRARIES sparsedist_lib_test_support
-  SOURCES sharding_test.cpp)
-sparsedist_test(planner LIBRARIES sparsedist_lib_test_support SOURCES planner_test.cpp)
+
+if(NOT TARGET sparsedist_lib_double)
+  return()
+endif()
+set(on_double NO_GPU MAIN sparsedist_test_main_double LIBRARIES lib_support sparsedist_lib_double)
+sparsedist_test(lib_double ${on_double} lib_tests sharding_tests RANKS 1 3)
+sparsedist_test(gpu_double ${on_double} RANKS 1 2 SOURCES gpu_test.cpp lanes_test.cpp)
+if(NOT SPARSEDIST_SANITIZE)
+  sparsedist_test(allocation_double ${on_double} allocation_tests)
+endif()

@@ -16,7 +16,9 @@ thread_local bool is_counting = false;
 int allocations = 0;
 
 void count_if_ours(const void* caller) {
-  allocations += is_counting && caller >= &__executable_start && caller < &etext;
+  // On a GPU, each of Kokkos's launches calls new.
+  allocations += is_counting && sparsedist::device_is_host() && caller >= &__executable_start &&
+                 caller < &etext;
 }
 
 }  // namespace
@@ -45,18 +47,20 @@ struct UncountedSource : SampleSource {
 
   bool try_take(Batch& batch) override {
     const bool was_counting = std::exchange(is_counting, false);
+    allocations += static_cast<int>(allocation_count());
     SampleSource::try_take(batch);
+    allocations -= static_cast<int>(allocation_count());
     is_counting = was_counting;
     return true;
   }
 };
 
 int allocations_in(Pipeline& pipeline, int steps) {
-  allocations = 0;
+  allocations = -static_cast<int>(allocation_count());
   is_counting = true;
   for (int step = 0; step < steps; ++step) pipeline.step();
   is_counting = false;
-  return allocations;
+  return allocations + static_cast<int>(allocation_count());
 }
 
 TEST(Allocation, ASteadyStepMakesNone) {

@@ -1,4 +1,5 @@
-// The tuned kernels against the portable ones, at shapes that small models do not reach.
+// Each set of kernels against the reference and the portable ones, at shapes that small models do
+// not reach.
 
 #include <gtest/gtest.h>
 
@@ -8,10 +9,12 @@
 
 #include "lib/kernels/element.hpp"
 #include "lib/kernels/kernel_set.hpp"
+#include "lib/kernels/limits.hpp"
 #include "lib/kernels/random.hpp"
+#include "lib/kernels/run_tree.hpp"
 #include "lib/kernels/sort.hpp"
 #include "lib/upload.hpp"
-#include "tests/lib/support/experiment.hpp"
+#include "tests/lib/support/reference.hpp"
 #include "tests/test_world.hpp"
 
 namespace sparsedist::testing {
@@ -21,6 +24,10 @@ void expect_sets_agree(const Experiment& experiment, double loss_tolerance,
                        double change_tolerance) {
   kernel_set() = KernelSet::portable;
   const Outcome portable = train(experiment);
+  if (test_world().is_root()) {  // a GPU has no other set to disagree with
+    expect_close(portable, Reference(experiment, portable.before).train(), loss_tolerance,
+                 experiment.precision == Precision::fp32 ? 1e-3 : 0.2);
+  }
   for (const KernelSet set : available_kernel_sets()) {
     SCOPED_TRACE(name_of(kernel_set() = set));
     expect_close(train(experiment), portable, loss_tolerance, change_tolerance);
@@ -43,6 +50,19 @@ TEST(Kernels, AgreeAtEveryWidth) {
   }
 }
 
+TEST(Kernels, AgreeUnderEachOptimiserAtWidthsAroundAWarp) {
+  using enum OptimizerType;
+  for (const int dim : {17, 32, 100, 128, 132}) {
+    for (const OptimizerType type : {sgd, adagrad, adam, rowwise_adagrad}) {
+      SCOPED_TRACE(std::to_string(dim) + ", " + name_of(type));
+      Experiment experiment = small_dlrm(dim);
+      experiment.optimizers = {{sgd, 0.02}, {type, 0.02, 0.1}};
+      experiment.steps = 2;
+      expect_sets_agree(experiment, 1e-5, 1e-3);
+    }
+  }
+}
+
 TEST(Kernels, AgreeOnMixedWidthsWhoseRowsAreMisaligned) {
   Experiment experiment = small_dlrm(3);
   experiment.model.type = ModelType::dcnv2;
@@ -53,8 +73,9 @@ TEST(Kernels, AgreeOnMixedWidthsWhoseRowsAreMisaligned) {
 }
 
 TEST(Kernels, AgreeOnManyFeatures) {
-  for (const int features : {6, 8, 13, 17, 33}) {
-    Experiment experiment = small_dlrm(5);
+  for (const auto& [features, dim] :
+       {std::pair{6, 5}, {8, 5}, {13, 5}, {15, 16}, {17, 24}, {33, 5}}) {
+    Experiment experiment = small_dlrm(dim);
     while (std::ssize(experiment.schema.features) < features) {
       experiment.schema.features.push_back(
           {"user", std::to_string(experiment.schema.features.size())});
@@ -109,8 +130,76 @@ TEST(Kernels, MatchTheReferenceOnHotRowsAndLongBags) {
   experiment.draw_samples(1100, 7);
   experiment.batch = 1100;
   experiment.steps = 1;
-  expect_matches_reference(experiment);
   expect_sets_agree(experiment, 1e-5, 1e-3);
+}
+
+struct LowLimits : ::testing::Test {
+  void SetUp() override { kernel_limits = {.longest_range = 7, .most_teams = 2, .tree_bits = 1}; }
+  void TearDown() override { kernel_limits = {}; }
+};
+
+TEST_F(LowLimits, SplitLaunchesMatchTheReference) {
+  Experiment experiment = small_dlrm(16);
+  experiment.draw_samples(300);
+  experiment.batch = 300;
+  experiment.steps = 1;
+  experiment.optimizers.dense.type = OptimizerType::sgd;
+  expect_sets_agree(experiment, 1e-5, 1e-3);
+}
+
+TEST_F(LowLimits, RunsAroundEachPowerOfTheFanMatchTheReference) {
+  for (const int bits : {1, 2}) {
+    kernel_limits.tree_bits = bits;
+    Experiment experiment;
+    experiment.schema.features = {{"t", "t"}};
+    experiment.tables = {{"t", 30, 4}};
+    experiment.model = {.type = ModelType::dcnv2, .top = {1}, .cross = {1, 2}};
+    experiment.optimizers = {{OptimizerType::sgd, 0.1}, {OptimizerType::sgd, 0.1}};
+    std::uint64_t row = 0;
+    for (const int uses : {64, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 65, 129}) {
+      for (int use = 0; use < uses; ++use)
+        experiment.samples.push_back(
+            {.label = use % 3 == 0 ? 1.F : 0.F, .weight = 1.F + use, .bags = {{row}}});
+      ++row;
+    }
+    experiment.batch = std::ssize(experiment.samples);
+    experiment.steps = 1;
+    expect_sets_agree(experiment, 1e-5, 1e-4);
+  }
+}
+
+/// What a sum is made of, and its longest chain of additions that each need the one before.
+struct Chain {
+  std::int64_t terms = 0;
+  int length = 0;
+};
+
+Chain chain_of_run(const std::vector<Pair>& pairs, std::int64_t begin, std::int64_t end) {
+  const RunTree tree(pairs.data(), std::ssize(pairs));
+  const std::function<void(Chain&, int, RunTree::Terms)> add = [&](Chain& sum, int level,
+                                                                   RunTree::Terms terms) {
+    for (std::int64_t node = terms.begin; node < terms.end; ++node) {
+      Chain term{level == 0};
+      if (level > 0) add(term, level - 1, tree.children(level, node));
+      sum = {sum.terms + term.terms, std::max(sum.length, term.length) + 1};
+    }
+  };
+  Chain sum;
+  tree.cover(begin, end, [&](int level, RunTree::Terms terms) { add(sum, level, terms); });
+  return sum;
+}
+
+TEST(Kernels, ARowWithAMillionUsesCostsAShortChainOfAdditions) {
+  if (!test_world().is_root()) return;
+  constexpr std::int64_t uses = 1'000'000;
+  for (const std::int64_t begin : {0, 33'333}) {
+    std::vector<Pair> pairs(begin + uses + 777, Pair::of(2, 0));
+    std::fill_n(pairs.begin(), begin + uses, Pair::of(1, 0));
+    std::fill_n(pairs.begin(), begin, Pair::of(0, 0));
+    const Chain chain = chain_of_run(pairs, begin, begin + uses);
+    EXPECT_EQ(chain.terms, uses);
+    EXPECT_LE(chain.length, 4 * 32);  // one chunk after another, it would be 31,250
+  }
 }
 
 TEST(Kernels, Bf16RoundsToTheNearestEven) {

@@ -161,6 +161,14 @@ TEST(Pipeline, EvaluatingBetweenStepsChangesNoBit) {
   }
 }
 
+TEST(Pipeline, AHostCollectiveIsRefusedUntilItIsFlushed) {
+  train(small_dlrm(), [](Pipeline& pipeline, Model&) {
+    EXPECT_NE(error_of([] { test_world().barrier(); }).find("must be flushed"), std::string::npos);
+    pipeline.flush();
+    test_world().barrier();
+  });
+}
+
 TEST(Pipeline, AllRanksSeeOneRanksSignalAtTheSameStep) {
   Experiment experiment = small_dlrm();
   std::vector<int> signals;

@@ -173,6 +173,30 @@ TEST(Planner, RanksOfANodeMayPoolTheirMemory) {
   EXPECT_EQ(error_of([&] { plan_sharding(work, cluster); }), "");
 }
 
+TEST(Planner, TheHottestRowDoesNotShrinkWithMoreShards) {
+  TableSpec table{"a", 1 << 20, 128, Pooling::sum, row_wise};
+  table.ids_per_sample = 100;
+  const Workload work = workload_of({table}, OptimizerType::sgd, 65536);
+  const auto first_of = [&](int ranks) {
+    Cluster cluster = cluster_of(ranks, 8, INFINITY);
+    cluster.hardware = Hardware::typical(DeviceKind::gpu);
+    return forecast(work, cluster, plan_sharding(work, cluster))[0];
+  };
+  const RankForecast whole = first_of(1), few = first_of(8), many = first_of(512);
+  EXPECT_LT(whole.hot_seconds, 0.01 * whole.table_seconds);
+  EXPECT_GT(whole.hot_seconds, 0);
+  EXPECT_GT(many.hot_seconds, few.hot_seconds);
+  EXPECT_GT(many.hot_seconds, 0.5 * many.table_seconds);
+}
+
+TEST(Planner, NoStepIsFasterThanItsLoader) {
+  const Workload work = workload_of({{"a", 1000, 8}}, OptimizerType::sgd, 1000);
+  Cluster cluster = cluster_of(1, 0, INFINITY);
+  cluster.hardware.loader_rate = 1000;
+  const RankForecast rank = forecast(work, cluster, plan_sharding(work, cluster))[0];
+  EXPECT_DOUBLE_EQ(rank.step_seconds(), 4 * 8);  // a row's number, label and weight, offset, and id
+}
+
 TEST(Planner, NoRankGetsMoreRowsThanItCanNumber) {
   const Workload work = workload_of({{"a", 10'000'000'000, 1}, {"b", 1, 1}}, OptimizerType::sgd);
   EXPECT_NE(error_of([&] { plan_sharding(work, cluster_of(2, 0, INFINITY)); }).find("on 3 ranks"),

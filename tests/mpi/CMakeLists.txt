@@ -6,15 +6,9 @@ target_link_libraries(misbehave PRIVATE sparsedist_mpi)
 sparsedist_pytest(mpi.failures failures_test.py ENVIRONMENT MISBEHAVE=$<TARGET_FILE:misbehave>)
 
 # The CUDA back end of mpi/, linked with a test double in place of NCCL and the CUDA runtime.
-if(NOT TARGET sparsedist_mpi_cuda)
-  sparsedist_skipped_test(nccl_double "the headers of CUDA and NCCL were not found")
+if(NOT TARGET sparsedist_mpi_double)
   return()
 endif()
-
-add_library(sparsedist_mpi_double STATIC ../doubles/cuda_double.cpp ../doubles/nccl_double.cpp)
-target_link_libraries(sparsedist_mpi_double PUBLIC sparsedist_mpi_common sparsedist_mpi_cuda)
-add_library(sparsedist_test_main_double STATIC ../main.cpp)
-target_link_libraries(sparsedist_test_main_double PUBLIC GTest::gtest sparsedist_mpi_double)
 
 sparsedist_test(nccl_double NO_GPU MAIN sparsedist_test_main_double RANKS 1 2 3
   SOURCES cuda_device_test.cpp transport_test.cpp)

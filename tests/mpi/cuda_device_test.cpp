@@ -2,9 +2,14 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "lib/upload.hpp"
+#include "mpi/cuda_check.hpp"
+#include "mpi/replay.hpp"
 #include "mpi/transport.hpp"
 #include "tests/doubles/cuda_double.hpp"
+#include "tests/doubles/device_memory.hpp"
 #include "tests/test_world.hpp"
 
 namespace sparsedist {
@@ -48,8 +53,88 @@ TEST(CudaDevice, AnUploadHasReadItsValuesWhenItReturns) {
 
 TEST(CudaDevice, ARefusedLaunchIsReportedAtTheNextEvent) {
   Event event;
-  doubles::launch_error = cudaErrorInvalidConfiguration;
+  doubles::last_error = cudaErrorInvalidConfiguration;
   EXPECT_THROW(event.record({}), Error);
+}
+
+TEST(CudaDevice, AFailedAllocationLeavesNoErrorAndNoMemoryBehind) {
+  const std::size_t limit =
+      std::exchange(doubles::device_memory_limit(), doubles::device_memory_in_use() + 1000);
+  const auto allocate_twice = [] { const DeviceBuffer<char> first(600), second(600); };
+  EXPECT_THROW(allocate_twice(), Error);
+  EXPECT_NO_THROW(Event().record({}));
+  EXPECT_NO_THROW(DeviceBuffer<char>(900));
+  doubles::device_memory_limit() = limit;
+}
+
+TEST(CudaDevice, MemoryOutlivesAnErrorForAsLongAsAStreamMayUseIt) {
+  const OwnedStream stream;
+  bool is_done = false;
+  const std::size_t before = doubles::device_memory_in_use();
+  const auto fail = [&] {
+    const DeviceBuffer<char> in_flight(100);
+    doubles::enqueue(native(stream.get()), [&] { return is_done; });
+    throw Error("on purpose");
+  };
+  EXPECT_THROW(fail(), Error);
+  const DeviceBuffer<char> early(1);
+  EXPECT_EQ(doubles::device_memory_in_use(), before + 101);
+  is_done = true;
+  const DeviceBuffer<char> late(1);
+  EXPECT_EQ(doubles::device_memory_in_use(), before + 2);
+}
+
+struct Replays : testing::Test {
+  /// Whether the host had to make the launch itself.
+  bool run(
+      std::int64_t shape, const std::function<void()>& meanwhile = [] {}) {
+    bool was_called = false;
+    int& ran = shape_that_ran = 0;
+    replay.run(stream.get(), shape, [&] {
+      was_called = true;
+      meanwhile();
+      doubles::launch(native(stream.get()), [&ran, shape] { ran += static_cast<int>(shape); });
+    });
+    test_world().wait([&] { return is_idle(stream.get()); });
+    EXPECT_EQ(ran, shape);
+    return was_called;
+  }
+
+  OwnedStream stream;
+  Replay replay;
+  int shape_that_ran = 0;
+};
+
+TEST_F(Replays, RecordTheSecondTimeAndSurviveShortBatches) {
+  EXPECT_TRUE(run(8) && run(8));
+  for (int epoch = 0; epoch < 3; ++epoch) {
+    EXPECT_FALSE(run(8));
+    EXPECT_TRUE(run(3));
+  }
+}
+
+TEST_F(Replays, AreRecordedAgainAfterMemoryHasMoved) {
+  DeviceBuffer<char> buffer(1);
+  EXPECT_TRUE(run(8) && run(8));
+  buffer.reset(1000);
+  EXPECT_TRUE(run(8) && run(8));
+  EXPECT_FALSE(run(8));
+}
+
+TEST_F(Replays, HoldOffAnotherThreadsRelease) {
+  std::jthread loader;
+  run(8);
+  run(8, [&] {
+    loader = std::jthread([] { PinnedBuffer<char>(1); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  });
+  EXPECT_FALSE(run(8));
+}
+
+TEST_F(Replays, LeaveTheStreamUsableAfterAnError) {
+  run(8);
+  EXPECT_THROW(run(8, [] { throw Error("on purpose"); }), Error);
+  EXPECT_TRUE(run(8));
 }
 
 TEST(CudaDevice, StreamsAreReusedButNotShared) {

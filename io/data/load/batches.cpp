@@ -1,9 +1,11 @@
 // Which samples make each batch.
 
+#include <deque>
+
 #include "io/data/data.hpp"
 #include "io/data/load/loader.hpp"
-#include "io/data/load/sample_reader.hpp"
 #include "io/data/load/stream_windows.hpp"
+#include "io/data/number_types.hpp"
 
 namespace sparsedist {
 namespace {
@@ -26,8 +28,6 @@ struct Batching {
             whole.begin + share_begin(whole.size(), rank + 1, ranks)};
   }
 
-  std::int64_t largest_share() const { return std::min(batch, samples) / ranks + 1; }
-
   std::int64_t samples;
   std::int64_t batch;
   int rank;
@@ -38,34 +38,44 @@ struct Batching {
 class OrderedReader final : public BatchReader {
  public:
   OrderedReader(std::shared_ptr<const SampleSet> set, const Batching& batching)
-      : set_(std::move(set)),
-        batching_(batching),
-        reader_(set_->files()),
-        samples_(room_for(set_->files(), batching.largest_share())) {
-    reader_.reserve(batching.largest_share());
-  }
+      : set_(std::move(set)), batching_(batching) {}
 
-  const Samples& read(std::int64_t step) override {
-    const Range own = batching_.own(step);
-    rows_.resize(0);
-    if (batching_.samples == set_->size()) {
-      set_->add_rows(own.begin, own.size(), rows_);
-    } else {
-      for (__int128_t i = own.begin; i < own.end; ++i) {
-        set_->add_rows(static_cast<std::int64_t>(i * set_->size() / batching_.samples), 1, rows_);
-      }
+  const DataFiles& files() const override { return set_->files(); }
+
+  std::span<const Piece> read(std::int64_t step, ReadingTeam& team) override {
+    own_ = batching_.own(step);
+    pieces_.clear();
+    for (std::int64_t left = own_.size(); left > 0; left -= window_size) {
+      if (windows_.size() == pieces_.size()) windows_.emplace_back();
+      pieces_.push_back({&windows_[pieces_.size()], 0, std::min(left, window_size)});
     }
-    reader_.choose(rows_);
-    reader_.read(samples_);
-    return samples_;
+    team.run(std::ssize(pieces_), [this](auto& member, std::int64_t i) { load(i, member); });
+    return pieces_;
   }
 
  private:
+  static constexpr std::int64_t window_size = 512;
+
+  void load(std::int64_t piece, ReadingTeam::Member& member) {
+    const std::int64_t first = own_.begin + piece * window_size, count = pieces_[piece].count;
+    member.rows.resize(0);
+    if (batching_.samples == set_->size()) {
+      set_->add_rows(first, count, member.rows);
+    } else {
+      for (__int128_t i = first; i < first + count; ++i) {
+        set_->add_rows(static_cast<std::int64_t>(i * set_->size() / batching_.samples), 1,
+                       member.rows);
+      }
+    }
+    member.reader.choose(member.rows);
+    member.reader.read(windows_[piece]);
+  }
+
   std::shared_ptr<const SampleSet> set_;
   Batching batching_;
-  SampleReader reader_;
-  Array<std::int64_t> rows_;
-  Samples samples_;
+  Range own_;
+  std::deque<Window> windows_;
+  std::vector<Piece> pieces_;
 };
 
 /// Unless the streams divide the batch, each gives one sample more at some steps, and so the edges
@@ -89,32 +99,34 @@ class ShuffledReader final : public BatchReader {
   ShuffledReader(std::shared_ptr<const SampleSet> set, const Batching& batching, std::uint64_t seed)
       : set_(std::move(set)),
         batching_(batching),
-        windows_(*set_, seed, streams_that_may_feed(batching)),
-        samples_(room_for(set_->files(), batching.largest_share())) {}
+        windows_(*set_, seed, streams_that_may_feed(batching)) {}
 
-  const Samples& read(std::int64_t step) override {
+  const DataFiles& files() const override { return set_->files(); }
+
+  std::span<const Piece> read(std::int64_t step, ReadingTeam& team) override {
     const Range global = batching_.global(step);
     const Range own = batching_.own(step);
-    samples_.truncate(0);
+    windows_.begin_step(batching_.epoch(step));
+    pieces_.clear();
     for (std::int64_t stream = 0, position = global.begin; position < own.end; ++stream) {
       const Range taken{Shuffle::taken_from(stream, global.begin),
                         Shuffle::taken_from(stream, global.end)};
       const std::int64_t shift = taken.begin - position;
       windows_.take(
-          batching_.epoch(step), stream,
-          {std::max(taken.begin, own.begin + shift), std::min(taken.end, own.end + shift)},
-          samples_);
+          stream, {std::max(taken.begin, own.begin + shift), std::min(taken.end, own.end + shift)},
+          pieces_);
       position += taken.size();
     }
-    windows_.read_ahead(own.size());
-    return samples_;
+    windows_.look_ahead(own.size());
+    windows_.read(team);
+    return pieces_;
   }
 
  private:
   std::shared_ptr<const SampleSet> set_;
   Batching batching_;
   StreamWindows windows_;
-  Samples samples_;
+  std::vector<Piece> pieces_;
 };
 
 }  // namespace
@@ -127,14 +139,14 @@ std::unique_ptr<BatchSource> training_batches(const Data& data, const TrainingRa
   } else {
     reader = std::make_unique<OrderedReader>(data.train, batching);
   }
-  return start_loader(std::move(reader), range.first_step, range.end_step);
+  return start_loader(std::move(reader), data.loader, range.first_step, range.end_step);
 }
 
 std::unique_ptr<BatchSource> evaluation_batches(const Data& data, const EvaluationRange& range) {
   const std::int64_t samples =
       range.max_samples > 0 ? std::min(range.max_samples, data.eval_samples) : data.eval_samples;
   const Batching batching{samples, range.batch, data.rank, data.ranks};
-  return start_loader(std::make_unique<OrderedReader>(data.eval, batching), 0,
+  return start_loader(std::make_unique<OrderedReader>(data.eval, batching), data.loader, 0,
                       steps_per_epoch(samples, range.batch));
 }
 
@@ -145,13 +157,18 @@ std::vector<std::string> copied_cells(const Data& data, std::size_t column, std:
   data.eval->add_rows(first, count, rows);
   SampleReader reader(files);
   reader.choose(rows);
-  IdColumn text;
+  WindowBags text;
   reader.read_bags(files.features + column, text);
 
   std::vector<std::string> cells;
   cells.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) {
-    cells.emplace_back(text.ids.data() + text.offsets[i], text.ids.data() + text.offsets[i + 1]);
+    std::string& cell = cells.emplace_back();
+    for (std::int64_t k = text.offset(i); k < text.offset(i + 1); ++k) {
+      const std::byte* ids = text.ids.data();
+      cell += static_cast<char>(files.id_bytes == 4 ? element_at<std::uint32_t>(ids, k)
+                                                    : element_at<std::uint64_t>(ids, k));
+    }
   }
   return cells;
 }

@@ -5,49 +5,19 @@
 #include <mutex>
 #include <thread>
 
+#include "io/data/load/batch_assembly.hpp"
+
 namespace sparsedist {
 namespace {
 
-template <class T>
-void copy_to_buffer(const Array<T>& values, PinnedBuffer<T>& buffer) {
-  buffer.reset(values.size());
-  std::ranges::copy(values, buffer.data());
-}
-
-void fill_batch(const Samples& samples, Batch& batch) {
-  const std::int64_t count = batch.samples = samples.size();
-  copy_to_buffer(samples.rows, batch.rows);
-  copy_to_buffer(samples.labels, batch.labels);
-  copy_to_buffer(samples.weights, batch.weights);
-
-  const std::int64_t columns = std::ssize(samples.dense);
-  batch.dense.reset(count * columns);
-  for (std::int64_t i = 0; i < count; ++i) {
-    for (std::int64_t d = 0; d < columns; ++d) batch.dense[i * columns + d] = samples.dense[d][i];
-  }
-
-  std::int64_t ids = 0;
-  for (const IdColumn& bags : samples.features) ids += bags.ids.size();
-  batch.ids.reset(ids);
-  batch.offsets.reset(std::ssize(samples.features) * count + 1);
-  std::int64_t* offsets = batch.offsets.data();
-  std::int64_t ids_before = 0;
-  for (const IdColumn& bags : samples.features) {
-    offsets = std::transform(bags.offsets.begin(), bags.offsets.end() - 1, offsets,
-                             [ids_before](std::int64_t offset) { return ids_before + offset; });
-    std::ranges::copy(bags.ids, batch.ids.data() + ids_before);
-    ids_before += bags.ids.size();
-  }
-  *offsets = ids;
-}
-
 class Loader final : public BatchSource {
  public:
-  Loader(std::unique_ptr<BatchReader> reader, std::int64_t first_step, std::int64_t end_step)
+  Loader(std::unique_ptr<BatchReader> reader, const LoaderThreads& threads, std::int64_t first_step,
+         std::int64_t end_step)
       : reader_(std::move(reader)),
         first_step_(first_step),
         batches_(std::max<std::int64_t>(0, end_step - first_step)),
-        thread_([this](const std::stop_token& stop) { read_ahead(stop); }) {}
+        thread_([this, threads](const std::stop_token& stop) { read_ahead(stop, threads); }) {}
 
   std::int64_t batches() const override { return batches_; }
 
@@ -65,13 +35,16 @@ class Loader final : public BatchSource {
   }
 
  private:
-  void read_ahead(const std::stop_token& stop) try {
+  void read_ahead(const std::stop_token& stop, const LoaderThreads& threads) try {
+    move_thread_to(threads.cores);  // OpenMP may have bound the one that started it to one core
+    ReadingTeam team(reader_->files(), threads.count);
+    BatchAssembly assembly(reader_->files());
     for (std::int64_t i = 0; i < batches_ && !stop.stop_requested(); ++i) {
-      const Samples& samples = reader_->read(first_step_ + i);
+      const std::span<const Piece> pieces = reader_->read(first_step_ + i, team);
       std::unique_lock lock(mutex_);
       if (!slot_freed_.wait(lock, stop, [&] { return i - taken_ < std::ssize(slots_); })) return;
       lock.unlock();
-      fill_batch(samples, slots_[i % slots_.size()]);
+      assembly.fill(slots_[i % slots_.size()], pieces, team);
       lock.lock();
       ++filled_;
     }
@@ -97,8 +70,9 @@ class Loader final : public BatchSource {
 }  // namespace
 
 std::unique_ptr<BatchSource> start_loader(std::unique_ptr<BatchReader> reader,
-                                          std::int64_t first_step, std::int64_t end_step) {
-  return std::make_unique<Loader>(std::move(reader), first_step, end_step);
+                                          const LoaderThreads& threads, std::int64_t first_step,
+                                          std::int64_t end_step) {
+  return std::make_unique<Loader>(std::move(reader), threads, first_step, end_step);
 }
 
 }  // namespace sparsedist

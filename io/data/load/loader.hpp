@@ -2,9 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
-#include "io/data/samples.hpp"
-#include "lib/data/batch.hpp"
+#include "io/data/data.hpp"
+#include "io/data/load/reading_team.hpp"
 
 namespace sparsedist {
 
@@ -12,12 +13,15 @@ namespace sparsedist {
 class BatchReader {
  public:
   virtual ~BatchReader() = default;
-  /// The result is valid until the next call.
-  virtual const Samples& read(std::int64_t step) = 0;
+
+  virtual const DataFiles& files() const = 0;
+  /// The pieces and their windows are valid until the next call.
+  virtual std::span<const Piece> read(std::int64_t step, ReadingTeam& team) = 0;
 };
 
-/// Starts a thread that reads steps [first_step, end_step) a few ahead, and sleeps meanwhile.
+/// Starts threads that read steps [first_step, end_step) a few ahead, and sleep meanwhile.
 std::unique_ptr<BatchSource> start_loader(std::unique_ptr<BatchReader> reader,
-                                          std::int64_t first_step, std::int64_t end_step);
+                                          const LoaderThreads& threads, std::int64_t first_step,
+                                          std::int64_t end_step);
 
 }  // namespace sparsedist

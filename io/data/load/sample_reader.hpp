@@ -4,6 +4,7 @@
 #include <span>
 
 #include "io/data/load/sample_set.hpp"
+#include "io/data/load/window.hpp"
 
 namespace sparsedist {
 
@@ -13,14 +14,12 @@ class SampleReader {
  public:
   explicit SampleReader(const DataFiles& files) : files_(files) {}
 
-  /// Makes room for this many rows at a time.
-  void reserve(std::int64_t rows);
   /// Row `rows[i]` will go to position `places[i]` of each column; with no places, to position i.
   void choose(std::span<const std::int64_t> rows, std::span<const std::int32_t> places = {});
 
-  void read(Samples& samples);
+  void read(Window& window);
   void read_dense(std::size_t column, Array<double>& values);
-  void read_bags(std::size_t column, IdColumn& bags);
+  void read_bags(std::size_t column, WindowBags& bags);
 
  private:
   /// The chosen rows [begin, end), which lie among `span` rows of a part from `first` on.
@@ -35,10 +34,12 @@ class SampleReader {
   const std::byte* fetch(const Run& run, const StoredArray& array, std::int64_t first,
                          std::int64_t count);
   template <class T, class Locate>
-  void read_numbers(Locate locate, T absent, Array<T>& values);
-  void read_even_bags(std::size_t column, std::int64_t width, IdColumn& bags);
-  void read_bag_sizes(const Run& run, const StoredBags& stored, IdColumn& bags);
-  void read_ids(const Run& run, const StoredBags& stored, IdColumn& bags);
+  void read_numbers(Locate locate, T absent, T* values, std::int64_t stride = 1);
+  template <class Id>
+  void read_even_bags(std::size_t column, WindowBags& bags);
+  template <class Id>
+  void read_uneven_bags(std::size_t column, WindowBags& bags);
+  void read_bag_sizes(const Run& run, const StoredBags& stored, WindowBags& bags);
 
   const DataFiles& files_;
   Array<Run> runs_;
@@ -51,8 +52,5 @@ class SampleReader {
   std::optional<RawFile> visited_file_;
   const DataFiles::Part* visited_part_ = nullptr;
 };
-
-/// No samples yet, but the memory for `count` typical ones of these files.
-Samples room_for(const DataFiles& files, std::int64_t count);
 
 }  // namespace sparsedist

@@ -21,6 +21,10 @@ void DataFiles::add(const std::filesystem::path& path, const Recipe& recipe) {
     part.file = std::make_unique<RawFile>(path, RawFile::Mode::read);
   }
   rows += part.columns.samples;
+  for (const StoredBags& bags : part.columns.bags) {
+    using enum h5::Type;
+    if (bags.ids.type != uint8 && bags.ids.type != uint16 && bags.ids.type != uint32) id_bytes = 8;
+  }
 }
 
 const DataFiles::Part& DataFiles::part_of(std::int64_t row) const {

@@ -32,6 +32,7 @@ struct DataFiles {
   std::size_t dense_columns;
   std::size_t features;
   std::size_t bag_columns;
+  int id_bytes = 4;  ///< in memory: 8 unless every stored type fits in 32 bits
   std::int64_t rows = 0;
   std::vector<Part> parts;  ///< none is empty
 };

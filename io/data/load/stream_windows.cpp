@@ -17,26 +17,24 @@ double bytes_per_sample(const DataFiles& files) {
 StreamWindows::StreamWindows(const SampleSet& set, std::uint64_t seed, std::vector<int> feeding)
     : set_(set),
       shuffle_(set.size(), bytes_per_sample(set.files()), seed),
-      reader_(set.files()),
-      feeding_(std::move(feeding)) {
-  const std::int64_t size = shuffle_.window_size();
-  reader_.reserve(size);
-  rows_.reserve(size);
-  places_.reserve(size);
-  for (int stream = 0; stream < Shuffle::streams; ++stream) {
-    const std::int64_t room = std::ranges::count(feeding_, stream) * size;
-    streams_.push_back({{room_for(set.files(), room)}, {room_for(set.files(), room)}});
-  }
+      feeding_(std::move(feeding)) {}
+
+void StreamWindows::begin_step(std::int64_t epoch) {
+  shuffle_.set_epoch(epoch_ = epoch);
+  free_.insert(free_.end(), vacated_.begin(), vacated_.end());
+  vacated_.clear();
 }
 
-void StreamWindows::take(std::int64_t epoch, int stream, Range positions, Samples& samples) {
-  shuffle_.set_epoch(epoch_ = epoch);
+void StreamWindows::take(int stream, Range positions, std::vector<Piece>& pieces) {
   auto& [current, next] = streams_[stream];
   while (positions.size() > 0) {
-    if (next.holds(epoch, positions.begin)) std::swap(current, next);
-    if (!current.holds(epoch, positions.begin)) load(current, stream, positions.begin);
+    if (next.holds(epoch_, positions.begin)) {
+      std::swap(current, next);
+      vacate(next);
+    }
+    if (!current.holds(epoch_, positions.begin)) ask_for(current, stream, positions.begin);
     const std::int64_t count = std::min(positions.end, current.positions.end) - positions.begin;
-    samples.append(current.samples, positions.begin - current.positions.begin, count);
+    pieces.push_back({current.window, positions.begin - current.positions.begin, count});
     positions.begin += count;
   }
 }
@@ -48,7 +46,7 @@ bool StreamWindows::awaits_next(int stream) const {
          !next.holds(epoch_, position);
 }
 
-void StreamWindows::read_ahead(std::int64_t samples) {
+void StreamWindows::look_ahead(std::int64_t samples) {
   const auto needed_at = [&](int stream) {
     return awaits_next(stream) ? streams_[stream].current.positions.end : INT64_MAX;
   };
@@ -56,25 +54,43 @@ void StreamWindows::read_ahead(std::int64_t samples) {
   while (allowance_ > 0) {
     const auto soonest = std::ranges::min_element(feeding_, {}, needed_at);
     if (soonest == feeding_.end() || !awaits_next(*soonest)) return;
-    Window& next = streams_[*soonest].next;
-    load(next, *soonest, needed_at(*soonest));
+    Slot& next = streams_[*soonest].next;
+    ask_for(next, *soonest, needed_at(*soonest));
     allowance_ -= next.positions.size();
   }
 }
 
-void StreamWindows::load(Window& window, int stream, std::int64_t position) {
-  window.epoch = epoch_;
-  window.positions = shuffle_.window_at(stream, position);
-  rows_.resize(0);
-  for (Range left = window.positions; left.size() > 0;) {
-    const Range dealt = shuffle_.dealt_to(stream, left);
-    set_.add_rows(dealt.begin, dealt.size(), rows_);
+void StreamWindows::vacate(Slot& slot) {
+  if (slot.window) vacated_.push_back(slot.window);
+  slot = {};
+}
+
+void StreamWindows::ask_for(Slot& slot, int stream, std::int64_t position) {
+  vacate(slot);
+  if (free_.empty()) free_.push_back(&windows_.emplace_back());
+  slot = {free_.back(), stream, epoch_, shuffle_.window_at(stream, position)};
+  free_.pop_back();
+  unread_.push_back(slot);
+}
+
+void StreamWindows::read(ReadingTeam& team) {
+  team.run(std::ssize(unread_),
+           [this](ReadingTeam::Member& member, std::int64_t i) { load(unread_[i], member); });
+  unread_.clear();
+}
+
+void StreamWindows::load(const Slot& slot, ReadingTeam::Member& member) const {
+  auto& [reader, rows, places] = member;
+  rows.resize(0);
+  for (Range left = slot.positions; left.size() > 0;) {
+    const Range dealt = shuffle_.dealt_to(slot.stream, left);
+    set_.add_rows(dealt.begin, dealt.size(), rows);
     left.begin += dealt.size();
   }
-  places_.resize(rows_.size());
-  shuffle_.shuffle_window(stream, window.positions, places_);
-  reader_.choose(rows_, places_);
-  reader_.read(window.samples);
+  places.resize(rows.size());
+  shuffle_.shuffle_window(slot.stream, slot.positions, places);
+  reader.choose(rows, places);
+  reader.read(*slot.window);
 }
 
 }  // namespace sparsedist

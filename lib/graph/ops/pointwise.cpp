@@ -29,8 +29,9 @@ struct Dropout : Operation {
 
   void apply(const Call& call, const Target& out, const Matrix& x) const {
     if (!call.workspace().is_training) return assign(call.stream, out, x);
-    const Random random = Random(call.workspace().seed, name).at(call.frame.step());
-    drop_out(call.stream, out, x, rate, random, call.frame.batch().row_numbers());
+    drop_out(call.stream, out, x,
+             {rate, Random(call.workspace().seed, name), call.frame.step_on_device(),
+              call.frame.batch().row_numbers()});
   }
 
   void forward(const Call& call) const override { apply(call, {call.output()}, call.input(0)); }

@@ -16,8 +16,6 @@ namespace {
 /// Enough to hide a multiply-add's latency, and few enough to leave AVX2 registers for operands.
 constexpr int tile_sums = 12;
 
-constexpr int round_up(int count, int unit) { return (count + unit - 1) / unit * unit; }
-
 /// Zeros for the calling thread, starting on a cache line.
 float* thread_zeros(int count) {
   constexpr int line = per_line<float>;

@@ -69,4 +69,14 @@ void sort_pairs(Stream, SortablePairs& pairs, int key_bits) {
     sort_by_digit(pairs, pass * digit_bits, 1 << digit_bits);
 }
 
+// On one thread, since on a CPU only the tests of the portable kernels come here.
+void find_runs(Stream, const Pair* sorted, std::int64_t count, KeyRuns& runs) {
+  runs.starts.reset(count);
+  std::uint32_t found = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (starts_run(sorted, i)) runs.starts.data()[found++] = i;
+  }
+  *runs.count.data() = found;
+}
+
 }  // namespace sparsedist

@@ -42,7 +42,7 @@ void pool_rows(const Segments& segments) {
 #pragma omp parallel
   with_element(segments.precision, [&]<class T>(T) {
     const Range ids = thread_share(segments.ids + 1);  // an empty bag may end at 0
-    float* wide = thread_row(segments.widest);
+    float* wide = thread_row(segments.shapes.widest());
     for (const Segment& segment : std::span(segments.items, segments.count)) {
       const Range bags = bags_ending_in(segment, ids);
       if (bags.begin == bags.end) continue;

@@ -108,7 +108,7 @@ void update_rows(const UpdateRule& rule, const Shards& shards, const SortedUses&
   // Runs differ widely in cost, and a row's result does not depend on which thread takes it.
 #pragma omp parallel for schedule(dynamic)
   for (std::int64_t first = 0; first < sorted.count; first += piece) {
-    float* gradient = thread_row(shards.widest);
+    float* gradient = thread_row(shards.shapes.widest());
     const std::int64_t end = run_boundary(sorted, std::min(first + piece, sorted.count));
     for (std::int64_t i = run_boundary(sorted, first); i < end;) {
       const ShardView& shard = shards.holding(sorted.key(i));

@@ -8,7 +8,6 @@ set_target_properties(test_data PROPERTIES UNITY_BUILD ON)
 find_package(benchmark REQUIRED)
 add_executable(bench_data data_benchmark.cpp)
 target_link_libraries(bench_data PRIVATE sparsedist_data sparsedist_job benchmark::benchmark)
-target_compile_definitions(bench_data PRIVATE SPARSEDIST_JOBS="${PROJECT_SOURCE_DIR}/jobs")
 
 if(SPARSEDIST_PARQUET)
   find_package(Parquet REQUIRED)

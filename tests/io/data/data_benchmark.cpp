@@ -1,9 +1,11 @@
-// What conversion and loading cost on one core. Scratch files go to the temporary folder.
+// What conversion and loading cost. Run it where jobs/ is. Scratch files go to the temporary
+// folder.
 
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <ctime>
 #include <fstream>
 #include <thread>
 
@@ -56,31 +58,38 @@ BENCHMARK(convert_criteo)
     ->Iterations(1)
     ->Unit(benchmark::kMillisecond);
 
-/// Counts the processor time of the loader's thread, over one shuffled epoch.
+double process_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+/// Shuffled epochs at a GPU's batch, taken as fast as they come: the wall time and the processor
+/// time of a sample.
 void load(benchmark::State& state, const char* job_file) {
+  constexpr std::int64_t batch_size = 8192, epochs = 8;
   const SharedFolder folder;
-  const Job job = load_job(std::filesystem::path(SPARSEDIST_JOBS) / job_file);
-  const Data data = open_data(test_world(), job.data, {.default_cache = folder / "cache"});
-  const std::int64_t steps = steps_per_epoch(data.train_samples, job.train.batch);
+  const Job job = load_job(std::filesystem::path("jobs") / job_file);
+  Data data = open_data(test_world(), job.data, {.default_cache = folder / "cache"});
+  data.loader.count = static_cast<int>(state.range(0));
+  const std::int64_t steps = epochs * steps_per_epoch(data.train_samples, batch_size);
+  const double samples = 1.0 * epochs * data.train_samples;
   Batch batch;
+  const double began = process_seconds();
   while (state.KeepRunning()) {
-    const auto source = training_batches(data, {job.train.batch, 0, 0, steps});
+    const auto source = training_batches(data, {batch_size, 0, 0, steps});
     for (std::int64_t step = 0; step < steps; ++step) {
-      while (!source->try_take(batch)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      while (!source->try_take(batch)) std::this_thread::sleep_for(std::chrono::microseconds(300));
     }
   }
   using Counter = benchmark::Counter;
-  state.counters["per_sample"] = {static_cast<double>(data.train_samples),
-                                  Counter::kIsIterationInvariantRate | Counter::kInvert};
+  state.counters["wall"] = {samples, Counter::kIsRate | Counter::kInvert};
+  state.counters["processor_ns"] = 1e9 * (process_seconds() - began) / samples;
 }
-BENCHMARK_CAPTURE(load, kaggle, "bench-kaggle.yaml")
-    ->Iterations(2)
-    ->MeasureProcessCPUTime()
-    ->Unit(benchmark::kMillisecond);
-BENCHMARK_CAPTURE(load, multihot, "bench-multihot.yaml")
-    ->Iterations(2)
-    ->MeasureProcessCPUTime()
-    ->Unit(benchmark::kMillisecond);
+
+void for_each_thread_count(benchmark::internal::Benchmark* runs) {
+  const int most = std::min(most_loader_threads, local_placement().node_cores);
+  for (int threads = 1; threads <= most; threads *= 2) runs->Arg(threads);
+  runs->ArgName("threads")->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
+}
+BENCHMARK_CAPTURE(load, kaggle, "bench-kaggle.yaml")->Apply(for_each_thread_count);
+BENCHMARK_CAPTURE(load, multihot, "bench-multihot.yaml")->Apply(for_each_thread_count);
 
 }  // namespace
 

@@ -28,8 +28,9 @@ std::vector<GlobalBatch> drain(BatchSource& source) {
         sample.dense.push_back(std::isnan(value) ? absent : value);
       }
       for (std::int64_t bag = i; bag + 1 < batch.offsets.size(); bag += count) {
-        const std::uint64_t* ids = batch.ids.data();
-        sample.bags.emplace_back(ids + batch.offsets[bag], ids + batch.offsets[bag + 1]);
+        auto& ids = sample.bags.emplace_back();
+        for (auto k = batch.offsets[bag]; k < batch.offsets[bag + 1]; ++k)
+          ids.push_back(batch.id(k));
       }
     }
   }

@@ -40,12 +40,13 @@ void fill_from(PinnedBuffer<T>& buffer, const std::vector<T>& values) {
 
 template <class T>
 void place_part(std::vector<double>& whole, std::int64_t columns, const StateArray::Part& part) {
-  std::vector<T> values(part.rows * part.columns);
+  const std::int64_t stride = part.columns + part.padding;
+  std::vector<T> values(part.rows * stride);
   copy_bytes({}, values.data(), part.data, values.size() * sizeof(T));
   test_world().wait([] { return is_idle({}); });
   for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-    whole[(part.first_row + i / part.columns) * columns + part.first_column + i % part.columns] =
-        values[i];
+    if (i % stride >= part.columns) continue;
+    whole[(part.first_row + i / stride) * columns + part.first_column + i % stride] = values[i];
   }
 }
 

@@ -6,35 +6,6 @@ namespace sparsedist {
 namespace kernels {
 
 template <class T>
-void pair_dots(Stream stream, const Matrix& out, Cells<T> x, int count, int dim) {
-  const Cells<T> y(out);
-  for_each_cell(
-      stream, "pair_dots", out.rows, count * count, KOKKOS_LAMBDA(std::int64_t r, int pair) {
-        const int i = pair / count;
-        const int j = pair % count;
-        if (j <= i) return;
-        float dot = 0;
-        for (int d = 0; d < dim; ++d) dot += x(r, i * dim + d) * x(r, j * dim + d);
-        y(r, pair_column(i, j, count)) = dot;
-      });
-}
-
-template <class T>
-void pair_dots_backward(Stream stream, const Target& dx, Cells<T> dy, Cells<T> x, int dim) {
-  const int count = dx.columns / dim;
-  store<T>(
-      stream, "pair_dots_backward", dx, KOKKOS_LAMBDA(std::int64_t r, int c) {
-        const int i = c / dim;
-        const int d = c % dim;
-        float sum = 0;
-        for (int j = 0; j < i; ++j) sum += dy(r, pair_column(j, i, count)) * x(r, j * dim + d);
-        for (int j = i + 1; j < count; ++j)
-          sum += dy(r, pair_column(i, j, count)) * x(r, j * dim + d);
-        return sum;
-      });
-}
-
-template <class T>
 void pair_dots_sum(Stream stream, const Matrix& out, Cells<T> x, int count, int dim) {
   const Cells<T> y(out);
   for_each_row(
@@ -70,21 +41,6 @@ void pair_dots_sum_backward(Stream stream, const Target& target, Cells<T> dy, Ce
 }
 
 }  // namespace kernels
-
-void pair_dots(Stream stream, const Matrix& y, const Matrix& x, int dim) {
-  if (kernel_set() != KernelSet::portable) return cpu::pair_dots(y, x, dim);
-  with_element(x.precision, [&]<class T>(T) {
-    kernels::pair_dots(stream, y, Cells<T>(x), x.columns / dim, dim);
-  });
-}
-
-void pair_dots_backward(Stream stream, const Target& dx, const Matrix& dy, const Matrix& x,
-                        int dim) {
-  if (kernel_set() != KernelSet::portable) return cpu::pair_dots_backward(dx, dy, x, dim);
-  with_element(x.precision, [&]<class T>(T) {
-    kernels::pair_dots_backward(stream, dx, Cells<T>(dy), Cells<T>(x), dim);
-  });
-}
 
 void pair_dots_sum(Stream stream, const Matrix& y, const Matrix& x, int dim) {
   with_element(x.precision, [&]<class T>(T) {
