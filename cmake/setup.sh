@@ -80,6 +80,16 @@ provide_arrow() {
     touch "$Parquet_ROOT/complete"
 }
 
+# Not every CUDA Toolkit comes with these two, which read the kernels' machine code.
+provide_disassembler() {
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/disassembler
+    PATH=$PATH:$folder/nvidia/cu13/bin
+    if command -v cuobjdump >/dev/null && command -v nvdisasm >/dev/null; then return; fi
+    may_install || return 0
+    /usr/bin/python3 -m pip install --quiet --root-user-action=ignore --target "$folder" \
+        nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86
+}
+
 # build program|tests: sets everything up, and builds into $build_dir for $backend.
 build() {
     local options=("${cmake_options[@]}") packages=("${build_packages[@]}")
@@ -97,11 +107,12 @@ build() {
         options+=(-DSPARSEDIST_TESTS=OFF)
     fi
     if [[ $sanitizer ]]; then build_dir=$root/build-$sanitizer; fi
-    if [[ $sanitizer == thread ]]; then targets=(test_data); fi
+    if [[ $sanitizer == thread ]]; then targets=(races); fi
 
     install_missing "${packages[@]}"
     export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}
     provide_kokkos
+    if [[ $backend == cuda && $1 == tests ]]; then provide_disassembler; fi
     if [[ $parquet == yes ]]; then
         provide_arrow
         options+=(-DSPARSEDIST_PARQUET=ON)

@@ -21,3 +21,6 @@ endif()
 add_subdirectory(e2e)
 add_subdirectory(large)
 add_subdirectory(release)
+
+# What the thread sanitizer runs.
+add_custom_target(races DEPENDS test_data $<TARGET_NAME_IF_EXISTS:test_gpu_double>)

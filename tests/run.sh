@@ -7,7 +7,7 @@ set -euo pipefail
 usage="usage: tests/run.sh [--cuda | --sanitize KIND] [--slurm] [--parquet] [-- CTEST-OPTION...]
   --cuda      test the CUDA build; tests that need a GPU are skipped without one
   --sanitize  address: test for bad accesses, leaks and undefined behaviour, in build-address;
-              thread: test the loader for races, in build-thread
+              thread: test the loader and the kernels' lanes for races, in build-thread
   --slurm     also install Slurm's daemons, without which the cluster tests are skipped
   --parquet   also build and test the Parquet reader; micromamba fetches Apache Arrow"
 

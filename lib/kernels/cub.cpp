@@ -1,6 +1,7 @@
 // The GPU's sort, scan and selection, all from CUB.
 
 #include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
 
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
@@ -26,7 +27,7 @@ void with_workspace(DeviceBuffer<std::byte>& workspace, const char* action, cons
 struct StartsRun {
   const Pair* sorted;
 
-  __device__ bool operator()(std::uint32_t i) const { return starts_run(sorted, i); }
+  __host__ __device__ bool operator()(std::uint32_t i) const { return starts_run(sorted, i); }
 };
 
 }  // namespace
@@ -46,10 +47,12 @@ void sort_pairs(Stream stream, SortablePairs& pairs, int key_bits) {
 
 void find_runs(Stream stream, const Pair* sorted, std::int64_t count, KeyRuns& runs) {
   runs.starts.reset(count);
+  // With flags, since the kernel that takes a predicate spills registers.
+  const thrust::counting_iterator<std::uint32_t> positions(0);
+  const auto flags = thrust::make_transform_iterator(positions, StartsRun{sorted});
   with_workspace(runs.workspace, "find runs", [&](void* workspace, std::size_t& bytes) {
-    return cub::DeviceSelect::If(workspace, bytes, thrust::counting_iterator<std::uint32_t>(0),
-                                 runs.starts.data(), runs.count.data(), count, StartsRun{sorted},
-                                 native(stream));
+    return cub::DeviceSelect::Flagged(workspace, bytes, positions, flags, runs.starts.data(),
+                                      runs.count.data(), count, native(stream));
   });
 }
 

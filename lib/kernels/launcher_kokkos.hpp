@@ -79,9 +79,11 @@ class Lanes {
   /// The row's own fast memory, aligned to 32 bytes, if its launch asked for any.
   KOKKOS_FUNCTION std::byte* shared() const {
 #ifdef __CUDA_ARCH__
-    __builtin_assume(__isShared(shared_));
-#endif
+    // The round trip tells nvcc which memory this is, and lets it load whole tiles.
+    return static_cast<std::byte*>(__cvta_shared_to_generic(__cvta_generic_to_shared(shared_)));
+#else
     return static_cast<std::byte*>(shared_);
+#endif
   }
 
   /// Lets each lane see what the others wrote there. Such a launch gives a row a whole warp.

@@ -129,9 +129,9 @@ void count_utility(Stream stream, const PrunedBatch& batch) {
   for_each(
       stream, "count_utility", batch.ids, KOKKOS_LAMBDA(std::int64_t i) {
         const kernels::PrunedId id(batch, i);
-        PartitionCounts& counts = id.view->counts[id.partition()];
+        PartitionCounts& counts = on_device(id.view->counts)[id.partition()];
         // Equal terms give the same sum in any order.
-        add_atomically(id.view->utility[id.place], 1.F);
+        add_atomically(on_device(id.view->utility)[id.place], 1.F);
         add_atomically(id.view->slots[id.place] ? counts.private_lookups : counts.fallback_lookups,
                        1ULL);
       });

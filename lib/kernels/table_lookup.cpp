@@ -24,7 +24,7 @@ void pool_rows(Stream stream, Segments segments) {
           SPARSEDIST_OVERLAP_LOADS
           for (std::uint32_t j = begin; j < end; ++j)
             sum = table[rows[j] * cells + c] * (weights ? weights[j] : 1.F) + sum;
-          static_cast<Packed<T, N>*>(segment.vectors)[bag * cells + c] = sum;
+          on_device(static_cast<Packed<T, N>*>(segment.vectors))[bag * cells + c] = sum;
         });
       });
 }

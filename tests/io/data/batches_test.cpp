@@ -116,6 +116,41 @@ TEST_F(Batches, ReadingWindowsAheadChangesNoBatch) {
   }
 }
 
+TEST_F(Batches, ThreadsChangeNoBatch) {
+  spec = {.format = DataFormat::synthetic,
+          .dense = {{"I1"}, {"I2"}},
+          .features = {{.table = "t", .column = "t", .rows = 100'000, .ids_per_sample = 3},
+                       {.table = "u", .column = "u", .rows = 100, .ids_per_sample = 1500}},
+          .synthetic = {.samples = 4000, .dense = 2}};
+  for (const bool shuffle : {true, false}) {
+    spec.shuffle = shuffle;
+    Data data = open();
+    const TrainingRange range{3300, 5, 0, 3};
+    data.loader.count = 1;
+    const auto alone = drain(*training_batches(data, range));
+    data.loader.count = 5;
+    EXPECT_TRUE(drain(*training_batches(data, range)) == alone);
+  }
+}
+
+TEST_F(Batches, IdsAreNarrowOnlyIfAllOfThemFit) {
+  spec.features[0].ids = IdKind::index;
+  spec.features[0].rows = std::int64_t{1} << 40;
+  for (const std::uint64_t largest : {4'294'967'295ULL, 4'294'967'296ULL}) {
+    spec.train = {{write("a.csv", "y,x,id\n0,0,7\n")},
+                  {write("b.csv", fmt::format("y,x,id\n1,0,{}\n", largest))}};
+    spec.shuffle = false;
+    Data data = open();
+    data.rank = 0;
+    data.ranks = 1;
+    Batch batch;
+    for (const auto source = training_batches(data, {2, 0, 0, 1}); !source->try_take(batch);)
+      continue;
+    EXPECT_EQ(batch.narrow_ids.size(), largest >> 32 ? 0 : 2);
+    EXPECT_EQ(std::pair(batch.id(0), batch.id(1)), std::pair(std::uint64_t{7}, largest));
+  }
+}
+
 TEST(Shuffle, WindowsAndBlocksCoverEverySampleOnce) {
   std::mt19937 random(2);
   for (int trial = 0; trial < 20; ++trial) {
@@ -231,7 +266,8 @@ TEST_F(Batches, SyntheticIdsFollowAPowerLawAndTellOfTheLabel) {
 
 TEST_F(Batches, AFileTruncatedDuringTrainingIsAnError) {
   train_on(counting(5000));
-  const Data data = open();
+  Data data = open();
+  data.loader.count = 3;
   const auto cached = std::filesystem::directory_iterator(folder / "cache")->path();
   write("cache/" + cached.filename().string(), "");
   EXPECT_TRUE(mentions(message_of([&] {
