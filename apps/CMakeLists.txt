@@ -14,6 +14,7 @@ add_library(sparsedist_commands STATIC
   run_recorder.cpp
   session.cpp
   show.cpp
+  signals.cpp
   stopping.cpp
   stored_model.cpp
   timed_run.cpp
@@ -33,4 +34,8 @@ file(RELATIVE_PATH manual ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DOCD
 target_compile_definitions(sparsedist PRIVATE
   SPARSEDIST_JOBS_FROM_BIN="${jobs}" SPARSEDIST_MANUAL_FROM_BIN="${manual}")
 
-add_subdirectory(library)
+add_custom_target(product DEPENDS sparsedist)
+if(SPARSEDIST_LIBRARY)
+  add_subdirectory(library)
+  add_dependencies(product sparsedist_library)
+endif()

@@ -7,6 +7,7 @@
 #include "apps/outputs.hpp"
 #include "apps/timed_run.hpp"
 #include "apps/variations.hpp"
+#include "lib/models/models.hpp"
 #include "mpi/run_on_ranks.hpp"
 
 namespace sparsedist {
@@ -77,6 +78,7 @@ class Bench {
     }
     jobs_[row] = load_job(options_.job, settings);
     rows_[row].job = to_yaml(jobs_[row].as_run);
+    trace_model(jobs_[row].model, declared_schema(jobs_[row].data), jobs_[row].tables);
   }
 
   std::filesystem::path out_folder() const {
@@ -120,6 +122,7 @@ class Bench {
     attributes["warmup"] = std::int64_t{options_.warmup};
     attributes["steps"] = std::int64_t{options_.steps};
     attributes["repeats"] = std::int64_t{options_.repeats};
+    keep_earlier_results(world_, path);
     write_bench(path, attributes, variations_.keys, rows_);
     say(world_, fmt::format("\nresults: {}", path.string()));
   }

@@ -34,6 +34,7 @@ struct PredictOptions {
   std::vector<std::string> data;
   std::string out;
   std::vector<std::string> copy;
+  bool overwrite = false;
 };
 Status predict_command(World& world, const PredictOptions& options);
 
@@ -45,6 +46,7 @@ struct PruneOptions {
   std::string quantize;  ///< int8, int4 or empty
   bool eval = false;
   std::string out;
+  bool overwrite = false;
 };
 Status prune_command(World& world, const PruneOptions& options);
 
@@ -54,6 +56,7 @@ struct VectorsOptions {
   std::string table;
   std::string ids;
   std::string out;
+  bool overwrite = false;
 };
 Status vectors_command(World& world, const VectorsOptions& options);
 
@@ -66,6 +69,7 @@ struct PlanOptions {
   std::string device;      ///< empty for this build's
   bool no_data = false;
   std::string out;
+  bool overwrite = false;
 };
 Status plan_command(World& world, const PlanOptions& options);
 
@@ -84,6 +88,7 @@ struct ConvertOptions {
   std::string job;
   std::vector<std::string> settings;
   std::string out;  ///< empty to fill the cache
+  bool overwrite = false;
 };
 Status convert_command(World& world, const ConvertOptions& options);
 
@@ -91,6 +96,8 @@ struct InitOptions {
   std::string data;
   std::string label;
   std::vector<std::string> columns;
+  std::vector<std::string> positive;
+  std::vector<std::string> settings;
 };
 Status init_command(World& world, const InitOptions& options);
 

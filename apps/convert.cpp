@@ -3,6 +3,7 @@
 #include "apps/outputs.hpp"
 #include "io/data/data.hpp"
 #include "io/job/job.hpp"
+#include "lib/models/models.hpp"
 
 namespace sparsedist {
 
@@ -15,6 +16,10 @@ Status convert_command(World& world, const ConvertOptions& options) {
   if (!fills_cache && std::filesystem::path(options.out).extension() != ".h5") {
     throw InputError("--out {}: the name must end in .h5", options.out);
   }
+  if (!fills_cache && world.is_root()) {
+    prepare_output(options.out, OutputKind::data_set, options.overwrite, {&options.job, 1});
+  }
+  trace_model(job.model, declared_schema(job.data), job.tables);  // its faults need no data
   const auto default_cache = default_run_folder(options.job) / "cache";
   const Data data = fills_cache ? open_data(world, job.data, {.default_cache = default_cache})
                                 : convert_data(world, job.data, options.out);

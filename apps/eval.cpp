@@ -12,7 +12,8 @@ Status eval_command(World& world, const EvalOptions& options) {
   const Job job = job_of(file, options.settings, options.data);
   const RunFolder folder(
       world, options.out.empty() ? file.folder() / "eval" : std::filesystem::path(options.out));
-  if (exists(folder.results()) && results_attribute(folder.results(), "command") != "eval") {
+  if (world.is_root() && exists(folder.results()) &&
+      results_attribute(folder.results(), "command") != "eval") {
     throw InputError("{} holds an earlier run's results; choose another --out",
                      folder.path().string());
   }
@@ -20,7 +21,7 @@ Status eval_command(World& world, const EvalOptions& options) {
   Session session(world, job, &folder);
   const auto cache =
       options.data.empty() ? cache_of_run(file.folder(), folder.cache()) : folder.cache();
-  const Data data = session.open({DataUse::evaluation, cache, file.header().dense});
+  const Data data = open_for_evaluation(session, file, cache);
   const auto model = load_for_inference(session, file, data);
 
   ClickMetrics metrics;
@@ -36,6 +37,7 @@ Status eval_command(World& world, const EvalOptions& options) {
   if (world.is_root()) {
     Record attributes = session.attributes("eval", *model);
     attributes.emplace("status", "done");
+    keep_earlier_results(world, folder.results());
     write_results(folder.results(), {attributes, to_yaml(job.as_run), history, ranks});
   }
   say(world, fmt::format("results: {}", folder.results().string()));

@@ -1,5 +1,7 @@
 // Prints a job file that fits a user's data, with the reason for each choice.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -7,9 +9,10 @@
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
 #include "io/data/recipe.hpp"
+#include "io/data/suggest/label_guess.hpp"
 #include "io/data/suggest/roles.hpp"
 #include "io/data/text.hpp"
-#include "io/job/scalars.hpp"
+#include "io/job/job.hpp"
 
 namespace sparsedist {
 namespace {
@@ -20,21 +23,46 @@ std::string as_yaml(const Text& text) {
   return to_yaml(encode(text), true);
 }
 
+/// Those under `data` that `--set` may give.
+constexpr std::array reading_keys{"encoding", "delimiter", "quoting", "decimal", "skip_rows"};
+
+/// A job that only says how the data is read.
+Job job_of_reading(const InitOptions& options) {
+  for (const std::string& setting : options.settings) {
+    const auto is_set = [&](const char* key) {
+      return setting.starts_with(fmt::format("data.{}=", key));
+    };
+    if (std::ranges::any_of(reading_keys, is_set)) continue;
+    throw InputError("--set {}: init takes only data.{}; give other keys to train", setting,
+                     fmt::join(reading_keys, ", data."));
+  }
+  Job job = parse_job(
+      "{data: {train: any, label: {column: any}}, tables: {any: {rows: 1, dim: 1}}, "
+      "model: {top: [1]}, train: {batch: 1}}",
+      "init", "", options.settings);
+  job.data.label.column = options.label;
+  job.data.columns = options.columns;
+  job.data.features.clear();
+  return job;
+}
+
 class JobDraft {
  public:
-  JobDraft(const InitOptions& options, const std::vector<Input>& inputs)
+  JobDraft(const InitOptions& options, const std::vector<Input>& inputs, const Job& reading)
       : is_criteo_(inputs[0].columns == criteo_columns() && options.columns.empty()),
-        profile_(profile_inputs(inputs, options.label)),
-        roles_(guess_roles(profile_)) {
-    const ColumnProfile& label = profile_.columns[profile_.label];
-    if (label.present == 0) {
-      throw InputError("{}: the label {} is empty", options.data, in_quotes(label.name));
+        profile_(profile_inputs(inputs, reading.data)),
+        roles_(guess_roles(profile_,
+                           is_criteo_ ? numbered_columns("I", 13) : std::vector<std::string>())) {
+    try {
+      label_ = guess_label(profile_, options.positive);
+    } catch (const InputError& error) {
+      throw InputError("{}: the label {}: {}", options.data, in_quotes(options.label),
+                       error.what());
     }
-    label_ = guess_label(label);
     if (!has(ColumnRole::Kind::ids)) {
       throw InputError("{}: no column but the label can be learned from", options.data);
     }
-    add_data(options);
+    add_data(options, reading);
     add_columns();
     add_training();
   }
@@ -59,9 +87,17 @@ class JobDraft {
     }
   }
 
-  void add_data(const InitOptions& options) {
+  bool has_decimal_commas() const {
+    std::set<Mark> marks;
+    for (std::size_t i = 0; i < roles_.size(); ++i) {
+      if (roles_[i].kind == ColumnRole::Kind::dense) marks.insert(profile_.columns[i].mark);
+    }
+    return marks == std::set{Mark::comma};
+  }
+
+  void add_data(const InitOptions& options, const Job& reading) {
     if (profile_.all_rows > profile_.rows) {
-      add("# Suggested by sparsedist init from the first {} of about {:.0f} rows.", profile_.rows,
+      add("# Suggested by sparsedist init from {} of about {:.0f} rows.", profile_.rows,
           profile_.all_rows);
     } else {
       add("# Suggested by sparsedist init from all {} rows.", profile_.rows);
@@ -69,14 +105,20 @@ class JobDraft {
     add("data:");
     add("  format: {}", is_criteo_ ? "criteo" : "csv");
     add("  train: {}", as_yaml(std::filesystem::absolute(options.data).string()));
-    if (!options.columns.empty()) add("  columns: {}", as_yaml(options.columns));
-    add("  holdout: 0.2  # the share of rows kept for evaluation");
-    if (!profile_.missing.empty()) {
-      std::vector<std::string> missing = DataSpec().missing;
-      missing.insert(missing.end(), profile_.missing.begin(), profile_.missing.end());
-      add("  missing: {}", as_yaml(missing));
+    if (!reading.data.columns.empty()) add("  columns: {}", as_yaml(reading.data.columns));
+    for (const std::string_view key : reading_keys) {
+      const Yaml* value = reading.as_run.find("data")->find(key);
+      if (value && value->place.starts_with("--set")) add("  {}: {}", key, to_yaml(*value, true));
     }
-    if (const auto unlabelled = profile_.rows - profile_.columns[profile_.label].present) {
+    if (!reading.data.decimal && has_decimal_commas()) add("  decimal: comma");
+    add("  holdout: 0.2  # the share of rows kept for evaluation");
+    if (!std::ranges::all_of(roles_, [](const ColumnRole& role) { return role.missing.empty(); })) {
+      add("  missing:  # what these columns have in place of some numbers");
+    }
+    for_columns(ColumnRole::Kind::dense, [&](const std::string& name, const ColumnRole& role) {
+      if (!role.missing.empty()) add("    {}: {}", as_yaml(name), as_yaml(role.missing));
+    });
+    if (const auto unlabelled = label_.unlabelled) {
       add("  max_bad_rows: {:.0f}  # {} rows have no label",
           std::ceil(2 * unlabelled * profile_.all_rows / profile_.rows), unlabelled);
     }
@@ -84,7 +126,9 @@ class JobDraft {
     add("  # {}", label_.reason);
     add("  label: {{column: {}{}{}}}", as_yaml(label.column),
         label.at_least ? fmt::format(", at_least: {}", *label.at_least) : "",
-        label.positive.empty() ? "" : ", positive: " + as_yaml(label.positive));
+        label.positive.empty()
+            ? ""
+            : ", positive: " + as_yaml(label.positive) + ", negative: " + as_yaml(label.negative));
   }
 
   void add_columns() {
@@ -96,7 +140,7 @@ class JobDraft {
       if (!is_criteo_) add("  # Left out: {}, since {}.", in_quotes(name), role.reason);
     });
     add("embedding: {{dim: 16, rows: 1024}}");
-    add("tables:  # ids are hashed, so a table has several rows for each");
+    add("tables:  # ids are hashed, so a table has many rows for each");
     for_columns(ColumnRole::Kind::ids, [&](const std::string& name, const ColumnRole& role) {
       if (is_criteo_ && !name.starts_with('C')) return;
       add("  {}: {{rows: {}{}}}  # {}", as_yaml(name), role.rows,
@@ -115,9 +159,9 @@ class JobDraft {
     add("train:");
     add("  batch: {}", rows < 2e4 ? 64 : rows < 5e6 ? 256 : 2048);
     // A second pass over many rare ids only learns them by heart.
-    double table_rows = 0;
-    for (const ColumnRole& role : roles_) table_rows += role.rows;
-    add("  epochs: {}", rows < 2e3 ? 10 : rows < 1e6 && table_rows < 8 * rows ? 2 : 1);
+    double ids = 0;
+    for (const ColumnRole& role : roles_) ids += role.ids;
+    add("  epochs: {}", rows < 2e3 ? 10 : rows < 1e6 && ids < rows / 1.5 ? 2 : 1);
   }
 
   bool is_criteo_;
@@ -128,9 +172,12 @@ class JobDraft {
 };
 
 void print_job(const World& world, const InitOptions& options) {
-  std::vector<Input> inputs = find_inputs({.columns = options.columns}, {{options.data}});
-  if (options.columns.empty() && looks_like_criteo(inputs[0])) inputs[0].columns = criteo_columns();
-  const JobDraft draft(options, inputs);
+  const Job reading = job_of_reading(options);
+  std::vector<Input> inputs = find_inputs(reading.data, {{options.data}});
+  if (options.columns.empty() && looks_like_criteo(inputs[0], reading.data)) {
+    for (Input& input : inputs) input.columns = criteo_columns();
+  }
+  const JobDraft draft(options, inputs, reading);
   if (!draft.label().is_binary) warn(world, draft.label().reason);
   say(world, draft.text());
 }

@@ -27,6 +27,13 @@ Workload workload_of(const Job& job, const Graph& graph,
            optimizers ? job.pipeline.schedule : evaluation_schedule()}};
 }
 
+void check_job(const Job& job, const Cluster& cluster) {
+  std::vector<TableSpec> tables = job.tables;
+  for (TableSpec& table : tables) table.ids_per_sample = 0.01;  // the data can only need more
+  const Graph graph = trace_model(job.model, declared_schema(job.data), tables);
+  plan_for(job, workload_of(job, graph, job.optimizers), cluster);
+}
+
 ShardingPlan plan_for(const Job& job, const Workload& work, const Cluster& cluster) {
   if (job.plan.empty() || !work.is_training()) return plan_sharding(work, cluster);
   return read_plan(job.plan, work, cluster);

@@ -15,6 +15,9 @@ Graph trace_job(const Job& job, const Data& data);
 Workload workload_of(const Job& job, const Graph& graph,
                      const std::optional<Optimizers>& optimizers);
 
+/// Refuses a job whose model or plan is wrong whatever its data, before any is converted.
+void check_job(const Job& job, const Cluster& cluster);
+
 /// The file that the job's `plan` key names, which only training heeds, or else a new plan.
 ShardingPlan plan_for(const Job& job, const Workload& work, const Cluster& cluster);
 

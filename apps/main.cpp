@@ -1,12 +1,12 @@
 // The command line. This is the only file that includes CLI11.
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <filesystem>
 #include <functional>
 
 #include "apps/commands.hpp"
-#include "apps/stopping.hpp"
+#include "apps/signals.hpp"
+#include "io/files/whole_file.hpp"
 
 namespace sparsedist {
 namespace {
@@ -112,11 +112,15 @@ class CommandLine {
         ->type_name("KEY=VALUE");
   }
 
+  static void add_overwrite(CLI::App& flags, bool& overwrite) {
+    flags.add_flag("--overwrite", overwrite, "Let --out replace a file of another kind");
+  }
+
   void add_train() {
     auto [flags, options] = add(
         "train", "Train a model", train_command,
         "Writes DIR/results.h5 and DIR/model.h5, and refuses a folder that holds an earlier run.\n"
-        "On USR1 or TERM, or near its time limit, it saves and exits with 75.",
+        "On Ctrl-C, USR1, TERM or HUP, or near its time limit, it saves and exits with 75.",
         "mpirun -n 2 sparsedist train job.yaml --out run --set train.epochs=3");
     flags.add_option("JOB", options.job, "The job file")->required();
     flags.add_option("--out", options.out, "Where results go (runs/JOB)")->type_name("DIR");
@@ -148,6 +152,7 @@ class CommandLine {
     add_repeated(flags, "--copy", options.copy,
                  "Copy an input column to the output; may be repeated")
         ->type_name("COLUMN");
+    add_overwrite(flags, options.overwrite);
     add_settings(flags, options.settings);
   }
 
@@ -159,6 +164,7 @@ class CommandLine {
     flags.add_option("TABLE", options.table, "One of its tables")->required();
     flags.add_option("IDS", options.ids, "A text file with one raw id a line")->required();
     flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
+    add_overwrite(flags, options.overwrite);
     add_settings(flags, options.settings);
   }
 
@@ -178,6 +184,7 @@ class CommandLine {
         ->type_name("int8|int4");
     flags.add_flag("--eval", options.eval, "Print the quality before and after");
     flags.add_option("--out", options.out, "The smaller model")->type_name("FILE")->required();
+    add_overwrite(flags, options.overwrite);
     add_settings(flags, options.settings);
   }
 
@@ -201,6 +208,7 @@ class CommandLine {
     flags.add_flag("--no-data", options.no_data, "Take each bag to hold one id, and read no data");
     flags.add_option("--out", options.out, "Save the plan, for a job's plan key")
         ->type_name("PLAN.yaml");
+    add_overwrite(flags, options.overwrite);
     add_settings(flags, options.settings);
   }
 
@@ -231,13 +239,14 @@ class CommandLine {
     flags.add_option("JOB", options.job, "The job file")->required();
     flags.add_option("--out", options.out, "One data set of all data.train (fill the cache)")
         ->type_name("FILE.h5");
+    add_overwrite(flags, options.overwrite);
     add_settings(flags, options.settings);
   }
 
   void add_init() {
     auto [flags, options] =
         add("init", "Print a job file that fits the data", init_command,
-            "Guesses each column's role from the first rows, and gives its reasons in comments.",
+            "Guesses each column's role from all over the data, and gives its reasons in comments.",
             "sparsedist init clicks.csv --label clicked > job.yaml");
     flags.add_option("DATA", options.data, "A text file, or a glob in quotes")->required();
     flags.add_option("--label", options.label, "The column to predict")
@@ -247,6 +256,12 @@ class CommandLine {
         ->type_name("A,B,...")
         ->delimiter(',')
         ->allow_extra_args(false);
+    add_repeated(flags, "--positive", options.positive,
+                 "The label's value to predict; may be repeated")
+        ->type_name("VALUE");
+    add_repeated(flags, "--set", options.settings,
+                 "A key of reading, as in data.encoding=cp1252; may be repeated")
+        ->type_name("KEY=VALUE");
   }
 
   void add_show() {
@@ -269,12 +284,12 @@ class CommandLine {
 
 int main(int argc, char** argv) {
   using namespace sparsedist;
-  stop_on_signal(SIGUSR1);        // early, since it would otherwise kill a rank that is starting
-  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes then gives an error that can be reported
+  handle_signals();
 
   CommandLine command_line;
   if (!command_line.parse(argc, argv)) return 0;
   World world;
+  world.on_abort(remove_own_drafts);
   try {
     return static_cast<int>(command_line.run(world));
   } catch (const std::exception& error) {

@@ -17,25 +17,18 @@ std::filesystem::path default_run_folder(const std::filesystem::path& job);
 std::filesystem::path cache_of_run(const std::filesystem::path& folder,
                                    const std::filesystem::path& otherwise);
 
-/// Refuses an output that is one of the inputs, or whose folder cannot be made.
-void prepare_output(const std::filesystem::path& out, std::span<const std::string> inputs);
+enum class OutputKind { predictions, vectors, compact_model, data_set, plan };
 
-/// A cache that lasts as long as a command. It lies beside an output, where all ranks can see it.
-class ScratchFolder {
- public:
-  /// Collective. Creates nothing.
-  ScratchFolder(World& world, const std::filesystem::path& beside);
-  ~ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
+/// Refuses an output that is one of the inputs or, unless told to `overwrite`, any other file but
+/// an earlier output of this kind. Makes its folder, and removes dead drafts there. One rank calls
+/// it.
+void prepare_output(const std::filesystem::path& out, OutputKind kind, bool overwrite,
+                    std::span<const std::string> inputs);
 
-  std::filesystem::path path() const { return path_; }
+/// Says how many cells of a CSV file gained a `'`.
+void report_guarded_cells(const World& world, std::int64_t cells);
 
- private:
-  void remove() const;
-
-  World& world_;
-  std::string path_;
-};
+/// Renames an earlier command's results out of the way, and says so. One rank calls it.
+void keep_earlier_results(const World& world, const std::filesystem::path& file);
 
 }  // namespace sparsedist

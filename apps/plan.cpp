@@ -4,6 +4,7 @@
 #include "apps/console.hpp"
 #include "apps/job_plan.hpp"
 #include "apps/outputs.hpp"
+#include "io/data/scratch_folder.hpp"
 #include "io/plan/plan_file.hpp"
 #include "lib/models/models.hpp"
 #include "lib/sharding/forecast.hpp"
@@ -14,9 +15,13 @@ namespace {
 
 /// With the data's own bag sizes if it can be read here. Synthetic data has those that it declares.
 Graph trace_for_planning(World& world, const Job& job, const PlanOptions& options) {
+  Graph declared = trace_model(job.model, declared_schema(job.data), job.tables);
   if (!options.no_data && job.data.format != DataFormat::synthetic) {
-    const ScratchFolder scratch(world, "sparsedist-plan");
-    const auto cache = cache_of_run(default_run_folder(options.job), scratch.path());
+    std::string cache =
+        job.data.cache.empty() ? cache_of_run(default_run_folder(options.job), "") : job.data.cache;
+    broadcast(world, cache);
+    std::optional<ScratchFolder> scratch;
+    if (cache.empty()) cache = scratch.emplace(world, "sparsedist-plan").path();
     std::optional<Data> data;
     try {
       data = open_data(world, job.data, {.default_cache = cache});
@@ -25,7 +30,7 @@ Graph trace_for_planning(World& world, const Job& job, const PlanOptions& option
     }
     if (data) return trace_job(job, *data);
   }
-  return trace_model(job.model, declared_schema(job.data), job.tables);
+  return declared;
 }
 
 std::string placement_of(const TablePlan& table) {
@@ -99,15 +104,6 @@ void check_memory(const Job& job, const std::vector<RankForecast>& ranks, double
                    format_bytes(fullest->memory_bytes - memory), format_bytes(memory));
 }
 
-void prepare_plan_output(const PlanOptions& options) {
-  prepare_output(options.out, std::span(&options.job, 1));
-  std::error_code unknown;
-  if (std::filesystem::exists(options.out, unknown) &&
-      std::filesystem::file_size(options.out, unknown) > 0 && !is_plan_file(options.out)) {
-    throw InputError("--out {} would replace a file that is no plan", options.out);
-  }
-}
-
 }  // namespace
 
 Status plan_command(World& world, const PlanOptions& options) {
@@ -116,7 +112,9 @@ Status plan_command(World& world, const PlanOptions& options) {
   const bool saves = !options.out.empty();
   if (saves) {
     job.plan.clear();  // which may well be the file that is about to be written
-    run_on_ranks(world, [&] { prepare_plan_output(options); });
+    run_on_ranks(world, [&] {
+      prepare_output(options.out, OutputKind::plan, options.overwrite, {&options.job, 1});
+    });
   }
 
   const Graph graph = trace_for_planning(world, job, options);

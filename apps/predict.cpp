@@ -6,6 +6,9 @@
 #include "apps/outputs.hpp"
 #include "apps/stored_model.hpp"
 #include "io/data/read/input.hpp"
+#include "io/data/scratch_folder.hpp"
+#include "io/data/text.hpp"
+#include "io/results/csv.hpp"
 #include "io/results/predictions.hpp"
 #include "lib/pipeline/pipeline.hpp"
 #include "mpi/collectives.hpp"
@@ -42,13 +45,29 @@ std::vector<Probabilities> gather_batches(World& world, std::vector<Probabilitie
   return batches;
 }
 
+void report_untrained_ids(const Session& session, Model& model) {
+  const auto trained = model.trained_rows();
+  if (!trained) return;
+  const std::vector<std::uint64_t> dropped = trained->dropped_ids(session.world());
+  for (std::size_t t = 0; t < dropped.size(); ++t) {
+    const std::string& name = model.graph().tables[t].name;
+    if (dropped[t] == 0 || std::ranges::count(session.job().tables, name, &TableSpec::name) == 0)
+      continue;
+    say(session.world(),
+        fmt::format("table {}: {} id(s) that training never saw were read as missing",
+                    in_quotes(name), dropped[t]));
+  }
+}
+
 }  // namespace
 
 Status predict_command(World& world, const PredictOptions& options) {
   check_prediction_output(options.out, options.copy);
   const ModelFile file(options.model);
   const Job job = job_of(file, options.settings, options.data);
-  if (world.is_root()) prepare_output(options.out, files_read(options, job));
+  if (world.is_root())
+    prepare_output(options.out, OutputKind::predictions, options.overwrite,
+                   files_read(options, job));
 
   Session session(world, job);
   const ScratchFolder cache(world, options.out);
@@ -60,11 +79,12 @@ Status predict_command(World& world, const PredictOptions& options) {
   if (world.is_root()) {
     writer = make_prediction_writer(options.out, data.eval_samples, options.copy);
   }
-  std::int64_t written = 0;
+  std::int64_t written = 0, guarded = 0;
   const auto write_batch = [&](const Probabilities& probabilities) {
     std::vector<std::vector<std::string>> cells;
     for (std::size_t column = 0; column < options.copy.size(); ++column) {
       cells.push_back(copied_cells(data, column, written, std::ssize(probabilities)));
+      guarded += std::ranges::count_if(cells.back(), looks_like_formula);
     }
     writer->append(probabilities, cells);
     written += std::ssize(probabilities);
@@ -83,7 +103,8 @@ Status predict_command(World& world, const PredictOptions& options) {
   }
   if (writer) writer->commit();
   say(world, fmt::format("{} predictions: {}", written, options.out));
-  world.barrier();  // before the cache goes
+  report_untrained_ids(session, *model);
+  if (options.out.ends_with(".csv")) report_guarded_cells(world, guarded);
   return Status::done;
 }
 

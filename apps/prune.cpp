@@ -2,6 +2,7 @@
 #include "apps/console.hpp"
 #include "apps/outputs.hpp"
 #include "apps/stored_model.hpp"
+#include "io/data/scratch_folder.hpp"
 #include "io/prune/prune_model.hpp"
 
 namespace sparsedist {
@@ -40,14 +41,14 @@ Status prune_command(World& world, const PruneOptions& options) {
   const PruneRequest request = request_of(options);
   const ModelFile source(options.model);
   const Job job = job_of(source, options.settings);
-  prepare_output(options.out, {&options.model, 1});
+  if (world.is_root())
+    prepare_output(options.out, OutputKind::compact_model, options.overwrite, {&options.model, 1});
 
   Session session(world, job);
   const ScratchFolder scratch(world, options.out);
   std::optional<Data> data;
   if (options.eval) {
-    data = session.open({DataUse::evaluation, cache_of_run(source.folder(), scratch.path()),
-                         source.header().dense});
+    data = open_for_evaluation(session, source, cache_of_run(source.folder(), scratch.path()));
   }
 
   EventLog log(world.rank());
@@ -56,7 +57,6 @@ Status prune_command(World& world, const PruneOptions& options) {
   warn(world, prune_model(world, source, request, options.out, log));
   report(session, "before:", source, data);
   report(session, "after:", ModelFile(options.out), data);
-  world.barrier();  // before the scratch folder goes
   return Status::done;
 }
 

@@ -1,6 +1,7 @@
 #include "apps/run_recorder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "io/model/model_file.hpp"
 #include "io/results/results.hpp"
@@ -21,24 +22,24 @@ void record_false_start(const Session& session, const RunFolder& folder) {
 }
 
 RunRecorder::RunRecorder(Session& session, const RunFolder& folder, const Data& data, Model& model,
-                         History history, bool resumes)
+                         ModelHeader so_far, bool resumes)
     : session_(session),
       world_(session.world()),
       folder_(folder),
       model_(model),
-      header_{.job = to_yaml(session.job().as_run),
-              .world_size = world_.size(),
-              .train_samples = data.train_samples,
-              .fingerprint = data.fingerprint,
-              .dense = data.schema.dense,
-              .history = std::move(history)},
-      attributes_(session.attributes("train", model)) {
+      header_(std::move(so_far)),
+      attributes_(session.attributes("train", model)),
+      eval_fingerprint_(data.eval_fingerprint),
+      has_earlier_run_(folder.had_run() && !resumes && world_.is_root()) {
+  header_.job = to_yaml(session.job().as_run);
+  header_.world_size = world_.size();
+  header_.train_samples = data.train_samples;
+  header_.fingerprint = data.fingerprint;
+  header_.dense = data.schema.dense;
+  header_.initial_seed = model.options().initial_seed;
   header_.history.plan = PlanRows::of(model);
-  if (folder.had_run() && !resumes) {
-    earlier_files_ = {folder.model(), folder.best(), folder.trace()};
-  }
   if (resumes || !folder.had_run()) write_results("running", {});
-  world_.on_failure([this](Status status, const auto& why) { record_failure(status, why); });
+  world_.on_failure([this](Status, const auto& why) { record_failure(why); });
 }
 
 RunRecorder::~RunRecorder() { world_.on_failure(nullptr); }
@@ -62,28 +63,44 @@ void RunRecorder::add_step(const StepReport& report, double seconds) {
   step_seconds_.push_back(seconds);
 }
 
-void RunRecorder::save_checkpoint() {
-  save(folder_.model());
-  clear_earlier_run();
+bool RunRecorder::judge(double logloss, std::int64_t samples) {
+  const std::string basis = fmt::format("{} of {}", samples, eval_fingerprint_);
+  const bool has_rival = header_.best_step && header_.best_basis == basis;
+  if (!std::isfinite(logloss) || (has_rival && logloss >= header_.best_logloss)) return false;
+  header_.best_step = model_.steps();
+  header_.best_logloss = logloss;
+  header_.best_basis = basis;
+  is_lowest_of_history_ = logloss <= history().evals.lowest_logloss(samples);
+  return true;
 }
 
-void RunRecorder::save_best() { save(folder_.best()); }
-
-void RunRecorder::save(const std::filesystem::path& path) {
+void RunRecorder::save() {
   header_.steps = model_.steps();
   header_.updates = model_.updates();
+  const bool is_the_model = header_.best_step.value_or(header_.steps) == header_.steps;
+  const auto path = is_the_model ? folder_.model() : folder_.last();
+  const auto before_commit = [&](const std::filesystem::path& draft) {
+    clear_earlier_run();
+    if (std::exchange(is_lowest_of_history_, false) && session_.job().train.patience > 0) {
+      link_whole(draft, folder_.best());
+    }
+  };
   session_.unsaved_events().gather_into(world_, history().events);
-  session_.log().scope({"save", "", {{"path", path.string()}}},
-                       [&](Fields&) { save_model(world_, path, header_, model_.state()); });
-  std::erase(earlier_files_, path);
+  session_.log().scope({"save", "", {{"path", path.string()}}}, [&](Fields&) {
+    save_model(world_, path, header_, model_.state(), before_commit);
+  });
+  if (is_the_model && world_.is_root()) std::filesystem::remove(folder_.last());
 }
 
 void RunRecorder::write_results(const char* status, const Timeline& timeline) {
   world_.enter_phase("writing results");
   session_.unsaved_events().gather_into(world_, history().events);
   ranks_ = run_on_ranks(world_, [&] { return own_record(timeline); });
-  if (world_.is_root()) write_results_file(status);
-  clear_earlier_run();
+  if (world_.is_root()) {
+    clear_earlier_run();
+    if (header_.best_step) attributes_["best_step"] = *header_.best_step;
+    write_results_file(status);
+  }
   world_.barrier();
 }
 
@@ -101,18 +118,17 @@ void RunRecorder::write_results_file(const std::string& status) {
   sparsedist::write_results(folder_.results(), {attributes_, header_.job, history(), ranks_});
 }
 
-void RunRecorder::record_failure(Status status, const std::string& message) {
-  folder_.remove_drafts();
-  if (status == Status::bad_input && !earlier_files_.empty()) return;
+void RunRecorder::record_failure(const std::string& message) {
+  remove_own_drafts();  // the disk may be full
+  if (has_earlier_run_ || (!world_.is_root() && folder_.had_run())) return;
   session_.unsaved_events().move_into(history().events);
   attributes_["error"] = message;
   write_results_file("failed");
 }
 
 void RunRecorder::clear_earlier_run() {
-  for (const auto& file : std::exchange(earlier_files_, {})) {
-    if (world_.is_root()) std::filesystem::remove(file);
-  }
+  if (has_earlier_run_) folder_.remove_run();
+  has_earlier_run_ = false;
 }
 
 }  // namespace sparsedist

@@ -17,9 +17,10 @@ void record_false_start(const Session& session, const RunFolder& folder);
 /// leaves results. Its writing functions are collective, and need a flushed pipeline.
 class RunRecorder {
  public:
-  /// Unless it `resumes`, an earlier run's files stay until this run has its own to put there.
+  /// Unless it `resumes`, an earlier run's files stay whole until this run has one of its own, and
+  /// then all go. Of `so_far`, the history and the best evaluation count.
   RunRecorder(Session& session, const RunFolder& folder, const Data& data, Model& model,
-              History history, bool resumes);
+              ModelHeader so_far, bool resumes);
   ~RunRecorder();
   RunRecorder(const RunRecorder&) = delete;
   RunRecorder& operator=(const RunRecorder&) = delete;
@@ -31,15 +32,17 @@ class RunRecorder {
   void expect_steps(std::int64_t steps);
   void add_step(const StepReport& report, double seconds);
 
-  void save_checkpoint();
-  void save_best();
+  /// Returns whether the model is now the run's best, by a loss over `samples` evaluation samples.
+  bool judge(double logloss, std::int64_t samples);
+  /// To model.h5, unless that holds a better model: then to last.h5.
+  void save();
+  std::optional<std::int64_t> best_step() const { return header_.best_step; }
   void write_results(const char* status, const Timeline& timeline);
 
  private:
-  void save(const std::filesystem::path& path);
   Record own_record(const Timeline& timeline) const;
   void write_results_file(const std::string& status);
-  void record_failure(Status status, const std::string& message);
+  void record_failure(const std::string& message);
   void clear_earlier_run();
 
   Session& session_;
@@ -49,7 +52,9 @@ class RunRecorder {
   ModelHeader header_;
   Record attributes_;
   std::vector<Record> ranks_;  ///< as last gathered
-  std::vector<std::filesystem::path> earlier_files_;
+  std::string eval_fingerprint_;
+  bool has_earlier_run_;  ///< only rank 0 knows
+  bool is_lowest_of_history_ = false;
 
   // This rank's, in this launch.
   std::int64_t samples_ = 0;

@@ -1,10 +1,8 @@
 #include "apps/stopping.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cmath>
-#include <csignal>
 #include <cstdlib>
 #include <ctime>
 
@@ -12,9 +10,10 @@ namespace sparsedist {
 namespace {
 
 constexpr double slow_disk_bytes_per_second = 100e6;
+/// A large model comes with many nodes and a parallel file system.
+constexpr double longest_guessed_save = 120;
 
 const auto process_start = std::chrono::steady_clock::now();
-std::atomic<bool> signalled = false;
 
 double slurm_job_end() {
   const char* text = std::getenv("SLURM_JOB_END_TIME");
@@ -28,19 +27,19 @@ double elapsed_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - process_start).count();
 }
 
-void stop_on_signal(int number) {
-  std::signal(number, [](int) { signalled = true; });
-}
-
-bool stop_was_signalled() { return signalled; }
-
 TimeLimit::TimeLimit(std::optional<Duration> limit, double state_bytes)
     : end_(std::min(limit ? limit->seconds : INFINITY, slurm_job_end())),
-      guessed_save_(std::min(state_bytes / slow_disk_bytes_per_second, end_ / 4)) {}
+      guessed_save_(
+          std::min({state_bytes / slow_disk_bytes_per_second, longest_guessed_save, end_ / 4})) {}
 
 void TimeLimit::note_step(double seconds) { step_ = seconds; }
 void TimeLimit::note_evaluation(double seconds) { evaluation_ = std::max(evaluation_, seconds); }
 void TimeLimit::note_save(double seconds) { save_ = std::max(save_, seconds); }
+
+double TimeLimit::save_period() const {
+  constexpr double shortest = 10;
+  return std::max(shortest, 60 * (save_ > 0 ? save_ : guessed_save_));
+}
 
 bool TimeLimit::is_near() const {
   // Agreeing takes two steps, and an evaluation may begin just before the request.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Why a run ends before its length: a signal, or the time.
+// When the time makes a run save or stop.
 
 #include <optional>
 
@@ -10,10 +10,6 @@ namespace sparsedist {
 
 /// Seconds since this process began.
 double elapsed_seconds();
-
-/// From now on the signal only makes stop_was_signalled() true.
-void stop_on_signal(int number);
-bool stop_was_signalled();
 
 /// The sooner of `train.time_limit` and the Slurm job's end, less the time needed to get out.
 class TimeLimit {
@@ -26,6 +22,8 @@ class TimeLimit {
   void note_save(double seconds);
 
   bool is_near() const;
+  /// Between saves that nobody asked for, so that they take under 2% of the run.
+  double save_period() const;
 
  private:
   double end_;  ///< in elapsed_seconds()

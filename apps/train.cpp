@@ -1,12 +1,13 @@
 // Decides where a run starts: afresh, from its own checkpoint, or from another run's model.
 
 #include <algorithm>
-#include <csignal>
 
 #include "apps/commands.hpp"
 #include "apps/console.hpp"
+#include "apps/job_plan.hpp"
 #include "apps/outputs.hpp"
 #include "apps/session.hpp"
+#include "apps/signals.hpp"
 #include "apps/stored_model.hpp"
 #include "apps/trainer.hpp"
 #include "io/job/changes.hpp"
@@ -19,12 +20,24 @@ namespace {
 
 /// The stored model that a run starts from.
 struct Origin {
-  explicit Origin(const std::filesystem::path& path)
-      : file(path), job(parse_stored_job(file.header().job, path)) {}
+  explicit Origin(const std::filesystem::path& path) : file(path), job(stored_job(file)) {}
 
   ModelFile file;
   Job job;
 };
+
+/// A run that was killed between two files may have either one ahead.
+std::string latest_of(const std::vector<std::string>& checkpoints) {
+  return std::ranges::max(checkpoints, {},
+                          [](auto& path) { return ModelFile(path).header().steps; });
+}
+
+/// What a resumed run carries on with.
+ModelHeader header_to_continue(const Origin& checkpoint, const RunFolder& folder) {
+  ModelHeader header = checkpoint.file.header();
+  if (folder.checkpoints().front() != folder.model()) header.best_step.reset();  // it was deleted
+  return header;
+}
 
 void check_same_data(const Data& data, const Origin& checkpoint) {
   const ModelHeader& saved = checkpoint.file.header();
@@ -63,7 +76,7 @@ void load_origin(Session& session, const Origin& origin, bool resumes, Model& mo
 }  // namespace
 
 Status train_command(World& world, const TrainOptions& options) {
-  const Job job = load_job(options.job, options.settings);
+  Job job = load_job(options.job, options.settings);
   const RunFolder folder(
       world, options.out.empty() ? default_run_folder(options.job).string() : options.out);
   if (folder.had_run() && !options.resume && !options.overwrite) {
@@ -72,13 +85,13 @@ Status train_command(World& world, const TrainOptions& options) {
         folder.path().string());
   }
 
-  const bool resumes = options.resume && folder.had_model();
+  const bool resumes = options.resume && !folder.checkpoints().empty();
   std::optional<Origin> origin;
   if (resumes) {
-    origin.emplace(folder.model());
+    follow_reading(job, origin.emplace(latest_of(folder.checkpoints())).job);
     check_resumable(job, origin->job, origin->file.name());
   } else if (!job.train.init_from.empty()) {
-    origin.emplace(job.train.init_from);
+    follow_reading(job, origin.emplace(job.train.init_from).job);
     check_same_model(job, origin->job, origin->file.name());
   }
 
@@ -86,10 +99,12 @@ Status train_command(World& world, const TrainOptions& options) {
 
   Session session(world, job, &folder);
   record_false_start(session, folder);
+  if (!resumes) check_job(job, Cluster::of(world));
   DataOptions reading{.default_cache = folder.cache()};
   if (origin) reading.fitted = origin->file.header().dense;
   if (resumes) session.log().set_step(origin->file.header().steps);
   const Data data = session.open(reading);
+  set_id_reading(job, data.id_kinds, data.normalizes);
   if (resumes) {
     check_same_data(data, *origin);
     if (const auto& saved = origin->file.header(); has_finished(world, folder, job, data, saved)) {
@@ -100,14 +115,17 @@ Status train_command(World& world, const TrainOptions& options) {
   }
 
   const auto model =
-      session.build(session.trace(data), {.optimizers = job.optimizers, .initialize = !origin},
+      session.build(session.trace(data),
+                    {.optimizers = job.optimizers,
+                     .initialize = !origin,
+                     .initial_seed = initial_seed(job, origin ? &origin->file : nullptr)},
                     resumes ? reusable_plan(world, job, *origin) : std::nullopt);
   if (origin) load_origin(session, *origin, resumes, *model);
-  History history = resumes ? origin->file.header().history : History{};
+  ModelHeader so_far = resumes ? header_to_continue(*origin, folder) : ModelHeader{};
   origin.reset();  // an open file would keep its disk space after the next save
 
-  stop_on_signal(SIGTERM);  // until here there was nothing to save
-  RunRecorder recorder(session, folder, data, *model, std::move(history), resumes);
+  stop_on_signals();  // until here there was nothing to save
+  RunRecorder recorder(session, folder, data, *model, std::move(so_far), resumes);
   std::optional<Trainer> trainer;
   try {
     return trainer.emplace(session, data, *model, recorder).run();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "apps/console.hpp"
+#include "apps/signals.hpp"
 #include "io/results/trace.hpp"
 
 namespace sparsedist {
@@ -43,7 +44,7 @@ Status Trainer::run() {
 }
 
 Status Trainer::train() {
-  if (is_evaluation_due()) evaluate(false);  // the last launch stopped just before it
+  if (is_evaluation_due() && evaluate(false)) save();  // the last launch stopped just before it
   last_step_end_ = last_save_ = elapsed_seconds();
   while (step_ < end_step_ && !is_out_of_patience(job_, recorder_.history())) {
     if (agreed_ == stop_now) return Status::stopped;
@@ -54,11 +55,8 @@ Status Trainer::train() {
 
     pipeline_.flush();
     if (agreed_ == stop_now || step_ == end_step_) continue;
-    if (is_evaluation_due()) evaluate(false);
-    if (agreed_ == save_now || is_save_due()) {
-      save();
-      recorder_.write_results("running", pipeline_.timeline());
-    }
+    const bool is_best = is_evaluation_due() && evaluate(false);
+    if (is_best || agreed_ == save_now || is_save_due()) save();
     last_step_end_ = elapsed_seconds();
   }
   pipeline_.flush();
@@ -67,9 +65,9 @@ Status Trainer::train() {
 
 Status Trainer::finish(Status status) {
   const bool is_done = status == Status::done;
-  if (is_done && data_.eval_samples > 0) evaluate(true);
-  const bool saves = !is_done || job_.checkpoint.at_end || is_save_due();
-  if (saves) save();
+  const bool is_best = is_done && data_.eval_samples > 0 && evaluate(true);
+  const bool saves = is_best || !is_done || job_.checkpoint.at_end || is_save_due();
+  if (saves) recorder_.save();
   recorder_.write_results(is_done ? "done" : "stopped", pipeline_.timeline());
   if (job_.pipeline.trace) write_trace(world_, recorder_.folder().trace(), pipeline_.timeline());
 
@@ -77,11 +75,14 @@ Status Trainer::finish(Status status) {
   if (!is_done) {
     say(world_, fmt::format("stopped after step {}; --resume continues the run", step_));
   } else if (step_ < end_step_) {
-    say(world_, fmt::format("no lower log loss in {} evaluations; the best model is {}",
-                            job_.train.patience, folder.best().string()));
+    say(world_, fmt::format("no lower log loss in {} evaluations", job_.train.patience));
   }
   say(world_, fmt::format("results: {}", folder.results().string()));
-  if (saves) say(world_, fmt::format("model: {}", folder.model().string()));
+  if (const auto best = recorder_.best_step(); best && best != step_) {
+    say(world_, fmt::format("model: {}, the best, from step {}", folder.model().string(), *best));
+  } else if (saves) {
+    say(world_, fmt::format("model: {}", folder.model().string()));
+  }
   return status;
 }
 
@@ -97,7 +98,8 @@ void Trainer::on_step(const StepReport& report) {
 
 Trainer::Request Trainer::own_request() const {
   if (stop_was_signalled() || limit_.is_near()) return stop_now;
-  const double period = job_.checkpoint.every.value_or(Interval{}).seconds;
+  const auto& every = job_.checkpoint.every;
+  const double period = every ? every->seconds : saves_models() ? limit_.save_period() : 0;
   return period > 0 && elapsed_seconds() - last_save_ >= period ? save_now : carry_on;
 }
 
@@ -116,23 +118,33 @@ bool Trainer::is_save_due() const {
   return every > 0 && step_ % every == 0;
 }
 
-void Trainer::evaluate(bool is_last) {
+bool Trainer::saves_models() const {
+  return job_.checkpoint.at_end || job_.checkpoint.every || job_.train.patience > 0;
+}
+
+bool Trainer::evaluate(bool is_last) {
   EvalRows& evals = recorder_.history().evals;
-  if (!evals.step.empty() && evals.step.back() == step_) {
-    if (evals.samples.back() == data_.eval_samples) return;
+  const bool was_judged = !evals.step.empty() && evals.step.back() == step_;
+  if (was_judged) {
+    if (evals.samples.back() == data_.eval_samples) return false;
     evals.drop_last();  // it was capped, and has turned out to be the last
   }
+  const std::int64_t cap = job_.train.eval_samples;
   const double begin = elapsed_seconds();
-  const auto metrics = session_.evaluate(model_, data_, is_last ? 0 : job_.train.eval_samples);
+  auto metrics = session_.evaluate(model_, data_, is_last ? 0 : cap);
   limit_.note_evaluation(elapsed_seconds() - begin);
   evals.add(step_, metrics);
   say(world_, fmt::format("evaluation after step {}: {}", step_, format_metrics(metrics)));
-  if (job_.train.patience > 0 && evals.since_best() == 0) recorder_.save_best();
+  if (was_judged || !saves_models()) return false;
+  // Only losses over the same samples compare.
+  if (cap > 0 && metrics.samples > cap) metrics = session_.evaluate(model_, data_, cap);
+  return recorder_.judge(metrics.logloss, metrics.samples);
 }
 
 void Trainer::save() {
   const double begin = elapsed_seconds();
-  recorder_.save_checkpoint();
+  recorder_.save();
+  recorder_.write_results("running", pipeline_.timeline());
   last_save_ = elapsed_seconds();
   limit_.note_save(last_save_ - begin);
   agreed_ = carry_on;

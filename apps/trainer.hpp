@@ -33,7 +33,10 @@ class Trainer {
 
   bool is_evaluation_due() const;
   bool is_save_due() const;
-  void evaluate(bool is_last);
+  /// Whether the job wants a model at all.
+  bool saves_models() const;
+  /// Returns whether the model is the best so far, and must be saved.
+  bool evaluate(bool is_last);
   void save();
   void announce() const;
 

@@ -30,26 +30,44 @@ Status vectors_command(World& world, const VectorsOptions& options) {
   const ModelFile file(options.model);
   const Job job = job_of(file, options.settings);
   const FeatureSpec& feature = feature_of(job, options.table);
-  if (has_ready_ids(job.data.format) && feature.ids == IdKind::hash) {
-    warn(world, fmt::format("these ids are hashed, but data.format is {}, whose ids are not; if "
-                            "they are that data's own, add --set tables.{}.ids=modulo",
-                            name_of(job.data.format), feature.table));
+  if (!job.data.follows_model && feature.ids == IdKind::hash && options.settings.empty()) {
+    throw InputError(
+        "{} does not say how the ids of its data set were read, and that is gone; add --set "
+        "tables.{}.ids=modulo for the data set's own integers, or =hash for converted text",
+        file.name(), feature.table);
   }
-  prepare_output(options.out, std::array{options.model, options.ids});
+  if (world.is_root()) {
+    prepare_output(options.out, OutputKind::vectors, options.overwrite,
+                   std::array{options.model, options.ids});
+  }
   file.verify(world);
   if (!world.is_root()) return Status::done;
 
-  const IdList ids = read_id_list(options.ids, job.data, feature);
+  std::int64_t count = 0, guarded = 0;
+  visit_id_list(options.ids, job.data, feature, [&](auto, auto) { ++count, world.poll(); });
   const TableSpec& table = *std::ranges::find(job.tables, options.table, &TableSpec::name);
   const TableReader reader(file, table);
-  std::vector<float> vector(table.dim);
-  write_vectors(options.out, ids.texts, table.dim, [&](std::size_t i) {
-    std::ranges::fill(vector, 0);
-    if (ids.folded[i]) reader.read(*ids.folded[i], vector);
+  const auto writer = make_vector_writer(options.out, count, table.dim);
+
+  constexpr std::size_t floats_at_once = 1 << 16;
+  std::vector<std::string> ids;
+  std::vector<float> vectors;
+  const auto flush = [&] {
+    writer->append(ids, vectors);
+    ids.clear();
+    vectors.clear();
     world.poll();
-    return std::span<const float>(vector);
+  };
+  visit_id_list(options.ids, job.data, feature, [&](std::string_view text, auto row) {
+    guarded += looks_like_formula(ids.emplace_back(text));
+    vectors.resize(vectors.size() + table.dim);
+    if (row) reader.read(*row, std::span(vectors).last(table.dim));
+    if (vectors.size() >= floats_at_once) flush();
   });
-  say(world, fmt::format("{} vectors: {}", ids.texts.size(), options.out));
+  flush();
+  writer->commit();
+  say(world, fmt::format("{} vectors: {}", count, options.out));
+  if (options.out.ends_with(".csv")) report_guarded_cells(world, guarded);
   return Status::done;
 }
 

@@ -6,18 +6,21 @@ set(generated ${PROJECT_BINARY_DIR}/install)
 
 # The program and the library, which go on finding the libraries of modules, CUDA and Arrow.
 # A run path that changed at installation would be padded with "", which means the current folder.
-set_target_properties(sparsedist sparsedist_library PROPERTIES
-  INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+set(run_path INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+set_target_properties(sparsedist PROPERTIES ${run_path})
 install(TARGETS sparsedist)
-install(TARGETS sparsedist_library EXPORT public INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY apps/library/include/sparsedist TYPE INCLUDE)
-install(FILES mpi/serialize.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sparsedist/detail)
+if(SPARSEDIST_LIBRARY)
+  set_target_properties(sparsedist_library PROPERTIES ${run_path})
+  install(TARGETS sparsedist_library EXPORT public INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY apps/library/include/sparsedist TYPE INCLUDE)
+  install(FILES mpi/serialize.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sparsedist/detail)
 
-install(EXPORT public NAMESPACE sparsedist:: FILE sparsedistConfig.cmake
-  DESTINATION ${package_folder})
-write_basic_package_version_file(${generated}/sparsedistConfigVersion.cmake
-  COMPATIBILITY SameMajorVersion)
-install(FILES ${generated}/sparsedistConfigVersion.cmake DESTINATION ${package_folder})
+  install(EXPORT public NAMESPACE sparsedist:: FILE sparsedistConfig.cmake
+    DESTINATION ${package_folder})
+  write_basic_package_version_file(${generated}/sparsedistConfigVersion.cmake
+    COMPATIBILITY SameMajorVersion)
+  install(FILES ${generated}/sparsedistConfigVersion.cmake DESTINATION ${package_folder})
+endif()
 
 # Kokkos is linked into both. It installs no licence file, but each of its headers begins with one.
 get_target_property(kokkos_folders Kokkos::kokkoscore INTERFACE_INCLUDE_DIRECTORIES)
@@ -26,7 +29,7 @@ file(READ ${kokkos_header} notice LIMIT 4096)
 string(REGEX REPLACE "\n#.*" "\n" notice "${notice}")
 file(WRITE ${generated}/LICENSE.kokkos "sparsedist includes Kokkos ${Kokkos_VERSION}.\n\n${notice}")
 
-install(FILES README.md ${generated}/LICENSE.kokkos TYPE DOC)
+install(FILES README.md CHANGELOG.md ${generated}/LICENSE.kokkos TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY jobs apps/example DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS
   PATTERN quickstart.sh EXCLUDE PATTERN runs EXCLUDE)

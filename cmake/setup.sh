@@ -14,11 +14,11 @@ build_packages=(
     g++ cmake ninja-build ccache dpkg-dev file xz-utils
     libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libdnnl-dev
     libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libxxhash-dev zlib1g-dev
-    libcli11-dev libfmt-dev
+    libcli11-dev libfmt-dev libutf8proc-dev
 )
 report_packages=(python3-h5py python3-matplotlib python3-pandas)
 test_packages=(
-    libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev hdf5-tools
+    libgtest-dev libgmock-dev libbenchmark-dev hdf5-tools
     "${report_packages[@]}" python3-pytest python3-numpy python3-yaml python3-pip python3-wheel
 )
 
@@ -93,7 +93,7 @@ provide_disassembler() {
 # build program|tests: sets everything up, and builds into $build_dir for $backend.
 build() {
     local options=("${cmake_options[@]}") packages=("${build_packages[@]}")
-    local targets=(sparsedist sparsedist_library)
+    local targets=(product)
     build_dir=$root/build
     if [[ $backend == cuda ]]; then
         build_dir=$root/build-cuda

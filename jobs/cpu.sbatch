@@ -3,6 +3,7 @@
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
+#SBATCH --mem=0
 #SBATCH --time=4:00:00
 #SBATCH --signal=B:USR1@180
 #SBATCH --open-mode=append

@@ -3,7 +3,8 @@
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=4
 #SBATCH --gpus-per-node=4
-#SBATCH --cpus-per-task=4
+#SBATCH --cpus-per-task=9
+#SBATCH --mem-per-cpu=2G
 #SBATCH --time=4:00:00
 #SBATCH --signal=B:USR1@180
 #SBATCH --open-mode=append

@@ -3,8 +3,9 @@
 #SBATCH --nodes=4
 #SBATCH --ntasks-per-node=4
 #SBATCH --gpus-per-node=4
-#SBATCH --cpus-per-task=4
+#SBATCH --cpus-per-task=9
 #SBATCH --exclusive
+#SBATCH --mem=0
 #SBATCH --time=4:00:00
 #SBATCH --signal=B:USR1@180
 #SBATCH --open-mode=append

@@ -4,9 +4,10 @@
 # Runs sparsedist on every task of the current Slurm job. The launcher replaces this script, so a
 # signal sent to it reaches the ranks.
 #
-#   LAUNCHER     srun (default) or mpirun
-#   SPARSEDIST   the program (default: this checkout's CPU or CUDA build; outside a checkout, the
-#                one on the PATH)
+#   LAUNCHER        srun (default) or mpirun
+#   SLURM_MPI_TYPE  what srun --mpi would say (default: pmix if Slurm has it, or else the site's)
+#   SPARSEDIST      the program (default: this checkout's CPU or CUDA build; outside a checkout, the
+#                   one on the PATH)
 set -euo pipefail
 root=$(dirname "$0")/..
 
@@ -27,8 +28,11 @@ command -v "$program" >/dev/null || die "$program is not built or installed; see
 
 case ${LAUNCHER:-srun} in
 srun)
+    if [[ -z ${SLURM_MPI_TYPE:-} && $(srun --mpi=list 2>&1) == *pmix* ]]; then
+        export SLURM_MPI_TYPE=pmix
+    fi
     # srun may not inherit --cpus-per-task, and by default it lets ranks wait for a dead one.
-    exec srun --mpi=pmix --kill-on-bad-exit=1 \
+    exec srun --kill-on-bad-exit=1 \
         ${SLURM_CPUS_PER_TASK:+--cpus-per-task="$SLURM_CPUS_PER_TASK"} "$program" "$@"
     ;;
 mpirun) exec mpirun --bind-to none "$program" "$@" ;;

@@ -3,6 +3,7 @@
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
+#SBATCH --mem=0
 #SBATCH --time=4:00:00
 #SBATCH --signal=B:USR1@180
 #SBATCH --requeue
@@ -19,7 +20,7 @@ out=${2:-runs/$SLURM_JOB_ID}
 failures=$out/failures-$SLURM_JOB_ID.log
 
 jobs/launch.sh "${BACKEND:-cpu}" train "${1:-jobs/example.yaml}" --out "$out" --resume \
-    --set checkpoint.every=10m "${@:3}" &
+    "${@:3}" &
 launcher=$!
 trap 'kill -USR1 "$launcher"' USR1
 

@@ -5,7 +5,7 @@ add_subdirectory(kernels)
 add_library(sparsedist_lib_objects OBJECT
   data/staged_batch.cpp
   embedding/lookup_exchange.cpp embedding/relay.cpp embedding/route_plan.cpp embedding/splits.cpp
-  embedding/table_store.cpp embedding/table_update.cpp
+  embedding/table_store.cpp embedding/table_update.cpp embedding/trained_rows.cpp
   graph/buffer_plan.cpp graph/dense_parameters.cpp graph/frame.cpp graph/graph.cpp
   graph/stages.cpp graph/tracer.cpp
   graph/ops/combinations.cpp graph/ops/ids.cpp graph/ops/inputs.cpp graph/ops/linear.cpp

@@ -17,6 +17,15 @@ DeviceBuffer<T> uploaded(const std::vector<T>& values) {
   return buffer;
 }
 
+/// Likewise.
+template <class T>
+std::vector<T> downloaded(const DeviceBuffer<T>& buffer) {
+  std::vector<T> values(buffer.size());
+  copy_bytes({}, values.data(), buffer.data(), buffer.bytes());
+  while (!is_idle({})) continue;
+  return values;
+}
+
 /// For a step: the host must not write it again before the stream has read it.
 template <class T>
 class Upload {

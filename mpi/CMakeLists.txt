@@ -1,9 +1,9 @@
 # What both back ends share. The tests also link it with the CUDA back end and a test double.
 add_library(sparsedist_mpi_common OBJECT
-  communicator.cpp control.cpp failure.cpp launcher.cpp mpi_transport.cpp placement.cpp
-  transport.cpp watchdog.cpp world.cpp)
+  communicator.cpp control.cpp control_group.cpp failure.cpp launcher.cpp mpi_transport.cpp
+  placement.cpp transport.cpp watchdog.cpp world.cpp)
 target_link_libraries(sparsedist_mpi_common
-  PUBLIC sparsedist_options MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS}
+  PUBLIC sparsedist_options MPI::MPI_CXX Threads::Threads
   PRIVATE OpenMP::OpenMP_CXX)
 # Vectorises the sum.
 set_source_files_properties(mpi_transport.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -60,4 +60,12 @@ T all_reduce(World& world, T value, Merge&& merge) {
   return value;
 }
 
+/// Combines the ranks' vectors element by element.
+template <class T, class Combine>
+std::vector<T> all_reduce_each(World& world, std::vector<T> values, const Combine& combine) {
+  return all_reduce(world, std::move(values), [&](auto& into, const auto& other) {
+    for (std::size_t i = 0; i < into.size(); ++i) into[i] = combine(into[i], other[i]);
+  });
+}
+
 }  // namespace sparsedist

@@ -44,6 +44,7 @@ std::optional<Control::Message> Control::receive() {
   MPI_Recv(received_.data(), size, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, comm_.get(),
            MPI_STATUS_IGNORE);
   if (status.MPI_TAG == goodbye) ++goodbyes_;
+  if (status.MPI_TAG == dismissal) is_dismissed_ = true;
   return Message{static_cast<Kind>(status.MPI_TAG), status.MPI_SOURCE, received_};
 }
 

@@ -20,8 +20,9 @@ class Control {
     heartbeat,  ///< a Pulse, between rank 0 and each other rank
     report,     ///< a Failure, to rank 0
     claim,      ///< a Failure that the sender is about to print, to everyone
-    verdict,    ///< a Status: the message is out, so exit
-    goodbye     ///< the sender is ready to exit
+    verdict,    ///< a Status: the message is out, so get ready to exit
+    goodbye,    ///< the sender is ready to exit
+    dismissal   ///< every rank is, so exit
   };
 
   struct Message {
@@ -43,6 +44,8 @@ class Control {
   std::optional<Message> receive();
 
   int goodbyes() const { return goodbyes_; }
+  bool is_dismissed() const { return is_dismissed_; }
+  bool has_sent_all() { return in_flight_.done(); }
 
   /// Collective: leaves no message in flight, as MPI_Finalize demands.
   void close();
@@ -62,6 +65,7 @@ class Control {
   Messages in_flight_;
   Bytes received_;
   int goodbyes_ = 0;
+  bool is_dismissed_ = false;
 };
 
 }  // namespace sparsedist

@@ -1,11 +1,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <exception>
 #include <new>
 
+#include "mpi/control_group.hpp"
 #include "mpi/device.hpp"
 #include "mpi/error.hpp"
 #include "mpi/operation_pool.hpp"
@@ -25,7 +27,9 @@ std::string_view backend_name() { return "cpu"; }
 bool device_is_host() { return true; }
 bool has_device() { return true; }
 int device_ordinal() { return 0; }
-std::size_t device_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+std::size_t device_memory_bytes() {
+  return std::min<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), memory_limit());
+}
 
 OwnedStream::OwnedStream() = default;
 OwnedStream::~OwnedStream() {}

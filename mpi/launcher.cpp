@@ -1,6 +1,5 @@
 #include "mpi/launcher.hpp"
 
-#include <dlfcn.h>
 #include <mpi.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <mutex>
 
 #include "mpi/environment.hpp"
@@ -26,8 +26,12 @@ int launcher_rank() {
   return 0;
 }
 
-bool launcher_started_several() {
-  return environment_count("PMI_SIZE") > 1 || environment_count("OMPI_COMM_WORLD_SIZE") > 1;
+/// MPI's own launchers come first, since they may have been started by srun themselves.
+int launched_processes() {
+  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (is_set(variable)) return environment_count(variable);
+  }
+  return 1;
 }
 
 /// For what every rank finds wrong before they can talk.
@@ -52,14 +56,26 @@ bool srun_lacks_pmix() {
 #endif
 }
 
-/// Alone, Open MPI would start a daemon, which takes most of a short command's time. Without one,
-/// all lone processes share a session folder by default, and the first to finish deletes it.
-void start_without_daemon() {
-  const std::string folder =
-      fmt::format("{}/ompi.alone.{}.{}", is_set("TMPDIR") ? environment_text("TMPDIR") : "/tmp",
-                  getuid(), getpid());
+int initialize_mpi() {
+  setenv("MPICH_MAX_THREAD_SAFETY", "multiple", 0);  // Cray's gives less by default
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  return provided;
+}
+
+/// Alone, Open MPI would start a daemon, which takes most of a short command's time. It also makes
+/// a session folder, which all lone processes would share, and which a killed one would leave.
+int initialize_mpi_alone() {
+  const std::string usual(environment_text("TMPDIR"));
+  std::string folder = (usual.empty() ? "/tmp" : usual) + "/sparsedist.XXXXXX";
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  setenv("OMPI_MCA_orte_top_session_dir", folder.c_str(), 0);
+  if (!mkdtemp(folder.data())) return initialize_mpi();
+  setenv("TMPDIR", folder.c_str(), 1);
+  const int provided = initialize_mpi();
+  usual.empty() ? unsetenv("TMPDIR") : setenv("TMPDIR", usual.c_str(), 1);
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+  return provided;
 }
 
 }  // namespace
@@ -74,20 +90,17 @@ void start_mpi() {
     // A lone task, such as a command in an interactive shell, needs nothing from Slurm.
     unsetenv("SLURM_STEP_ID");
   }
-  if (!is_set("PMIX_RANK") && !is_set("PMI_RANK")) start_without_daemon();
-  // HDF5 uses no shared file pointer, and Open MPI's usual one overflows a buffer on a long path.
-  setenv("OMPI_MCA_sharedfp", "individual", 0);
-
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  const bool is_alone = !is_set("PMIX_RANK") && !is_set("PMI_RANK");
+  const int launched = launched_processes();
+  const int provided = is_alone ? initialize_mpi_alone() : initialize_mpi();
   if (provided < MPI_THREAD_MULTIPLE) refuse_to_start("this MPI lacks MPI_THREAD_MULTIPLE");
 
   int size = 0;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (size == 1 && launcher_started_several() && !is_set("SPARSEDIST_TRUST_LAUNCHER")) {
+  if (size == 1 && launched > 1 && !is_set("SPARSEDIST_TRUST_LAUNCHER")) {
     refuse_to_start(
-        "each process is alone in its job; use the mpirun of the MPI that sparsedist "
-        "was built with");
+        "each process is alone in its job; use the mpirun of the MPI that sparsedist was built "
+        "with, or an srun --mpi that this MPI supports");
   }
 }
 
@@ -101,9 +114,6 @@ void print_last_words(const std::string& message) {
 
 void abort_job(Status status) {
   std::fflush(stdout);
-  // Open MPI would bury our message under a banner. Its setting for that is read only at the
-  // start, where it would silence useful messages too.
-  if (void* quiet = dlsym(RTLD_DEFAULT, "orte_execute_quiet")) *static_cast<bool*>(quiet) = true;
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
   exit_now(status);
 }

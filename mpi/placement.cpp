@@ -1,6 +1,6 @@
 #include "mpi/placement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <omp.h>
 #include <sched.h>
 #include <unistd.h>
@@ -123,6 +123,10 @@ std::vector<std::string> placement_advice(std::span<const Placement> placements)
           "the launcher binds the ranks on {} to {} of its {} cores; to use them all, pass "
           "--bind-to none to mpirun or --cpus-per-task={} to srun",
           first.host, bound, first.node_cores, std::max(1, first.node_cores / ranks));
+    }
+    if (idle.empty() && threads + ranks <= cores && (device_is_host() || threads == ranks)) {
+      idle = fmt::format("the ranks on {} use {} of its {} cores; raise or unset OMP_NUM_THREADS",
+                         first.host, threads, cores);
     }
     if (crowded.empty() && threads > cores) {
       crowded = fmt::format(

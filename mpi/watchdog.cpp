@@ -109,6 +109,7 @@ void Watchdog::read_messages() {
       case Control::verdict:
         obey(deserialize<Status>(message->bytes), message->from);
       case Control::goodbye:
+      case Control::dismissal:
         break;
     }
   }
@@ -164,22 +165,29 @@ void Watchdog::announce() {
     linger(hook_seconds, [&] { return acts_ == Acts::done; });
   }
   control_.send_to_others(Control::verdict, serialize(failure_->status));
-  linger(acts_start_seconds, [&] { return control_.goodbyes() >= control_.size() - 1; });
-  abort_job(failure_->status);
+  // An abort buries the message under MPI's own, and under Slurm's pmi2 it loses the status. So it
+  // is only for ranks that do not answer.
+  if (!linger(acts_start_seconds, [&] { return control_.goodbyes() >= control_.size() - 1; })) {
+    abort_job(failure_->status);
+  }
+  control_.send_to_others(Control::dismissal, Bytes(1));
+  linger(acts_start_seconds, [&] { return control_.has_sent_all(); });
+  exit_now(failure_->status);
 }
 
 void Watchdog::obey(Status status, int reporter) {
   ending_ = true;
   linger(acts_start_seconds, [&] { return acts_ == Acts::done; });
   control_.send(Control::goodbye, reporter, Bytes(1));
-  linger(exit_seconds, [] { return false; });  // the reporter's abort should end us first
+  linger(exit_seconds, [&] { return control_.is_dismissed(); });
   exit_now(status);
 }
 
 bool Watchdog::linger(double seconds, const std::function<bool()>& done) {
-  for (int ticks = 0; !done() && ticks * tick_seconds < seconds; ++ticks) {
-    while (control_.receive()) continue;
-    nap(tick_seconds);
+  // Briefly, so that all ranks exit before the launcher kills any, which would change the status.
+  constexpr double nap_seconds = 0.0005;
+  for (int naps = 0; !done() && naps * nap_seconds < seconds; ++naps) {
+    if (!control_.receive()) nap(nap_seconds);
   }
   return done();
 }

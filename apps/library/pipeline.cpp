@@ -31,6 +31,7 @@ struct Pipeline::State {
     if (!job.train.init_from.empty()) {
       origin.emplace(job.train.init_from).refuse_compact("training needs the full model");
       reading.fitted = origin->header().dense;
+      follow_reading(job, stored_job(*origin));
     }
     data = session.open(reading);
     if (options.model) {
@@ -38,16 +39,18 @@ struct Pipeline::State {
       job = job_with_model(options, to_yaml(traced, true));
       for (NodeSpec& node : job.model.graph) node.place.clear();  // nobody typed a --set
     }
+    if (origin) follow_reading(job, stored_job(*origin));
+    set_id_reading(job, data.id_kinds, data.normalizes);
     build_model(origin);
     start_pipeline();
   }
 
   void build_model(const std::optional<ModelFile>& origin) {
-    if (origin) {
-      check_same_model(job, parse_stored_job(origin->header().job, origin->name()), origin->name());
-    }
-    model =
-        session.build(session.trace(data), {.optimizers = job.optimizers, .initialize = !origin});
+    if (origin) check_same_model(job, stored_job(*origin), origin->name());
+    model = session.build(session.trace(data),
+                          {.optimizers = job.optimizers,
+                           .initialize = !origin,
+                           .initial_seed = initial_seed(job, origin ? &*origin : nullptr)});
     if (origin) load_state(session, *origin, *model, 0);
     history.plan = PlanRows::of(*model);
   }
@@ -121,7 +124,10 @@ void Pipeline::save(const std::filesystem::path& file) {
   sparsedist::World& world = state.session.world();
   flush();
   state.session.unsaved_events().gather_into(world, state.history.events);
-  if (world.is_root()) create_directories(absolute(file).parent_path());
+  if (world.is_root()) {
+    create_folder(file.parent_path());
+    remove_dead_drafts(file.parent_path());
+  }
   save_model(world, file,
              {.job = to_yaml(state.job.as_run),
               .steps = state.model->steps(),
@@ -130,7 +136,8 @@ void Pipeline::save(const std::filesystem::path& file) {
               .train_samples = state.data.train_samples,
               .fingerprint = state.data.fingerprint,
               .dense = state.data.schema.dense,
-              .history = state.history},
+              .history = state.history,
+              .initial_seed = state.model->options().initial_seed},
              state.model->state());
   state.last_step_end = elapsed_seconds();
 }

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "apps/library/world_state.hpp"
+#include "io/files/whole_file.hpp"
 #include "mpi/run_on_ranks.hpp"
 
 namespace sparsedist::v1 {
@@ -28,6 +29,7 @@ void launch(const std::function<void(World&)>& program) {
   static bool was_called = false;
   if (std::exchange(was_called, true)) throw Error("launch can be called once, as MPI starts once");
   sparsedist::World ranks;
+  ranks.on_abort(remove_own_drafts);
   try {
     World::State state{ranks, share_kernels(ranks)};
     World world(state);

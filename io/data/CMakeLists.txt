@@ -1,26 +1,31 @@
 add_library(sparsedist_data STATIC
-  data.cpp data_file.cpp raw_file.cpp recipe.cpp samples.cpp statistics.cpp text.cpp
-  convert/cache.cpp convert/conversion.cpp convert/crew.cpp convert/data_writer.cpp
-  convert/spill.cpp convert/census.cpp
+  data.cpp data_file.cpp recipe.cpp samples.cpp scratch_folder.cpp statistics.cpp text.cpp
+  convert/cache.cpp convert/census.cpp convert/conversion.cpp convert/crew.cpp
+  convert/data_set_writer.cpp
   load/batch_assembly.cpp load/batches.cpp load/loader.cpp load/reading_team.cpp
-  load/sample_reader.cpp load/sample_set.cpp load/selection.cpp load/shuffle.cpp load/stream_windows.cpp
-  read/byte_stream.cpp read/cells.cpp read/hdf5_source.cpp read/header.cpp read/id_list.cpp
-  read/input.cpp read/npy_array.cpp read/npy_source.cpp read/row_reader.cpp read/source.cpp
+  load/sample_reader.cpp load/sample_set.cpp load/selection.cpp load/shuffle.cpp
+  load/stream_windows.cpp
+  packed/packed_file.cpp packed/packer.cpp
+  read/byte_stream.cpp read/cells.cpp read/columns.cpp read/habits.cpp read/hdf5_source.cpp
+  read/header.cpp read/id_list.cpp read/ids.cpp read/input.cpp read/npy_array.cpp
+  read/npy_source.cpp read/number_text.cpp read/row_reader.cpp read/source.cpp
   read/synthetic_source.cpp read/text_source.cpp
-  suggest/profile.cpp suggest/roles.cpp)
-target_include_directories(sparsedist_data SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+  suggest/label_guess.cpp suggest/profile.cpp suggest/roles.cpp suggest/stretches.cpp)
+target_include_directories(sparsedist_data SYSTEM PRIVATE
+  ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(sparsedist_data
   PUBLIC sparsedist_hdf5 sparsedist_mpi
-  PRIVATE LibArchive::LibArchive ZLIB::ZLIB Threads::Threads)
+  PRIVATE LibArchive::LibArchive ZLIB::ZLIB Iconv::Iconv ${UTF8PROC_LIBRARY} Threads::Threads)
 
-# The loops that widen, narrow and copy columns are worth vectorising.
+# The loops that widen, narrow, hash and copy columns are worth vectorising.
 set_source_files_properties(
-  convert/data_writer.cpp convert/spill.cpp convert/census.cpp load/batch_assembly.cpp
-  load/sample_reader.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  convert/census.cpp convert/data_set_writer.cpp load/batch_assembly.cpp load/sample_reader.cpp
+  packed/packed_file.cpp packed/packer.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 option(SPARSEDIST_PARQUET "Read Parquet files, through Apache Arrow" OFF)
 if(SPARSEDIST_PARQUET)
   find_package(Parquet REQUIRED)
+  sparsedist_require_version(Parquet "${Parquet_VERSION}" 19)
   # Apart, so that no other file sees the headers that lie beside Arrow's.
   add_library(sparsedist_parquet OBJECT read/parquet_cells.cpp read/parquet_source.cpp)
   target_link_libraries(sparsedist_parquet PRIVATE sparsedist_options Parquet::parquet_shared)

@@ -5,8 +5,12 @@
 
 #include "io/data/convert/cache.hpp"
 #include "io/data/convert/conversion.hpp"
+#include "io/data/convert/data_set_writer.hpp"
+#include "io/data/data_file.hpp"
 #include "io/data/load/sample_set.hpp"
+#include "io/data/read/cells.hpp"
 #include "io/data/scramble.hpp"
+#include "io/data/scratch_folder.hpp"
 #include "io/data/statistics.hpp"
 #include "io/data/text.hpp"
 #include "io/files/whole_file.hpp"
@@ -27,8 +31,10 @@ void review_inputs(std::span<const Prepared> files, const Recipe& recipe, Data& 
   std::int64_t bad_rows = 0;
   std::vector<std::string> examples;
   std::set<std::string> notes_given;
+  LabelCounts unlisted;
   for (const auto& [input, path, origin, report] : files) {
     bad_rows += report.bad_rows;
+    unlisted.add(report.unlisted_labels);
     examples.insert(examples.end(), report.examples.begin(), report.examples.end());
     if (report.samples == 0) data.warnings.push_back(input + ": it holds no samples");
     if (report.bad_rows > 0) {
@@ -42,6 +48,7 @@ void review_inputs(std::span<const Prepared> files, const Recipe& recipe, Data& 
     }
   }
   check_bad_rows(bad_rows, examples, recipe);
+  check_unlisted_labels(recipe.spec.label, unlisted, list_inputs(files));
 }
 
 void note_cache(std::span<const Prepared> files, const std::filesystem::path& folder, Data& data) {
@@ -80,7 +87,7 @@ std::shared_ptr<const DataFiles> open_files(Crew& crew, std::span<const Prepared
                                             const Recipe& recipe) {
   const auto files = std::make_shared<DataFiles>(recipe);
   for (const Prepared& file : prepared) {
-    files->add(file.path, recipe);
+    files->add(file.path);
     crew.report_progress();
   }
   return files;
@@ -103,6 +110,44 @@ std::vector<InputSpec> training_entries(const DataSpec& spec) {
   return spec.train;
 }
 
+/// Leaves out of training the files whose samples would also be evaluated: those among `eval`, and
+/// under a holdout, repeats.
+std::vector<Prepared> without_leaks(std::span<const Prepared> train, std::span<const Prepared> eval,
+                                    bool has_holdout, Data& data) {
+  std::map<std::uint64_t, std::string> evaluated;
+  for (const Prepared& file : eval) evaluated.emplace(file.report.content_hash, file.input);
+  std::vector<Prepared> kept;
+  for (const Prepared& file : train) {
+    const auto same = evaluated.find(file.report.content_hash);
+    if (same != evaluated.end() && file.report.samples > 0) {
+      data.warnings.push_back(fmt::format("{}: it is left out of training, since {} {}", file.input,
+                                          has_holdout ? "it repeats" : "data.eval has it as",
+                                          same->second));
+      continue;
+    }
+    kept.push_back(file);
+    if (has_holdout) evaluated.emplace(file.report.content_hash, file.input);
+  }
+  if (kept.empty() && !train.empty()) {
+    throw InputError("{}: data.eval holds the very samples of data.train; use data.holdout instead",
+                     list_inputs(train));
+  }
+  return kept;
+}
+
+/// Settles how ids are read, unless a model has.
+DataSpec with_ids_settled(Crew& crew, DataSpec spec, const std::vector<InputSpec>& entries) {
+  if (!has_ready_ids(spec.format) || (spec.follows_model && spec.format == DataFormat::hdf5))
+    return spec;
+  const auto [kinds, normalizes] = crew.from_leader([&] {
+    read_ids_as_in(entries, spec);
+    return std::pair(id_kinds(spec), spec.normalize);
+  });
+  for (std::size_t f = 0; f < kinds.size(); ++f) spec.features[f].ids = kinds[f];
+  spec.normalize = normalizes;
+  return spec;
+}
+
 void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, Data& data) {
   const DataSpec& spec = recipe.spec;
   const bool is_training = options.use == DataUse::training;
@@ -120,8 +165,8 @@ void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, 
   const std::size_t train_count = inputs.size();
   inputs.insert(inputs.end(), eval_inputs.begin(), eval_inputs.end());
   const std::vector<Prepared> prepared = prepare_inputs(crew, inputs, recipe, cache);
-  const auto train = std::span(prepared).first(train_count);
   const auto eval = std::span(prepared).subspan(train_count);
+  const auto train = without_leaks(std::span(prepared).first(train_count), eval, has_holdout, data);
   review_inputs(prepared, recipe, data);
   if (is_training) note_cache(prepared, cache, data);
   if (recipe.labelled) {
@@ -151,6 +196,9 @@ void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, 
   }
 
   data.fingerprint = fingerprint_of(train);
+  data.eval_fingerprint = fingerprint_of(eval);
+  data.id_kinds = id_kinds(spec);
+  data.normalizes = spec.normalize;
   data.mean_bag_sizes = (is_training ? train_files : eval_files)->mean_bag_sizes();
   data.mean_bag_sizes.resize(spec.features.size());
   data.schema = declared_schema(spec);
@@ -165,37 +213,51 @@ void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, 
 
 Data open_data(World& world, const DataSpec& spec, const DataOptions& options) {
   world.enter_phase("convert_data");
-  const Recipe recipe(spec, options.use != DataUse::prediction, options.copy);
   const Placement& placement = world.placement();
   Data data{.shuffle = spec.shuffle,
             .rank = world.rank(),
             .ranks = world.size(),
             .loader = {loader_threads(placement.threads), placement.cores}};
-  Crew::run(world, [&](Crew& crew) { open_on_crew(crew, recipe, options, data); });
+  Crew::run(world, [&](Crew& crew) {
+    const bool reads_train = options.use == DataUse::training || spec.eval.empty();
+    const Recipe recipe(with_ids_settled(crew, spec, reads_train ? spec.train : spec.eval),
+                        options.use != DataUse::prediction, options.copy);
+    open_on_crew(crew, recipe, options, data);
+  });
   return data;
 }
 
 Data convert_data(World& world, const DataSpec& spec, const std::filesystem::path& output) {
   world.enter_phase("convert_data");
-  const Recipe recipe(spec, true);
+  const ScratchFolder scratch(world, output);
+  const std::filesystem::path packed = scratch.path() / "all.pack";
+  std::optional<Recipe> recipe;
   Data data;
   Crew::run(world, [&](Crew& crew) {
+    recipe.emplace(with_ids_settled(crew, spec, spec.train), true);
     const std::vector<Input> inputs = crew.from_leader([&] {
-      std::vector<Input> found = find_inputs(recipe.spec, training_entries(spec));
+      std::vector<Input> found = find_inputs(recipe->spec, training_entries(spec));
+      std::set<std::string> stamps;
       for (const Input& input : found) {
         if (std::error_code ignored; std::filesystem::equivalent(input.path, output, ignored)) {
           throw InputError("{}: the output would replace an input", output.string());
         }
+        if (!stamps.insert(input.stamp).second && spec.holdout > 0) {
+          throw InputError("{}: data.train has it twice, so the holdout would be trained on",
+                           input.path);
+        }
       }
-      create_folder(output.parent_path());
       return found;
     });
-    const Prepared whole{inputs.size() == 1 ? inputs[0].path : "data.train", output,
-                         Prepared::Origin::in_place, convert_inputs(crew, inputs, recipe, output)};
-    review_inputs({&whole, 1}, recipe, data);
+    const Prepared whole{inputs.size() == 1 ? inputs[0].path : "data.train", packed,
+                         Prepared::Origin::converted,
+                         convert_inputs(crew, inputs, *recipe, packed)};
+    review_inputs({&whole, 1}, *recipe, data);
     warn_of_one_class({&whole, 1}, data);
     data.train_samples = whole.report.samples;
   });
+  refresh_folders_above(packed);
+  write_data_set(world, packed, *recipe, output);
   return data;
 }
 

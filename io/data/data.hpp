@@ -47,6 +47,11 @@ struct Data {
   std::int64_t eval_samples = 0;
   /// Of the training samples' content. It survives moving or touching the files, and any ranks.
   std::string fingerprint;
+  std::string eval_fingerprint;  ///< likewise, of the evaluation files
+  /// How each feature's ids were read, and whether their text was normalised. A data set may have
+  /// had a say: see DataSpec::follows_model.
+  std::vector<IdKind> id_kinds;
+  bool normalizes = true;
   std::vector<std::string> notes;     ///< for rank 0 to print: unused columns, the cache
   std::vector<std::string> warnings;  ///< likewise: empty files, skipped rows, one class only
 

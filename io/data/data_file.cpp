@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/data/limits.hpp"
+#include "io/data/read/input.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
@@ -52,7 +53,6 @@ void expect_array(const h5::Dataset& dataset, bool of_integers, std::size_t most
 
 std::string stored_bag_name(const Recipe& recipe, std::size_t column) {
   const auto& features = recipe.spec.features;
-  if (column >= features.size()) return fmt::format("copy@{}", column - features.size());
   // Two tables may read one column in two ways.
   const FeatureSpec& feature = features[column];
   const bool is_first = std::none_of(features.begin(), features.begin() + column,
@@ -62,14 +62,8 @@ std::string stored_bag_name(const Recipe& recipe, std::size_t column) {
 
 DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
     : file(h5::File::open(path)) {
-  // `format` lies in HDF5's heap, which has no checksum and whose damage can crash the library.
-  // A file that we converted is known without it.
-  if (file.has("/conversion/label_rule")) {
-    file.expect_version(data_format);
-    label_rule = file.dataset("/conversion/label_rule").read_string();
-  } else {
-    file.expect_format(data_format);
-  }
+  file.expect_format(data_format);
+  if (file.has("/conversion")) label_rule = file.dataset("/conversion/label_rule").read_string();
   if (recipe.labelled) labels = open_numbers("/label");
   if (recipe.weighted()) weights = open_numbers("/weight");
 
@@ -82,9 +76,6 @@ DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
     const std::string own_name = feature.column + "@" + feature.table;
     bags.push_back(
         open_bags(id_index.part_for(id_index.has(own_name) ? own_name : feature.column)));
-  }
-  while (bags.size() < recipe.bag_columns()) {
-    bags.push_back(open_bags(id_index.part_for(stored_bag_name(recipe, bags.size()))));
   }
   samples = std::max<std::int64_t>(samples, 0);
 }
@@ -99,6 +90,13 @@ h5::Dataset DataFile::open_numbers(const std::string& path) {
 
 DataFile::BagColumn DataFile::open_bags(const std::string& part) {
   BagColumn column{file.dataset("/ids/" + part), std::nullopt, 0};
+  const auto says = [&](const char* name) {
+    return column.ids.has_attribute(name) && column.ids.attribute<int>(name) != 0;
+  };
+  if (says("hexadecimal")) column.made_by = IdKind::hex;
+  if (says("hashed")) column.made_by = IdKind::hash;
+  column.may_be_hashed = !column.ids.has_attribute("hashed") && file.has("/conversion") &&
+                         column.ids.type() == h5::Type::uint64;
   if (file.has("/offsets/" + part)) {
     column.offsets = file.dataset("/offsets/" + part);
     expect_array(column.ids, true, 1);
@@ -149,22 +147,27 @@ std::vector<std::string> DataFile::unused() const {
   return paths;
 }
 
-std::optional<StoredColumns> StoredColumns::of(const DataFile& file) {
-  bool is_plain = true;
-  const auto locate = [&](const h5::Dataset& dataset) {
-    const StoredArray array{dataset.elements() > 0 ? dataset.file_offset() : 0, dataset.type()};
-    is_plain = is_plain && array.start >= 0;
-    return array;
-  };
-  StoredColumns stored{file.samples};
-  if (file.labels) stored.labels = locate(*file.labels);
-  if (file.weights) stored.weights = locate(*file.weights);
-  for (const h5::Dataset& column : file.dense) stored.dense.push_back(locate(column));
-  for (const auto& column : file.bags) {
-    stored.bags.push_back({locate(column.ids), std::nullopt, column.width, column.ids.elements()});
-    if (column.offsets) stored.bags.back().offsets = locate(*column.offsets);
+void read_ids_as_in(const std::vector<InputSpec>& entries, DataSpec& spec) {
+  if (spec.format == DataFormat::synthetic) {
+    for (FeatureSpec& feature : spec.features) {
+      if (feature.ids == IdKind::hash) feature.ids = IdKind::modulo;
+    }
+    return;
   }
-  return is_plain ? std::optional(std::move(stored)) : std::nullopt;
+  const DataFile data(find_inputs(spec, entries).at(0).path, Recipe(spec, false));
+  for (std::size_t f = 0; f < spec.features.size(); ++f) {
+    const DataFile::BagColumn& column = data.bags[f];
+    IdKind& kind = spec.features[f].ids;
+    if (column.made_by == IdKind::hash && kind != IdKind::index) {
+      kind = IdKind::hash;
+    } else if (kind == IdKind::hash && !column.may_be_hashed) {
+      kind = column.made_by.value_or(IdKind::modulo);
+    }
+  }
+  if (!data.file.has("/conversion")) return;
+  const h5::Object conversion = data.file.object("/conversion");
+  spec.normalize =
+      conversion.has_attribute("normalized") && conversion.attribute<int>("normalized");
 }
 
 }  // namespace sparsedist

@@ -12,16 +12,21 @@
 
 namespace sparsedist {
 
-/// The name under /ids and /offsets of a Recipe's bag column.
+/// The name under /ids and /offsets of a Recipe's feature.
 std::string stored_bag_name(const Recipe& recipe, std::size_t column);
 
 /// The datasets that hold what a Recipe asks for. Their types and shapes are checked; their
 /// values are not.
 struct DataFile {
   struct BagColumn {
+    /// Whether its ids are hashes already.
+    bool is_hashed() const { return made_by == IdKind::hash || may_be_hashed; }
+
     h5::Dataset ids;
     std::optional<h5::Dataset> offsets;
-    std::int64_t width;  ///< of every bag, where there are no offsets
+    std::int64_t width;             ///< of every bag, where there are no offsets
+    std::optional<IdKind> made_by;  ///< hash or hex, if the file says that text was read so
+    bool may_be_hashed = false;     ///< it was converted without saying how, and has 64-bit ids
   };
 
   DataFile(const std::filesystem::path& path, const Recipe& recipe);
@@ -44,31 +49,9 @@ struct DataFile {
   std::string first_column_;
 };
 
-/// Where a dataset's values lie in its file. With these, samples are read and written by position,
-/// without the library's lock and allocations.
-struct StoredArray {
-  std::int64_t position(std::int64_t index) const { return start + index * h5::size_of(type); }
-
-  std::int64_t start = 0;
-  h5::Type type = h5::Type::uint8;
-};
-
-struct StoredBags {
-  StoredArray ids;
-  std::optional<StoredArray> offsets;
-  std::int64_t width = 0;
-  std::int64_t id_count = 0;
-};
-
-struct StoredColumns {
-  /// Nothing if a dataset is chunked, compressed or of a foreign type.
-  static std::optional<StoredColumns> of(const DataFile& file);
-
-  std::int64_t samples = 0;
-  std::optional<StoredArray> labels;
-  std::optional<StoredArray> weights;
-  std::vector<StoredArray> dense;
-  std::vector<StoredBags> bags;
-};
+/// Makes a new model read ids as the first data set's were read, so that the same ids in text reach
+/// the same rows: integers are only folded, unless the file says that they were hashed or
+/// hexadecimal.
+void read_ids_as_in(const std::vector<InputSpec>& entries, DataSpec& spec);
 
 }  // namespace sparsedist

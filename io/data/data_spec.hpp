@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,7 +19,7 @@ constexpr auto names(DataFormat) {
   return std::array{"csv", "criteo", "synthetic", "hdf5", "npy", "parquet"};
 }
 
-/// These come with their ids as integers, which a table only folds, whatever its IdKind.
+/// These come with their ids as integers, and so have a say in how a new model reads ids.
 constexpr bool has_ready_ids(DataFormat format) {
   return format == DataFormat::hdf5 || format == DataFormat::synthetic;
 }
@@ -30,11 +31,20 @@ constexpr auto names(HoldoutBy) { return std::array{"hash", "tail"}; }
 enum class IdKind { hash, index, modulo, hex };
 constexpr auto names(IdKind) { return std::array{"hash", "index", "modulo", "hex"}; }
 
+enum class Quoting { csv, none };
+constexpr auto names(Quoting) { return std::array{"csv", "none"}; }
+
+enum class Decimal { point, comma };
+constexpr auto names(Decimal) { return std::array{"point", "comma"}; }
+
+/// In `data.missing`, every other column; in `data.label.negative`, every other value.
+inline constexpr const char* all_others = "*";
+
 /// An entry of `data.train` or `data.eval`. What it leaves unset comes from the DataSpec.
 struct InputSpec {
   std::string path;  ///< or a glob; absolute, or relative to the current folder
   std::optional<std::int64_t> skip_rows;
-  std::optional<char> delimiter;
+  std::optional<std::string> delimiter;
   std::optional<std::vector<std::string>> columns;
 };
 
@@ -42,6 +52,7 @@ struct LabelSpec {
   std::string column;
   std::optional<double> at_least;
   std::vector<std::string> positive;
+  std::vector<std::string> negative;  ///< if empty, the labels may hold one other value
 };
 
 struct FeatureSpec {
@@ -66,11 +77,17 @@ struct DataSpec {
   double holdout = 0;
   HoldoutBy holdout_by = HoldoutBy::hash;
   std::filesystem::path cache;  ///< empty for the command's default
-  std::optional<char> delimiter;
+  std::optional<std::string> delimiter;
+  std::optional<Quoting> quoting;  ///< unless it is given, a quote that swallows rows is refused
+  std::optional<Decimal> decimal;
+  std::string encoding;  ///< as iconv names it; empty for UTF-8
   /// For files with no header. Left empty, `criteo` files have label, I1...I13, C1...C26.
   std::vector<std::string> columns;
   std::int64_t skip_rows = 0;
-  std::vector<std::string> missing = {"", "NA", "NaN", "null"};
+  std::map<std::string, std::vector<std::string>> missing;  ///< by column
+  bool normalize = true;  ///< whether the spellings of one hashed id are made the same
+  /// Whether a model has settled how ids are read. Otherwise a data set's own way counts.
+  bool follows_model = false;
   std::int64_t max_bad_rows = 0;
   LabelSpec label;     ///< `synthetic` needs none; for `hdf5` an empty column means "label"
   std::string weight;  ///< a column, or empty
@@ -79,6 +96,13 @@ struct DataSpec {
   bool shuffle = true;
   SyntheticSpec synthetic;
 };
+
+inline std::vector<IdKind> id_kinds(const DataSpec& spec) {
+  std::vector<IdKind> kinds;
+  kinds.reserve(spec.features.size());
+  for (const FeatureSpec& feature : spec.features) kinds.push_back(feature.ids);
+  return kinds;
+}
 
 /// The columns as a job declares them, before any statistics are fitted.
 inline Schema declared_schema(const DataSpec& spec) {

@@ -1,6 +1,6 @@
 #include "io/data/recipe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace sparsedist {
 

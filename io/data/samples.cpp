@@ -1,6 +1,29 @@
 #include "io/data/samples.hpp"
 
+#include <fmt/format.h>
+
+#include "io/data/text.hpp"
+
 namespace sparsedist {
+
+void LabelCounts::add(const std::string& value, std::int64_t count) {
+  constexpr std::size_t most_values = 20;
+  counts[counts.size() < most_values || counts.contains(value) ? value : "..."] += count;
+}
+
+void LabelCounts::add(const LabelCounts& other) {
+  for (const auto& [value, count] : other.counts) add(value, count);
+}
+
+std::string LabelCounts::listed() const {
+  std::vector<std::pair<std::string, std::int64_t>> values(counts.begin(), counts.end());
+  std::ranges::stable_sort(values, std::greater(), [](const auto& one) { return one.second; });
+  std::string list;
+  for (const auto& [value, count] : values) {
+    list += fmt::format("{}{} ({})", list.empty() ? "" : ", ", in_quotes(value), count);
+  }
+  return list;
+}
 
 void Samples::truncate(std::int64_t count) {
   labels.resize(count);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "io/data/array.hpp"
@@ -17,6 +19,17 @@ struct IdColumn {
   Array<std::uint64_t> ids;
 };
 
+/// How often each value of a label occurs. Past a few values, the rest count as one.
+struct LabelCounts {
+  void add(const std::string& value, std::int64_t count = 1);
+  void add(const LabelCounts& other);
+  /// As in "'no' (12), 'y' (3)", the commonest first.
+  std::string listed() const;
+  auto members() { return std::tie(counts); }
+
+  std::map<std::string, std::int64_t> counts;
+};
+
 /// A run of samples being converted, column by column.
 struct Samples {
   Samples(std::size_t dense_columns, std::size_t feature_count)
@@ -30,6 +43,7 @@ struct Samples {
   Array<float> weights;
   std::vector<Array<double>> dense;
   std::vector<IdColumn> features;
+  LabelCounts unlisted_labels;  ///< those that data.label names on neither side
 };
 
 }  // namespace sparsedist

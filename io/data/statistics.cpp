@@ -25,20 +25,23 @@ struct Moments {
   double squares = 0;  ///< of the distances from the mean
 };
 
-Moments moments_of(Crew& crew, const SampleSet& set, std::size_t column, std::int64_t begin,
-                   std::int64_t end) {
-  constexpr std::int64_t rows_at_once = 1 << 16;
+/// Of each of these columns.
+std::vector<Moments> moments_of(Crew& crew, const SampleSet& set, std::span<const int> columns,
+                                std::int64_t begin, std::int64_t end) {
+  constexpr std::int64_t rows_at_once = 4096;
   SampleReader reader(set.files());
   Array<std::int64_t> rows;
   Array<double> values;
-  Moments moments;
+  std::vector<Moments> moments(columns.size());
   for (std::int64_t first = begin; first < end; first += rows_at_once) {
     rows.resize(0);
     set.add_rows(first, std::min(rows_at_once, end - first), rows);
     reader.choose(rows);
-    reader.read_dense(column, values);
-    for (const double value : values) {
-      if (!std::isnan(value)) moments.add({1, value, 0});
+    for (std::size_t c = 0; c < columns.size(); ++c) {
+      reader.read_dense(columns[c], values);
+      for (const double value : values) {
+        if (!std::isnan(value)) moments[c].add({1, value, 0});
+      }
     }
     crew.report_progress();
   }
@@ -48,21 +51,27 @@ Moments moments_of(Crew& crew, const SampleSet& set, std::size_t column, std::in
 }  // namespace
 
 void fit_standard_columns(Crew& crew, const SampleSet& set, std::vector<DenseColumn>& columns) {
+  std::vector<int> fitted;
+  for (int d = 0; d < std::ssize(columns); ++d) {
+    if (columns[d].transform == DenseTransform::standard) fitted.push_back(d);
+  }
+  if (fitted.empty()) return;
   // The slices, and the order in which they are merged, do not depend on the ranks.
   const std::int64_t slices = std::min<std::int64_t>(1024, 1 + set.size() / 4096);
-  for (std::size_t d = 0; d < columns.size(); ++d) {
-    DenseColumn& column = columns[d];
-    if (column.transform != DenseTransform::standard) continue;
-    std::vector<Moments> own;
-    for (std::int64_t slice = crew.rank(); slice < slices; slice += crew.size()) {
-      own.push_back(
-          moments_of(crew, set, d, set.size() * slice / slices, set.size() * (slice + 1) / slices));
+  std::vector<Moments> totals(fitted.size());
+  for (std::int64_t first = 0; first < slices; first += crew.size()) {
+    const auto edge = [&](std::int64_t slice) {
+      return set.size() * std::min(slice, slices) / slices;
+    };
+    const std::int64_t own = first + crew.rank();
+    for (const auto& slice :
+         crew.exchange(moments_of(crew, set, fitted, edge(own), edge(own + 1)))) {
+      for (std::size_t c = 0; c < fitted.size(); ++c) totals[c].add(slice[c]);
     }
-    const auto all = crew.exchange(own);
-    Moments whole;
-    for (std::int64_t slice = 0; slice < slices; ++slice) {
-      whole.add(all[slice % crew.size()][slice / crew.size()]);
-    }
+  }
+  for (std::size_t c = 0; c < fitted.size(); ++c) {
+    DenseColumn& column = columns[fitted[c]];
+    const Moments& whole = totals[c];
     if (!std::isfinite(whole.squares)) {
       throw InputError("column {}: its values are too large for `standard`; use `log`",
                        in_quotes(column.name));

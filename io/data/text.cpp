@@ -1,41 +1,50 @@
 #include "io/data/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <bit>
-#include <clocale>
+#include <cctype>
 #include <cstring>
-#include <cwctype>
+#include <memory>
 
 namespace sparsedist {
 namespace {
 
-struct CodePoint {
-  char32_t value = 0;
-  std::size_t bytes = 0;  ///< 0 if the text is not UTF-8 here
-};
-
-CodePoint first_code_point(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t bytes = std::countl_one(lead);
-  if (bytes == 0) return {lead, 1};
-  if (bytes == 1 || bytes > 4 || bytes > text.size()) return {};
-  char32_t value = lead & (0x7f >> bytes);
-  for (std::size_t i = 1; i < bytes; ++i) {
-    if ((text[i] & 0xc0) != 0x80) return {};
-    value = value << 6 | (text[i] & 0x3f);
-  }
-  return {value, bytes};
+const utf8proc_uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
-void append_code_point(std::string& text, char32_t value) {
-  const int tail = (value > 0x7f) + (value > 0x7ff) + (value > 0xffff);
-  text += static_cast<char>((tail > 0 ? 0xff80 >> tail : 0) | value >> 6 * tail);
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (value >> 6 * i & 0x3f));
+/// Text that is not UTF-8 stays as it is.
+std::string mapped(std::string_view text, int options) {
+  utf8proc_uint8_t* result = nullptr;
+  const auto length = utf8proc_map(bytes_of(text), std::ssize(text), &result,
+                                   static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE));
+  const std::unique_ptr<void, void (*)(void*)> owner(result, std::free);
+  return length < 0 ? std::string(text) : std::string(result, result + length);
 }
 
 }  // namespace
+
+Character first_character(std::string_view text) {
+  Character first;
+  first.bytes = std::max<std::int64_t>(
+      0, utf8proc_iterate(bytes_of(text), std::ssize(text), &first.code_point));
+  return first;
+}
+
+bool Character::is_currency() const {
+  return utf8proc_category(code_point) == UTF8PROC_CATEGORY_SC;
+}
+
+std::string replaced(std::string_view text, std::string_view part, std::string_view by) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(part)) != text.npos;
+       text.remove_prefix(at + part.size()))
+    result.append(text.substr(0, at)).append(by);
+  return result.append(text);
+}
 
 std::string_view trim_slowly(std::string_view text) {
   for (std::size_t before = 0; before != text.size();) {
@@ -50,7 +59,7 @@ std::string_view trim_slowly(std::string_view text) {
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
-    const std::size_t bytes = first_code_point(text).bytes;
+    const std::size_t bytes = first_character(text).bytes;
     if (bytes == 0) return false;
     text.remove_prefix(bytes);
   }
@@ -58,22 +67,26 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string lower_case(std::string_view text) {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  std::string lower;
-  while (!text.empty()) {
-    const auto [value, bytes] = first_code_point(text);
-    if (bytes == 0) return lower += text;
-    append_code_point(lower, unicode ? towlower_l(value, unicode) : std::towlower(value));
-    text.remove_prefix(bytes);
-  }
-  return lower;
+  return mapped(text, UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE);
+}
+
+std::string normalized(std::string_view text) {
+  return replaced(replaced(mapped(text, UTF8PROC_COMPOSE), "\u00a0", " "), "\u202f", " ");
+}
+
+std::string name_key(std::string_view name) {
+  std::string key =
+      mapped(name, UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_IGNORE);
+  std::erase_if(
+      key, [](unsigned char c) { return std::isspace(c) || c == '_' || c == '-' || c == '.'; });
+  return key.empty() ? std::string(name) : key;
 }
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t longest = 60;
   std::string shown = "'";
   while (!text.empty() && shown.size() < longest) {
-    const auto [value, bytes] = first_code_point(text);
+    const auto [value, bytes] = first_character(text);
     if (bytes == 0 || value < ' ' || (value >= 0x7f && value < 0xa0)) {
       shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
       text.remove_prefix(1);
@@ -98,10 +111,12 @@ std::vector<int> match_name(std::span<const std::string> names, std::string_view
   for (int i = 0; i < std::ssize(names); ++i) {
     if (names[i] == wanted) found.push_back(i);
   }
-  if (!found.empty()) return found;
-  const std::string lower = lower_case(trim(wanted));
-  for (int i = 0; i < std::ssize(names); ++i) {
-    if (lower_case(names[i]) == lower) found.push_back(i);
+  for (const auto key_of : {lower_case, name_key}) {
+    if (!found.empty()) break;
+    const std::string key = key_of(trim(wanted));
+    for (int i = 0; i < std::ssize(names); ++i) {
+      if (key_of(names[i]) == key) found.push_back(i);
+    }
   }
   return found;
 }

@@ -1,7 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
+#include <optional>
 
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/library.hpp"
@@ -9,38 +11,31 @@
 namespace sparsedist::h5 {
 namespace {
 
-/// MPI-IO counts in 32 bits, so a larger slab goes in several calls.
-constexpr std::int64_t max_transfer_bytes = std::int64_t{1} << 30;
+struct Spaces {
+  Handle memory, file;
+};
 
-/// Calls `transfer(memory space, file space, offset in bytes)` for each piece of the slab.
-template <class Transfer>
-void for_each_piece(hid_t dataset, const Shape& shape, const Origin& origin, const Slab& slab,
-                    Type type, Transfer&& transfer) {
-  if (shape.empty()) return transfer(H5S_ALL, H5S_ALL, 0);
-
-  std::array<hsize_t, H5S_MAX_RANK> start{}, count{};
-  std::copy(shape.begin(), shape.end(), count.begin());
-  if (shape.size() > 1 && slab.columns >= 0) {
-    start[1] = slab.first_column;
-    count[1] = slab.columns;
-  }
-  std::int64_t row_bytes = size_of(type);
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) row_bytes *= count[axis];
-  if (slab.rows == 0 || row_bytes == 0) return;
+/// Nothing if the slab is empty.
+std::optional<Spaces> select(hid_t dataset, const Shape& shape, const Origin& origin,
+                             const Slab& slab) {
+  if (shape.empty()) return Spaces{Handle(H5Screate(H5S_SCALAR)), Handle(H5Dget_space(dataset))};
+  if (slab.rows == 0 || slab.columns == 0 || row_length(shape) == 0) return std::nullopt;
   if (slab.first_row < 0 || slab.first_row + slab.rows > shape[0]) {
     refuse(origin, fmt::format("{} has {} rows, but rows {} to {} are needed", origin.path,
                                shape[0], slab.first_row, slab.first_row + slab.rows - 1));
   }
-
-  const Handle file_space(H5Dget_space(dataset));
-  const std::int64_t piece_rows = std::max<std::int64_t>(1, max_transfer_bytes / row_bytes);
-  for (std::int64_t done = 0; done < slab.rows; done += piece_rows) {
-    start[0] = slab.first_row + done;
-    count[0] = std::min(piece_rows, slab.rows - done);
-    H5Sselect_hyperslab(file_space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
-    const Handle memory_space(H5Screate_simple(std::ssize(shape), count.data(), nullptr));
-    transfer(memory_space, file_space, done * row_bytes);
+  std::array<hsize_t, H5S_MAX_RANK> start{}, count{};
+  std::ranges::copy(shape, count.begin());
+  start[0] = slab.first_row;
+  count[0] = slab.rows;
+  if (shape.size() > 1 && slab.columns >= 0) {
+    start[1] = slab.first_column;
+    count[1] = slab.columns;
   }
+  Spaces spaces{Handle(H5Screate_simple(std::ssize(shape), count.data(), nullptr)),
+                Handle(H5Dget_space(dataset))};
+  H5Sselect_hyperslab(spaces.file, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
+  return spaces;
 }
 
 }  // namespace
@@ -54,6 +49,10 @@ Dataset::Dataset(Handle handle, Origin origin) : Object(std::move(handle), std::
   shape_.assign(extents.begin(), extents.begin() + axes);
   if (H5Sget_simple_extent_type(space) == H5S_NULL) shape_ = {0};
   type_ = classify(Handle(H5Dget_type(handle_)));
+  if (!origin_.is_input || shape_.empty() || (plain_offset_ = file_offset()) < 0) return;
+  void* descriptor = nullptr;
+  H5Fget_vfd_handle(Handle(H5Iget_file_id(handle_)), H5P_DEFAULT, &descriptor);
+  descriptor_ = *static_cast<int*>(descriptor);
 }
 
 std::int64_t Dataset::elements() const {
@@ -71,7 +70,8 @@ std::int64_t Dataset::file_offset() const {
   if (!is_number(type_) || H5Tequal(Handle(H5Dget_type(handle_)), memory_type(type_)) <= 0) {
     return -1;
   }
-  if (H5Dget_storage_size(handle_) == 0) return -1;
+  if (elements() == 0 || H5Dget_storage_size(handle_) / size_of(type_) != hsize_t(elements()))
+    return -1;
   // A link may have led to another file.
   std::array<char, PATH_MAX> holder{};
   H5Fget_name(handle_, holder.data(), holder.size());
@@ -81,23 +81,41 @@ std::int64_t Dataset::file_offset() const {
   return offset == HADDR_UNDEF ? -1 : static_cast<std::int64_t>(offset);
 }
 
+/// Anything unusual, an error included, is left to the library.
+bool Dataset::try_plain_read(const Slab& slab, void* values) const {
+  if (plain_offset_ < 0 || slab.first_row < 0 || slab.first_row + slab.rows > shape_[0])
+    return false;
+  const std::int64_t length = row_length(shape_), size = size_of(type_);
+  const std::int64_t columns = slab.columns < 0 ? length : slab.columns;
+  if (slab.first_column + columns > length || (columns < length && slab.rows > 1)) return false;
+  const std::int64_t bytes = slab.rows * columns * size;
+  const std::int64_t first = slab.first_row * length + slab.first_column;
+  return pread(descriptor_, values, bytes, plain_offset_ + first * size) == bytes;
+}
+
 void Dataset::read(const Slab& slab, Type type, void* values) const {
   if (!is_number(type_)) refuse(origin_, fmt::format("{} does not hold numbers", origin_.path));
+  if (type == type_ && try_plain_read(slab, values)) return;
   const auto lock = lock_library();
-  const Handle wanted = memory_type(type);
-  for_each_piece(handle_, shape_, origin_, slab, type, [&](hid_t memory, hid_t file, auto offset) {
-    check(H5Dread(handle_, wanted, memory, file, H5P_DEFAULT, static_cast<char*>(values) + offset),
+  if (const auto spaces = select(handle_, shape_, origin_, slab)) {
+    check(H5Dread(handle_, memory_type(type), spaces->memory, spaces->file, H5P_DEFAULT, values),
           origin_, "read");
-  });
+  }
 }
 
 void Dataset::write(const Slab& slab, Type type, const void* values) const {
   const auto lock = lock_library();
-  const Handle given = memory_type(type);
-  for_each_piece(handle_, shape_, origin_, slab, type, [&](hid_t memory, hid_t file, auto offset) {
-    const char* piece = static_cast<const char*>(values) + offset;
-    check(H5Dwrite(handle_, given, memory, file, H5P_DEFAULT, piece), origin_, "write");
-  });
+  if (const auto spaces = select(handle_, shape_, origin_, slab)) {
+    check(H5Dwrite(handle_, memory_type(type), spaces->memory, spaces->file, H5P_DEFAULT, values),
+          origin_, "write");
+  }
+}
+
+void Dataset::write_strings(const Slab& slab, std::span<const std::string> texts) const {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  write(slab, Type::string, pointers.data());
 }
 
 std::vector<std::string> Dataset::read_strings() const {

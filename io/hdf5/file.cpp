@@ -1,6 +1,6 @@
 #include "io/hdf5/file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -51,26 +51,10 @@ File File::update(const std::filesystem::path& path) {
   return {std::move(file), std::move(origin)};
 }
 
-File File::update_parallel(const std::filesystem::path& path) {
-  const auto lock = lock_library();
-  Origin origin{path, "/"};
-  const Handle access = file_access();
-  // HDF5 duplicates the communicator, so its messages cannot meet ours.
-  check(H5Pset_fapl_mpio(access, MPI_COMM_WORLD, MPI_INFO_NULL), origin, "open");
-  Handle file(check(H5Fopen(path.c_str(), H5F_ACC_RDWR, access), origin, "open"));
-  return {std::move(file), std::move(origin), true};
-}
-
-File::~File() {
-  if (is_parallel_) handle_.release();
-}
-
 void File::close() {
   const auto lock = lock_library();
   // A dataset that is still open would put off the real close, and with it any error.
-  if (!origin_.is_input && !is_parallel_) {
-    check(H5Fflush(handle_, H5F_SCOPE_LOCAL), origin_, "write");
-  }
+  if (!origin_.is_input) check(H5Fflush(handle_, H5F_SCOPE_LOCAL), origin_, "write");
   check(H5Fclose(handle_.release()), origin_, "write");
 }
 
@@ -79,11 +63,20 @@ void File::set_format(const FileFormat& format) const {
   set_attribute("format_version", format.version);
 }
 
+std::string File::format_name() const {
+  // The attribute lies in HDF5's heap, which has no checksum and whose damage can crash the
+  // library. The files that must be refused cleanly are known without it.
+  if (is_group("/progress")) return std::string(model_format.name);
+  if (is_group("/conversion")) return std::string(data_format.name);
+  return has_attribute("format") ? string_attribute("format") : "";
+}
+
 void File::expect_format(const FileFormat& format) const {
-  if (!has_attribute("format")) {
+  const std::string found = format_name();
+  if (found.empty()) {
     refuse(origin_, fmt::format("not a {} file: it has no attribute 'format'", format.name));
   }
-  if (const std::string found = string_attribute("format"); found != format.name) {
+  if (found != format.name) {
     refuse(origin_, fmt::format("not a {} file: its format is '{}'", format.name, found));
   }
   expect_version(format);
@@ -182,11 +175,8 @@ Dataset File::create_dataset(const std::string& path, Type type, const Shape& sh
 
 Dataset File::write_text(const std::string& path, std::span<const std::string> texts,
                          const Shape& shape) const {
-  std::vector<const char*> pointers;
-  pointers.reserve(texts.size());
-  for (const std::string& text : texts) pointers.push_back(text.c_str());
   Dataset created = create_dataset(path, Type::string, shape);
-  created.write(created.everything(), Type::string, pointers.data());
+  created.write_strings(created.everything(), texts);
   return created;
 }
 

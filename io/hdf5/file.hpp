@@ -55,8 +55,7 @@ class Object {
   void write_attribute(const std::string& name, Type type, const void* value) const;
 };
 
-/// Numbers are converted between the stored type and the one in memory. In a parallel file, reads
-/// and writes are independent: each rank makes as many as it likes.
+/// Numbers are converted between the stored type and the one in memory.
 class Dataset : public Object {
  public:
   const Shape& shape() const { return shape_; }
@@ -76,6 +75,7 @@ class Dataset : public Object {
   void write(const Slab& slab, const T* values) const {
     write(slab, type_of<T>, values);
   }
+  void write_strings(const Slab& slab, std::span<const std::string> texts) const;
 
   template <Number T>
   std::vector<T> read_all() const {
@@ -91,27 +91,23 @@ class Dataset : public Object {
   Dataset(Handle handle, Origin origin);
   Slab everything() const { return {0, shape_.empty() ? 1 : shape_[0]}; }
 
+  bool try_plain_read(const Slab& slab, void* values) const;
+
   Shape shape_;
   Type type_ = Type::other;
+  // Of an input whose values can be read by position, without the library's lock and set-up:
+  std::int64_t plain_offset_ = -1;
+  int descriptor_ = -1;
 };
 
 /// Paths are absolute, and missing groups on the way are created. Pass users' names through
 /// `escape`. As an Object, a file is its root group.
-///
-/// Parallel HDF5 cannot write strings. So let rank 0 `create` the file with its strings and empty
-/// datasets and close it; then let every rank `update_parallel` it and write its slabs.
 class File : public Object {
  public:
   static File open(const std::filesystem::path& path);
   static File create(const std::filesystem::path& path);
   static File update(const std::filesystem::path& path);
-  /// Collective, as is `close` and every change to the file's structure. These block inside MPI,
-  /// so meet at a World::barrier first.
-  static File update_parallel(const std::filesystem::path& path);
 
-  File(File&&) = default;
-  /// Abandons a parallel file that is still open, since the other ranks may never come.
-  ~File();
   /// Reports a failure to write, which the destructor cannot. Destroy the datasets first.
   void close();
 
@@ -120,6 +116,8 @@ class File : public Object {
   /// Refuses another format, or a newer version.
   void expect_format(const FileFormat& format) const;
   void expect_version(const FileFormat& format) const;
+  /// The attribute `format`, or nothing.
+  std::string format_name() const;
 
   bool has(const std::string& path) const;
   bool is_group(const std::string& path) const;
@@ -152,13 +150,10 @@ class File : public Object {
                               const Shape& shape) const;
 
  private:
-  File(Handle handle, Origin origin, bool is_parallel = false)
-      : Object(std::move(handle), std::move(origin)), is_parallel_(is_parallel) {}
+  File(Handle handle, Origin origin) : Object(std::move(handle), std::move(origin)) {}
   Origin origin_of(const std::string& path) const;
   Dataset write_text(const std::string& path, std::span<const std::string> texts,
                      const Shape& shape) const;
-
-  bool is_parallel_;
 };
 
 /// A user's name as one part of a path: `%` becomes `%25`, `/` `%2F`, and the name `.` `%2E`.

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/hdf5/file.hpp"
 #include "io/hdf5/library.hpp"

@@ -1,6 +1,7 @@
 #include "io/hdf5/shape.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

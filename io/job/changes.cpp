@@ -13,8 +13,13 @@ const std::set<std::string> free_on_resume = {"data.train",
                                               "data.cache",
                                               "data.max_bad_rows",
                                               "data.delimiter",
+                                              "data.quoting",
+                                              "data.decimal",
+                                              "data.encoding",
                                               "data.columns",
                                               "data.skip_rows",
+                                              "data.missing",
+                                              "data.label.negative",
                                               "embedding",
                                               "tables.NAME.sharding",
                                               "optimizer.dense.lr",
@@ -45,6 +50,9 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "data.shuffle",
                                                    "data.cache",
                                                    "data.delimiter",
+                                                   "data.quoting",
+                                                   "data.decimal",
+                                                   "data.encoding",
                                                    "data.columns",
                                                    "data.skip_rows",
                                                    "data.missing",
@@ -107,18 +115,51 @@ struct Comparison {
   }
 };
 
+/// A data set holds no text, so how text would be read is open.
+std::set<std::string> with_ready_ids(std::set<std::string> keys, const Job& stored) {
+  if (has_ready_ids(stored.data.format)) keys.insert({"tables.NAME.ids", "data.normalize"});
+  return keys;
+}
+
 }  // namespace
 
+void follow_reading(Job& job, const Job& stored) {
+  DataSpec& data = job.data;
+  Yaml& keys = *job.as_run.find("data");
+  const Yaml& stored_keys = *stored.as_run.find("data");
+  if (data.missing.empty() && !stored.data.missing.empty() && job.data.format != DataFormat::npy &&
+      !has_ready_ids(data.format)) {
+    data.missing = stored.data.missing;
+    keys.items.push_back(*stored_keys.find("missing"));
+  }
+  const LabelSpec& label = stored.data.label;
+  if (data.label.negative.empty() && !label.negative.empty() &&
+      data.label.positive == label.positive) {
+    data.label.negative = label.negative;
+    keys.find("label")->items.push_back(*stored_keys.find("label")->find("negative"));
+  }
+
+  std::vector<IdKind> kinds = id_kinds(data);
+  for (std::size_t f = 0; f < kinds.size(); ++f) {
+    const auto then =
+        std::ranges::find(stored.data.features, data.features[f].table, &FeatureSpec::table);
+    const bool is_open = has_ready_ids(data.format) ||
+                         (has_ready_ids(stored.data.format) && kinds[f] == IdKind::hash);
+    if (is_open && then != stored.data.features.end()) kinds[f] = then->ids;
+  }
+  set_id_reading(job, kinds, data.normalize && stored.data.normalize);
+  data.follows_model = stored.data.follows_model;
+}
+
 void check_resumable(const Job& job, const Job& stored, const std::string& stored_name) {
-  Comparison{free_on_resume, stored_name, "--resume cannot change it"}.compare(
-      &job.as_run, &stored.as_run, "", "", "");
+  Comparison{with_ready_ids(free_on_resume, stored), stored_name, "--resume cannot change it"}
+      .compare(&job.as_run, &stored.as_run, "", "", "");
 }
 
 void check_same_model(const Job& job, const Job& stored, const std::string& stored_name) {
-  std::set<std::string> free_keys = free_for_same_model;
-  if (has_ready_ids(stored.data.format)) free_keys.insert("tables.NAME.ids");
-  Comparison{free_keys, stored_name, "that makes it another model"}.compare(
-      &job.as_run, &stored.as_run, "", "", "");
+  Comparison{with_ready_ids(free_for_same_model, stored), stored_name,
+             "that makes it another model"}
+      .compare(&job.as_run, &stored.as_run, "", "", "");
 }
 
 }  // namespace sparsedist

@@ -4,6 +4,10 @@
 
 namespace sparsedist {
 
+/// Lets a job that continues from a stored one read data as that did, wherever it does not say
+/// otherwise: so a model keeps its reading when the defaults change.
+void follow_reading(Job& job, const Job& stored);
+
 /// Throws InputError, naming the key, if `job` describes another model or data set than the run
 /// that it would continue. Paths to data may differ, since fingerprints judge the content.
 void check_resumable(const Job& job, const Job& stored, const std::string& stored_name);

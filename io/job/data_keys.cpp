@@ -1,5 +1,6 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "io/data/read/row_reader.hpp"
 #include "io/job/keys.hpp"
 
 namespace sparsedist {
@@ -15,6 +16,30 @@ std::string with_format(DataFormat format) {
   return fmt::format("with data.format: {}", name_of(format));
 }
 
+void delimiter_key(Section& section, std::optional<std::string>& delimiter) {
+  section.key("delimiter", delimiter);
+  section.require(
+      "delimiter",
+      !delimiter || (!delimiter->empty() && delimiter->size() <= RowReader::longest_delimiter &&
+                     delimiter->find_first_of("\"\r\n") == delimiter->npos),
+      "must be tab, space, or up to 16 characters with no double quote or line break");
+}
+
+/// A list for all columns, or a map of lists.
+Yaml read_missing(const Given& given, DataSpec& spec) {
+  if (given.value.kind == Yaml::Kind::null) return {};
+  if (given.value.kind != Yaml::Kind::map) {
+    decode(given, spec.missing[all_others]);
+    return encode(spec.missing[all_others]);
+  }
+  Yaml as_run{.kind = Yaml::Kind::map};
+  for (const Yaml& entry : given.value.items) {
+    decode(Given{entry, given.key + '.' + entry.key}, spec.missing[entry.key]);
+    as_run.items.emplace_back(encode(spec.missing[entry.key])).key = entry.key;
+  }
+  return as_run;
+}
+
 Yaml read_input(const Section& data, const Given& given, DataFormat format, InputSpec& input) {
   std::filesystem::path path;
   Yaml as_run;
@@ -23,7 +48,7 @@ Yaml read_input(const Section& data, const Given& given, DataFormat format, Inpu
       entry.required("path", path);
       entry.only_if(is_text(format), with_format(format), [&] {
         entry.key("skip_rows", input.skip_rows);
-        entry.key("delimiter", input.delimiter);
+        delimiter_key(entry, input.delimiter);
         entry.key("columns", input.columns);
       });
     });
@@ -57,6 +82,8 @@ void label_keys(Section& label, DataFormat format, LabelSpec& spec) {
   label.key("at_least", spec.at_least, any_number);
   label.optional("positive", spec.positive);
   label.require("positive", !spec.at_least || spec.positive.empty(), "excludes at_least");
+  label.optional("negative", spec.negative);
+  label.require("negative", spec.negative.empty() || !spec.positive.empty(), "needs positive");
 }
 
 Yaml read_dense(const Given& given, DataSpec& spec) {
@@ -113,13 +140,18 @@ void data_keys(Section& data, DataSpec& spec) {
   data.optional("cache", spec.cache);
 
   data.only_if(is_text(spec.format), otherwise, [&] {
-    data.key("delimiter", spec.delimiter);
+    delimiter_key(data, spec.delimiter);
+    data.key("quoting", spec.quoting);
+    data.key("decimal", spec.decimal);
+    data.optional("encoding", spec.encoding);
     data.optional("columns", spec.columns);
     data.key("skip_rows", spec.skip_rows);
     data.key("max_bad_rows", spec.max_bad_rows);
   });
-  data.only_if(is_text(spec.format) || spec.format == DataFormat::parquet, otherwise,
-               [&] { data.key("missing", spec.missing); });
+  data.only_if(is_text(spec.format) || spec.format == DataFormat::parquet, otherwise, [&] {
+    data.custom("missing", [&](const Given& given) { return read_missing(given, spec); });
+  });
+  data.key("normalize", spec.normalize);
 }
 
 }  // namespace sparsedist

@@ -1,5 +1,7 @@
 #include "io/job/job.hpp"
 
+#include <algorithm>
+
 #include "io/job/keys.hpp"
 #include "mpi/error.hpp"
 
@@ -20,9 +22,23 @@ void train_keys(Section& train, TrainSpec& spec) {
   train.key("timeout", spec.timeout, {.high = 1e9, .excludes_low = true});
 }
 
+void check_missing_columns(Section& root, const DataSpec& data) {
+  for (const auto& [column, spellings] : data.missing) {
+    const bool is_read = column == all_others || column == data.label.column ||
+                         column == data.weight ||
+                         std::ranges::count(data.dense, column, &DenseColumn::name) > 0 ||
+                         std::ranges::count(data.features, column, &FeatureSpec::column) > 0;
+    if (!is_read)
+      root.warn(
+          "data",
+          fmt::format("data.missing.{} has no effect, since the job reads no such column", column));
+  }
+}
+
 void job_keys(Section& root, Job& job) {
   root.section("data", [&](Section& data) { data_keys(data, job.data); });
   table_keys(root, job);
+  check_missing_columns(root, job.data);
   root.optional("plan", job.plan);
   root.section("model", [&](Section& model) { model_keys(model, job.model); });
   root.section("optimizer", [&](Section& section) { optimizer_keys(section, job.optimizers); });
@@ -66,6 +82,16 @@ void drop_repeated_defaults(Yaml& tree) {
   }
 }
 
+/// A job of the first release has no `data.normalize`. Spells out how that release read its data.
+bool upgrade_first_release(Yaml& tree) {
+  const Yaml* data = tree.find("data");
+  if (!data || data->find("normalize")) return false;
+  const Yaml* label = data->find("label");
+  if (label && label->find("positive")) apply_setting(tree, "data.label.negative='*'");
+  apply_setting(tree, "data.normalize=false");
+  return true;
+}
+
 std::filesystem::path folder_of(const std::filesystem::path& file) {
   return std::filesystem::weakly_canonical(std::filesystem::absolute(file).parent_path());
 }
@@ -85,10 +111,25 @@ Job load_job(const std::filesystem::path& file, Settings settings) {
 Job parse_stored_job(std::string_view text, const std::filesystem::path& file, Settings settings) {
   Yaml tree = parse_yaml(text, file.string() + ":/job");
   drop_repeated_defaults(tree);
+  const bool is_of_first_release = upgrade_first_release(tree);
+  const Yaml* format = tree.find("data") ? tree.find("data")->find("format") : nullptr;
+  // That release did not store how a data set's ids had been read.
+  const bool has_id_kinds =
+      !is_of_first_release || !format ||
+      !has_ready_ids(from_name<DataFormat>(format->text).value_or(DataFormat::csv));
   Job job = read_job(std::move(tree), folder_of(file), settings);
-  // A setting may leave some of the stored defaults without effect, but nobody typed those.
-  std::erase_if(job.warnings, [](const auto& warning) { return !warning.starts_with("--set"); });
+  job.data.follows_model = has_id_kinds;
   return job;
+}
+
+void set_id_reading(Job& job, std::span<const IdKind> kinds, bool normalizes) {
+  const auto record = [](Yaml& key, const Yaml& value) { key.text = value.text; };
+  for (std::size_t f = 0; f < kinds.size(); ++f) {
+    FeatureSpec& feature = job.data.features[f];
+    record(*job.as_run.find("tables")->find(feature.table)->find("ids"),
+           encode(feature.ids = kinds[f]));
+  }
+  record(*job.as_run.find("data")->find("normalize"), encode(job.data.normalize = normalizes));
 }
 
 }  // namespace sparsedist

@@ -77,4 +77,7 @@ Job load_job(const std::filesystem::path& file, Settings settings = {});
 Job parse_stored_job(std::string_view text, const std::filesystem::path& file,
                      Settings settings = {});
 
+/// Gives each feature its kind of ids, in the job as run too.
+void set_id_reading(Job& job, std::span<const IdKind> kinds, bool normalizes);
+
 }  // namespace sparsedist

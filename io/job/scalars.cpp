@@ -1,6 +1,7 @@
 #include "io/job/scalars.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -132,13 +133,6 @@ void decode(const Given& given, std::uint64_t& field) {
   field = number ? *number : decode_integer(given, std::numeric_limits<std::int64_t>::max());
 }
 
-void decode(const Given& given, char& field) {
-  const std::string& text = given.value.text;
-  const bool is_tab = text == "\\t" || text == "tab";
-  if (!is_tab && text.size() != 1) given.refuse("one ASCII character in quotes, or tab");
-  field = is_tab ? '\t' : text[0];
-}
-
 void decode(const Given& given, std::string& field) {
   if (!given.value.is_scalar() && given.value.text.empty()) given.refuse("text");
   field = given.value.text;
@@ -179,7 +173,6 @@ Yaml encode(bool field) { return plain_value(field ? "true" : "false"); }
 Yaml encode(int field) { return plain_value(std::to_string(field)); }
 Yaml encode(std::int64_t field) { return plain_value(std::to_string(field)); }
 Yaml encode(std::uint64_t field) { return plain_value(std::to_string(field)); }
-Yaml encode(char field) { return encode(std::string(1, field)); }
 Yaml encode(const std::string& field) { return {.kind = Yaml::Kind::text, .text = field}; }
 Yaml encode(const std::filesystem::path& field) { return encode(field.string()); }
 Yaml encode(Duration field) { return plain_value(fmt::format("{}s", field.seconds)); }

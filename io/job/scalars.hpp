@@ -60,7 +60,6 @@ std::size_t decode_choice(const Given& given, const std::vector<std::string>& ch
 void decode(const Given& given, bool& field);
 void decode(const Given& given, double& field);
 void decode(const Given& given, std::uint64_t& field);
-void decode(const Given& given, char& field);
 void decode(const Given& given, std::string& field);
 void decode(const Given& given, std::filesystem::path& field);
 void decode(const Given& given, Duration& field);
@@ -71,7 +70,6 @@ Yaml encode(double field);
 Yaml encode(int field);
 Yaml encode(std::int64_t field);
 Yaml encode(std::uint64_t field);
-Yaml encode(char field);
 Yaml encode(const std::string& field);
 Yaml encode(const std::filesystem::path& field);
 Yaml encode(Duration field);

@@ -52,6 +52,10 @@ void Section::require(const std::string& name, bool holds, const std::string& ca
   reading_.refusal = fmt::format("{}: {}{} {}", place(name), path_, name, cause);
 }
 
+void Section::warn(const std::string& name, const std::string& warning) {
+  reading_.warnings.push_back(fmt::format("{}: {}", place(name), warning));
+}
+
 bool Section::has(const std::string& name) const {
   return given(name).value.kind != Yaml::Kind::null;
 }
@@ -65,8 +69,7 @@ bool Section::declare(const std::string& name) {
   declared_.push_back(name);
   reading_.known_keys.insert(pattern_ + name);
   if (unused_because_ && has(name)) {
-    reading_.warnings.push_back(
-        fmt::format("{}: {}{} has no effect {}", place(name), path_, name, *unused_because_));
+    warn(name, fmt::format("{}{} has no effect {}", path_, name, *unused_because_));
   }
   return !unused_because_;
 }

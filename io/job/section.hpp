@@ -74,6 +74,8 @@ class Section {
   /// Refuses the job, as "PLACE: KEY CAUSE", unless `holds`.
   void require(const std::string& name, bool holds, const std::string& cause);
 
+  void warn(const std::string& name, const std::string& warning);
+
   bool has(const std::string& name) const;
   /// Of the key or, if it is absent, of the section.
   const std::string& place(const std::string& name = "") const;

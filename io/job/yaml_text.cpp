@@ -175,20 +175,6 @@ class TreeBuilder : public YAML::EventHandler {
   int document_start_ = -2;
 };
 
-/// YAML lets a lone CR end a line, but yaml-cpp does not.
-std::string with_line_feeds(std::string_view text) {
-  std::string lines(text);
-  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
-  return lines;
-}
-
-/// What an editor does not show.
-const char* likely_cause(std::string_view text) {
-  if (text.find("\n\t") != text.npos) return " (indent with spaces, not tabs)";
-  if (text.find("\xC2\xA0") != text.npos) return " (the text holds a no-break space)";
-  return "";
-}
-
 /// Whether every YAML reader, of version 1.1 too, takes this for text without quotes.
 bool is_plain_word(const std::string& text) {
   const auto is_safe = [](unsigned char c) {
@@ -233,15 +219,13 @@ Yaml parse_yaml(std::string_view text, const std::string& source, bool from_comm
     throw InputError("{}: a job may hold at most {} MiB", source, max_job_bytes >> 20);
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const std::string lines = with_line_feeds(text);
-  TreeBuilder builder(lines, source, from_command_line);
-  std::istringstream stream(lines);
+  TreeBuilder builder(text, source, from_command_line);
+  std::istringstream stream{std::string(text)};
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) continue;
   } catch (const YAML::Exception& error) {
-    throw InputError("{}: not valid YAML: {}{}", builder.place(error.mark), error.msg,
-                     likely_cause(lines));
+    throw InputError("{}: not valid YAML: {}", builder.place(error.mark), error.msg);
   }
   return builder.take();
 }

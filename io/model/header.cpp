@@ -1,6 +1,6 @@
 #include "io/model/header.hpp"
 
-#include "io/model/checksum.hpp"
+#include "io/hdf5/checksum.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -17,6 +17,10 @@ void for_each_entry(Header& header, Rows& dense, Visit&& visit) {
   visit("/progress/steps", header.steps);
   visit("/progress/updates", header.updates);
   visit("/progress/world_size", header.world_size);
+  visit("/progress/initial_seed", header.initial_seed);
+  visit("/best/step", header.best_step);
+  visit("/best/logloss", header.best_logloss);
+  visit("/best/basis", header.best_basis);
   visit("/data/train_samples", header.train_samples);
   visit("/data/fingerprint", header.fingerprint);
   visit("/data/dense/name", dense.name);
@@ -51,6 +55,10 @@ struct EntryWriter {
     put<T>(path, column, {std::ssize(column)});
   }
   template <class T>
+  void operator()(const char* path, const std::optional<T>& scalar) const {
+    if (scalar) (*this)(path, *scalar);
+  }
+  template <class T>
   void operator()(const char* path, const T& scalar) const {
     put<T>(path, {&scalar, 1}, {});
   }
@@ -68,6 +76,10 @@ struct EntryReader {
       column = dataset.read_strings();
     }
     expect_checksum(dataset, checksum_of<T>(column));
+  }
+  template <class T>
+  void operator()(const char* path, std::optional<T>& scalar) const {
+    if (file.has(path)) (*this)(path, scalar.emplace());
   }
   template <class T>
   void operator()(const char* path, T& scalar) const {
@@ -94,9 +106,7 @@ void write_header(const h5::File& file, const ModelHeader& header) {
 }
 
 ModelHeader read_header(const h5::File& file) {
-  // The attribute `format` lies in HDF5's unchecked heap, whose damage can crash the library.
-  if (!file.has("/progress")) file.expect_format(model_format);
-  file.expect_version(model_format);
+  file.expect_format(model_format);
   ModelHeader header;
   DenseRows dense;
   if (file.has_attribute("compact_bits")) header.compact_bits = file.attribute<int>("compact_bits");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,13 @@ struct ModelHeader {
   std::string fingerprint;  ///< of the training data
   std::vector<DenseColumn> dense;
   History history;
-  int compact_bits = 0;  ///< of each table weight, if `sparsedist prune` wrote it
+  /// With it, a row that still has its initial weights counts as missing.
+  std::optional<std::uint64_t> initial_seed;
+  // The run's best evaluation so far, whose weights are its model.h5:
+  std::optional<std::int64_t> best_step;
+  std::optional<double> best_logloss;
+  std::optional<std::string> best_basis;  ///< only losses over the same samples compare
+  int compact_bits = 0;                   ///< of each table weight, if `sparsedist prune` wrote it
 };
 
 void write_header(const h5::File& file, const ModelHeader& header);

@@ -8,8 +8,9 @@
 #include <span>
 #include <string>
 
-#include "io/hdf5/file.hpp"
+#include "io/hdf5/array_writer.hpp"
 #include "io/model/header.hpp"
+#include "lib/embedding/trained_rows.hpp"
 #include "lib/model/state_array.hpp"
 #include "mpi/world.hpp"
 
@@ -17,7 +18,8 @@ namespace sparsedist {
 
 /// Collective. Refuses a state that is not finite, and then leaves the target as it was.
 void save_model(World& world, const std::filesystem::path& target, const ModelHeader& header,
-                std::span<const StateArray> state);
+                std::span<const StateArray> state,
+                const ArrayWriter::BeforeCommit& before_commit = {});
 
 /// A model file, open to read. Whatever is wrong with it throws InputError.
 class ModelFile {
@@ -31,6 +33,9 @@ class ModelFile {
 
   /// Throws if `sparsedist prune` wrote it.
   void refuse_compact(std::string_view advice) const;
+
+  /// What tells a table's untrained rows, unless all of them count.
+  std::optional<InitialRows> initial_rows(const TableSpec& table) const;
 
   /// Collective. Fills every array of `state`, and verifies the whole file.
   void load(World& world, std::span<const StateArray> state) const;

@@ -5,9 +5,9 @@
 
 namespace sparsedist {
 
-std::vector<ModelArray> CompactRowWriter::arrays(const StoredTable& table, std::int64_t rows,
-                                                 int bits) {
-  const ModelArray ids{table.group() + "/ids", h5::Type::int64, {rows}};
+std::vector<ArrayLayout> CompactRowWriter::arrays(const StoredTable& table, std::int64_t rows,
+                                                  int bits) {
+  const ArrayLayout ids{table.group() + "/ids", h5::Type::int64, {rows}};
   if (bits == 32)
     return {ids, {table.group() + "/weights", h5::Type::float32, {rows, table.dim()}}};
   return {ids,
@@ -17,7 +17,7 @@ std::vector<ModelArray> CompactRowWriter::arrays(const StoredTable& table, std::
 
 std::int64_t CompactRowWriter::row_bytes(const StoredTable& table, int bits) {
   std::int64_t bytes = 0;
-  for (const ModelArray& array : arrays(table, 1, bits)) {
+  for (const ArrayLayout& array : arrays(table, 1, bits)) {
     bytes += h5::row_length(array.shape) * size_of(array.type);
   }
   return bytes;
@@ -47,11 +47,11 @@ void CompactRowWriter::add_codes(std::span<const float> weights) {
 
 void CompactRowWriter::flush() {
   if (ids_.empty()) return;
-  const h5::Slab slab{next_row_, std::ssize(ids_)};
-  writer_.write(first_array_, slab, ids_.data());
-  writer_.write(first_array_ + 1, slab, floats_.data());
-  if (bits_ < 32) writer_.write(first_array_ + 2, slab, codes_.data());
-  next_row_ += slab.rows;
+  const std::int64_t rows = std::ssize(ids_);
+  writer_.write(first_array_, next_row_, rows, ids_.data());
+  writer_.write(first_array_ + 1, next_row_, rows, floats_.data());
+  if (bits_ < 32) writer_.write(first_array_ + 2, next_row_, rows, codes_.data());
+  next_row_ += rows;
   ids_.clear();
   floats_.clear();
   codes_.clear();

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "io/model/writer.hpp"
+#include "io/hdf5/array_writer.hpp"
 #include "io/prune/stored_table.hpp"
 
 namespace sparsedist {
@@ -12,11 +12,11 @@ namespace sparsedist {
 class CompactRowWriter {
  public:
   /// The arrays that hold `rows` of the table.
-  static std::vector<ModelArray> arrays(const StoredTable& table, std::int64_t rows, int bits);
+  static std::vector<ArrayLayout> arrays(const StoredTable& table, std::int64_t rows, int bits);
   static std::int64_t row_bytes(const StoredTable& table, int bits);
 
   /// The writer has those arrays from `first_array` on; this rank's rows begin at `first_row`.
-  CompactRowWriter(ModelWriter& writer, std::size_t first_array, std::int64_t first_row, int bits)
+  CompactRowWriter(ArrayWriter& writer, std::size_t first_array, std::int64_t first_row, int bits)
       : writer_(writer), first_array_(first_array), next_row_(first_row), bits_(bits) {}
 
   void add(const StoredTable::Row& row);
@@ -25,7 +25,7 @@ class CompactRowWriter {
  private:
   void add_codes(std::span<const float> weights);
 
-  ModelWriter& writer_;
+  ArrayWriter& writer_;
   std::size_t first_array_;
   std::int64_t next_row_;
   int bits_;

@@ -14,10 +14,11 @@ class ModelPruner {
  public:
   ModelPruner(World& world, const ModelFile& source, int bits)
       : world_(world), source_(source), bits_(bits), header_(source.header()) {
-    header_.history = {};  // a long run's would outweigh the tables
+    header_.history = {};          // a long run's would outweigh the tables
+    header_.initial_seed.reset();  // untrained rows become zeros
     header_.compact_bits = bits;
     for (const std::string& name : source.file().children("/tables")) {
-      tables_.emplace_back(source.file(), "/tables/" + name);
+      tables_.emplace_back(source, "/tables/" + name);
     }
     for (const std::string& path : source.file().datasets_under("/dense")) {
       const h5::Dataset dataset = source.file().dataset(path);
@@ -56,7 +57,8 @@ class ModelPruner {
     for (std::size_t t = 0; t < tables_.size(); ++t) kept.push_back(selection.kept(t));
     if (world_.is_root()) header_.history.events = log_results(kept, log);
 
-    ModelWriter writer(world_, target, header_, arrays_for(kept));
+    ArrayWriter writer(world_, target, arrays_for(kept),
+                       [&](const h5::File& file) { write_header(file, header_); });
     if (world_.is_root()) copy_dense(writer);
     std::size_t array = dense_.size();
     for (std::size_t t = 0; t < tables_.size(); ++t) {
@@ -67,16 +69,16 @@ class ModelPruner {
     }
     for (const StoredTable& table : tables_) {
       if (table.fallback_rows() == 0 || !world_.is_root()) continue;
-      writer.write(array++, {0, table.fallback_rows()}, table.read_fallback().data());
+      writer.write(array++, 0, table.fallback_rows(), table.read_fallback().data());
     }
     writer.commit();
   }
 
  private:
-  std::vector<ModelArray> arrays_for(const std::vector<std::int64_t>& kept) const {
-    std::vector<ModelArray> arrays = dense_;
+  std::vector<ArrayLayout> arrays_for(const std::vector<std::int64_t>& kept) const {
+    std::vector<ArrayLayout> arrays = dense_;
     for (std::size_t t = 0; t < tables_.size(); ++t) {
-      for (ModelArray& array : CompactRowWriter::arrays(tables_[t], kept[t], bits_)) {
+      for (ArrayLayout& array : CompactRowWriter::arrays(tables_[t], kept[t], bits_)) {
         arrays.push_back(std::move(array));
       }
     }
@@ -115,11 +117,12 @@ class ModelPruner {
     header.history.events = log_results(all_rows, EventLog());
     const auto arrays = arrays_for(std::vector<std::int64_t>(tables_.size(), 0));
     const WholeFile trial(target);
-    lay_out_model(trial.draft(), header, arrays);
+    lay_out_arrays(trial.draft(), arrays,
+                   [&](const h5::File& file) { write_header(file, header); });
     return file_size(trial.draft()) + block * (2 + std::ssize(arrays) - std::ssize(dense_));
   }
 
-  void copy_dense(ModelWriter& writer) const {
+  void copy_dense(ArrayWriter& writer) const {
     Bytes values;
     for (std::size_t i = 0; i < dense_.size(); ++i) {
       const auto& [path, type, shape] = dense_[i];
@@ -128,7 +131,7 @@ class ModelPruner {
       for (const h5::Slab& slab : h5::pieces_of({0, shape.at(0)}, row_bytes)) {
         values.resize(slab.rows * row_bytes);
         dataset.read(slab, type, values.data());
-        writer.write(i, slab, values.data());
+        writer.write(i, slab.first_row, slab.rows, values.data());
       }
     }
   }
@@ -138,7 +141,7 @@ class ModelPruner {
   int bits_;
   ModelHeader header_;
   std::vector<StoredTable> tables_;
-  std::vector<ModelArray> dense_;
+  std::vector<ArrayLayout> dense_;
 };
 
 }  // namespace

@@ -8,8 +8,9 @@
 
 namespace sparsedist {
 
-StoredTable::StoredTable(const h5::File& file, std::string group)
-    : group_(std::move(group)), weights_(file.dataset(group_ + "/weights")) {
+StoredTable::StoredTable(const ModelFile& model, std::string group)
+    : group_(std::move(group)), weights_(model.file().dataset(group_ + "/weights")) {
+  const h5::File& file = model.file();
   if (weights_.shape().size() != 2 || weights_.elements() == 0) {
     throw InputError("{}: {} is not a matrix", file.file_name(), weights_.path());
   }
@@ -17,6 +18,7 @@ StoredTable::StoredTable(const h5::File& file, std::string group)
     if (file.has(group_ + state)) squares_.emplace(file.dataset(group_ + state));
   }
   if (file.has(group_ + "/row_ids")) read_owners(file.dataset(group_ + "/row_ids"));
+  if (!is_remapped_) initial_ = model.initial_rows({name(), rows()});
 }
 
 std::string StoredTable::name() const { return h5::unescape(group_.substr(group_.rfind('/') + 1)); }
@@ -63,6 +65,7 @@ void StoredTable::visit_run(const h5::Slab& run, std::int64_t first_id, const Vi
   if (squares_) squares_->read(run, squares.data());
   for (std::int64_t i = 0; i < run.rows; ++i) {
     const auto row = std::span(weights).subspan(i * dim(), dim());
+    if (initial_) initial_->clear_if_untrained(first_id + i, row);
     const auto uses = std::span(squares).subspan(i * squares_per_row, squares_per_row);
     const double use = std::accumulate(uses.begin(), uses.end(), 0.0) / squares_per_row;
     const double norm_squared = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);

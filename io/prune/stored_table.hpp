@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/hdf5/file.hpp"
+#include "io/model/model_file.hpp"
 #include "mpi/world.hpp"
 
 namespace sparsedist {
@@ -18,14 +18,14 @@ class StoredTable {
  public:
   struct Row {
     std::int64_t id;
-    std::span<const float> weights;
+    std::span<const float> weights;  ///< zeros if it is untrained
     /// Its norm, times the root of its optimiser's sum of squared gradients if there is one. That
     /// sum grows with use, and a large row that is seldom read matters little.
     float importance;
   };
 
   /// `group` is "/tables/NAME", escaped.
-  StoredTable(const h5::File& file, std::string group);
+  StoredTable(const ModelFile& model, std::string group);
 
   const std::string& group() const { return group_; }
   std::string name() const;
@@ -51,6 +51,7 @@ class StoredTable {
   std::string group_;
   h5::Dataset weights_;
   std::optional<h5::Dataset> squares_;
+  std::optional<InitialRows> initial_;
 
   bool is_remapped_ = false;
   std::vector<std::pair<std::int64_t, std::int64_t>> owners_;  ///< (id, its row), by id

@@ -7,7 +7,8 @@
 
 namespace sparsedist {
 
-TableReader::TableReader(const ModelFile& file, TableSpec table) : table_(std::move(table)) {
+TableReader::TableReader(const ModelFile& file, TableSpec table)
+    : table_(std::move(table)), initial_(file.initial_rows(table_)) {
   if (file.header().compact_bits) make_compact({&table_, 1}, file);
   const auto open = [&](const char* name) {
     return file.file().dataset(fmt::format("/tables/{}/{}", h5::escape(table_.name), name));
@@ -26,12 +27,13 @@ TableReader::TableReader(const ModelFile& file, TableSpec table) : table_(std::m
 void TableReader::read(std::int64_t id, std::span<float> vector) const {
   if (table_.compact) return read_compact(id, vector);
   weights_->read({physical_row(id), 1, 0, std::ssize(vector)}, vector.data());
+  if (initial_) initial_->clear_if_untrained(id, vector);
 }
 
 std::int64_t TableReader::physical_row(std::int64_t id) const {
   if (!table_.prune) return id;
   const Partitions partitions = Partitions::of(table_);
-  std::int64_t slot = 0;
+  std::int32_t slot = 0;
   slots_->read({id % partitions.count, 1, id / partitions.count, 1}, &slot);
   return partitions.first_row(id % partitions.count) + slot;
 }

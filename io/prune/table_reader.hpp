@@ -22,6 +22,7 @@ class TableReader {
   void read_compact(std::int64_t id, std::span<float> vector) const;
 
   TableSpec table_;
+  std::optional<InitialRows> initial_;
   std::optional<h5::Dataset> weights_, slots_, scale_bias_, codes_, fallback_;
 };
 

@@ -1,6 +1,6 @@
 #include "io/results/bench.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -15,8 +15,12 @@ bool is_decimal_number(const std::string& text) {
 
 }  // namespace
 
+bool looks_like_formula(const std::string& text) {
+  return text.find_first_of("=+-@\t\r") == 0 && !is_decimal_number(text);
+}
+
 std::string csv_cell(std::string text) {
-  if (text.find_first_of("=+-@\t\r") == 0 && !is_decimal_number(text)) text.insert(0, 1, '\'');
+  if (looks_like_formula(text)) text.insert(0, 1, '\'');
   if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);

@@ -5,6 +5,9 @@
 
 namespace sparsedist {
 
+/// Whether csv_cell puts a `'` before it.
+bool looks_like_formula(const std::string& text);
+
 /// Text as one CSV cell that no spreadsheet takes for a formula.
 std::string csv_cell(std::string text);
 

@@ -1,5 +1,7 @@
 #include "io/results/history.hpp"
 
+#include <cmath>
+
 namespace sparsedist {
 
 void EvalRows::add(std::int64_t after_step, const ClickMetrics& metrics) {
@@ -23,6 +25,14 @@ std::int64_t EvalRows::since_best() const {
     if (samples[i] == samples[0] && logloss[i] < logloss[best]) best = i;
   }
   return std::ssize(step) - 1 - best;
+}
+
+double EvalRows::lowest_logloss(std::int64_t over_samples) const {
+  double lowest = INFINITY;
+  for (std::size_t i = 0; i < step.size(); ++i) {
+    if (samples[i] == over_samples && logloss[i] < lowest) lowest = logloss[i];
+  }
+  return lowest;
 }
 
 void EventRows::add(const EventRow& row) {

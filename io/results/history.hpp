@@ -28,6 +28,8 @@ struct EvalRows {
   /// How many evaluations followed the one of lowest log loss. Only those over as many samples as
   /// the first can be that one.
   std::int64_t since_best() const;
+  /// Of the evaluations over this many samples.
+  double lowest_logloss(std::int64_t over_samples) const;
 };
 
 struct EventRow {

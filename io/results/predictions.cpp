@@ -54,9 +54,7 @@ class Hdf5Predictions : public PredictionWriter {
     const h5::Slab slab{written_, std::ssize(probabilities)};
     columns_[0].write(slab, probabilities.data());
     for (std::size_t column = 0; column < cells.size(); ++column) {
-      std::vector<const char*> texts;
-      for (const std::string& cell : cells[column]) texts.push_back(cell.c_str());
-      columns_[column + 1].write(slab, h5::Type::string, texts.data());
+      columns_[column + 1].write_strings(slab, cells[column]);
     }
     written_ += slab.rows;
   }

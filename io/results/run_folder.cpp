@@ -16,12 +16,16 @@ namespace sparsedist {
 RunFolder::RunFolder(World& world, std::filesystem::path path) : path_(std::move(path)) {
   if (world.is_root()) {
     take(world);
-    remove_drafts();
-    had_model_ = exists(model());
-    had_run_ = had_model_ || exists(best()) || (exists(results()) && !is_false_start(results()));
+    for (const auto& folder : {path_, cache()}) remove_dead_drafts(folder);
+    for (const auto& file : {model(), last()}) {
+      if (exists(file)) checkpoints_.push_back(file);
+    }
+    had_run_ = !checkpoints_.empty() || exists(best()) || exists(trace()) ||
+               (exists(results()) && !is_false_start(results()));
   }
-  broadcast(world, had_model_);
+  broadcast(world, checkpoints_);
   broadcast(world, had_run_);
+  refresh_folders_above(model());
 }
 
 RunFolder::~RunFolder() {
@@ -57,8 +61,28 @@ std::filesystem::path RunFolder::events(int rank) const {
   return path_ / fmt::format("events.{}.jsonl", rank);
 }
 
-void RunFolder::remove_drafts() const {
-  for (const auto& file : {model(), best(), results(), trace()}) sparsedist::remove_drafts(file);
+void RunFolder::remove_run() const {
+  // The models first, so that no later run can resume a part of this one.
+  for (const auto& file : {last(), model(), best(), results(), trace()}) remove(file);
+}
+
+bool is_in_use(const std::filesystem::path& folder) {
+  const int lock = open((folder / ".lock").c_str(), O_RDONLY | O_CLOEXEC);
+  if (lock < 0) return false;
+  const bool is_free = flock(lock, LOCK_SH | LOCK_NB) == 0;
+  close(lock);
+  return !is_free;
+}
+
+std::optional<std::filesystem::path> set_aside(const std::filesystem::path& file) {
+  if (!exists(file)) return std::nullopt;
+  for (int number = 1;; ++number) {
+    auto aside = file;
+    aside.replace_extension(fmt::format("{}{}", number, file.extension().string()));
+    if (exists(aside)) continue;
+    rename(file, aside);
+    return aside;
+  }
 }
 
 }  // namespace sparsedist

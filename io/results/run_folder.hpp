@@ -1,6 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "mpi/world.hpp"
 
@@ -18,6 +21,8 @@ class RunFolder {
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path model() const { return path_ / "model.h5"; }
+  /// The latest checkpoint, where that is not the best model.
+  std::filesystem::path last() const { return path_ / "last.h5"; }
   std::filesystem::path best() const { return path_ / "best.h5"; }
   std::filesystem::path results() const { return path_ / "results.h5"; }
   std::filesystem::path trace() const { return path_ / "trace.json"; }
@@ -25,18 +30,25 @@ class RunFolder {
   std::filesystem::path events(int rank) const;
 
   // As rank 0 found the folder, so that all ranks agree. A false start counts as no run.
-  bool had_model() const { return had_model_; }
+  const std::vector<std::string>& checkpoints() const { return checkpoints_; }
   bool had_run() const { return had_run_; }
 
-  void remove_drafts() const;
+  /// Leaves the cache. One rank calls it.
+  void remove_run() const;
 
  private:
   void take(World& world);
 
   std::filesystem::path path_;
   int lock_ = -1;
-  bool had_model_ = false;
+  std::vector<std::string> checkpoints_;
   bool had_run_ = false;
 };
+
+/// Whether a job has this folder now.
+bool is_in_use(const std::filesystem::path& folder);
+
+/// Renames results.h5, if there is one, to the first free name of results.1.h5, results.2.h5, ...
+std::optional<std::filesystem::path> set_aside(const std::filesystem::path& file);
 
 }  // namespace sparsedist

@@ -1,16 +1,25 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <functional>
+#include <memory>
 #include <span>
 #include <string>
 
 namespace sparsedist {
 
-using ReadVector = std::function<std::span<const float>(std::size_t index)>;
+/// Writes each id beside its values, some at a time. The file appears only on `commit`.
+class VectorWriter {
+ public:
+  virtual ~VectorWriter() = default;
 
-/// Writes each id beside its `dim` values, as CSV or HDF5 by the file's name. Replaces it, whole.
-void write_vectors(const std::filesystem::path& path, std::span<const std::string> ids, int dim,
-                   const ReadVector& vector_of);
+  /// `vectors` is [ids, dim].
+  virtual void append(std::span<const std::string> ids, std::span<const float> vectors) = 0;
+  virtual void commit() = 0;
+};
+
+/// CSV or HDF5, by the file's name.
+std::unique_ptr<VectorWriter> make_vector_writer(const std::filesystem::path& path,
+                                                 std::int64_t rows, int dim);
 
 }  // namespace sparsedist

@@ -40,7 +40,8 @@ void LookupExchange::route(Stream stream, Frame& frame) {
                    table.blocks,
                    table.shards_per_block,
                    plan_.route_of_shard.data() + table.first_shard,
-                   table.is_relayed};
+                   table.is_relayed,
+                   table.trained};
     const std::int64_t all_bags = table.blocks * samples;
     most_bags +=
         table.shards_per_block * (table.is_relayed ? all_bags : std::min(bags.most_ids, all_bags));

@@ -17,7 +17,7 @@ int relay_for(const TablePlan& table, int source) {
 }  // namespace
 
 RoutePlan::RoutePlan(const Graph& graph, const LookupGroup& lookups, const ShardingPlan& plan,
-                     const TableStore& store, int this_rank, int rank_count)
+                     const TableStore& store, TrainedRows* trained, int this_rank, int rank_count)
     : group(lookups),
       rank(this_rank),
       ranks(rank_count),
@@ -54,7 +54,8 @@ RoutePlan::RoutePlan(const Graph& graph, const LookupGroup& lookups, const Shard
     const auto blocks =
         static_cast<int>((partitions.places() + placed.block_rows - 1) / placed.block_rows);
     tables.push_back({rows, partitions, placed.block_rows, blocks,
-                      (static_cast<int>(candidates.size()) - first) / blocks, first, is_relayed});
+                      (static_cast<int>(candidates.size()) - first) / blocks, first, is_relayed,
+                      trained ? trained->mask_of(table) : RowMask{}});
   }
   std::ranges::stable_sort(candidates, {},
                            [](const Candidate& one) { return one.route.shard.rank; });

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "lib/embedding/table_store.hpp"
+#include "lib/embedding/trained_rows.hpp"
 #include "lib/graph/stages.hpp"
 #include "lib/pruning/partitions.hpp"
 
@@ -47,10 +47,12 @@ struct RoutePlan {
     int shards_per_block;
     int first_shard;  ///< in `route_of_shard`
     bool is_relayed;
+    RowMask trained;
   };
 
+  /// Without `trained`, every id counts.
   RoutePlan(const Graph& graph, const LookupGroup& lookups, const ShardingPlan& plan,
-            const TableStore& store, int this_rank, int rank_count);
+            const TableStore& store, TrainedRows* trained, int this_rank, int rank_count);
 
   const LookupGroup& group;
   int rank;

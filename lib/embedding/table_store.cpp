@@ -77,6 +77,22 @@ void TableStore::initialize(std::uint64_t seed, const std::function<void()>& on_
   }
 }
 
+std::vector<std::uint32_t> TableStore::changed_rows(int table, std::uint64_t seed) {
+  const TableSpec& spec = tables_[table];
+  std::vector<std::uint32_t> all((spec.rows + 31) / 32);
+  for (LocalShard& shard : shards_) {
+    if (shard.table != table || (is_replica(shard) && shard.index > 0)) continue;
+    const Shard& shape = shard.shape;
+    DeviceBuffer<std::uint32_t> words((shape.first_row % 32 + shape.rows + 31) / 32);
+    mark_changed_rows({}, {shard.rows.view().weights, shape.rows, shape.columns, shape.columns},
+                      table_bound(spec), table_random(spec, seed), shape.first_row,
+                      shape.first_column, words.data());
+    std::int64_t at = shape.first_row / 32;
+    for (const std::uint32_t word : downloaded(words)) all[at++] |= word;
+  }
+  return all;
+}
+
 const ShardView* TableStore::view_of(int table, int shard) const {
   const auto found = std::ranges::lower_bound(
       shards_, std::pair(table, shard), {},

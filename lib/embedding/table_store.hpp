@@ -28,6 +28,9 @@ class TableStore {
   /// Calls `on_progress` between shards, since a large model takes a while.
   void initialize(std::uint64_t seed, const std::function<void()>& on_progress);
 
+  /// A bit for each row of the table, set if this rank's part of it has changed since `initialize`.
+  std::vector<std::uint32_t> changed_rows(int table, std::uint64_t seed);
+
   /// In device memory. `shard` counts within the table's plan, and must be this rank's.
   const ShardView* view_of(int table, int shard) const;
   Shards views() const { return {device_views_.data(), static_cast<int>(views_.size()), shapes_}; }

@@ -1,6 +1,6 @@
 #include "lib/events/event_log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <exception>

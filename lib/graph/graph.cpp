@@ -1,6 +1,6 @@
 #include "lib/graph/graph.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -20,7 +20,8 @@ KOKKOS_INLINE_FUNCTION T* part_of(const Matrix& value, std::int64_t sample,
 }
 
 KOKKOS_INLINE_FUNCTION float pooling_scale(const RoutedBag& bag, const LookupValue& value) {
-  return value.is_mean && bag.length() > 0 ? 1.F / static_cast<float>(bag.length()) : 1.F;
+  const std::int64_t length = value.is_mean ? bag.counted_length() : 0;
+  return length > 0 ? 1.F / static_cast<float>(length) : 1.F;
 }
 
 template <class T>

@@ -62,6 +62,27 @@ void initialize(Stream stream, const Matrix& part, Initializer initializer, Rand
   }
 }
 
+void mark_changed_rows(Stream stream, const Matrix& part, float bound, Random random,
+                       std::int64_t first_row, int first_column, std::uint32_t* words) {
+  const Cells<float> cells(part);
+  const std::int64_t rows = part.rows, skipped = first_row % 32;
+  const int columns = part.columns;
+  for_each(
+      stream, "mark_changed_rows", divide_up(skipped + rows, 32), KOKKOS_LAMBDA(std::int64_t w) {
+        std::uint32_t word = 0;
+        for (int bit = 0; bit < 32; ++bit) {
+          const std::int64_t r = 32 * w + bit - skipped;
+          if (r < 0 || r >= rows) continue;
+          const Random row = random.at(first_row + r);
+          std::uint32_t differs = 0;
+          for (int c = 0; c < columns; ++c)
+            differs |= cells(r, c) != row.symmetric(first_column + c, bound);
+          word |= differs << bit;
+        }
+        words[w] = word;
+      });
+}
+
 void clip_by_norm(Stream stream, std::span<float> values, float most, Total& squared_norm) {
   kernels::clip_by_norm(stream, reinterpret_cast<kernels::Floats*>(values.data()),
                         std::ssize(values) / kernels::floats, most, squared_norm);

@@ -15,6 +15,11 @@ namespace sparsedist {
 void initialize(Stream stream, const Matrix& part, Initializer initializer, Random random,
                 std::int64_t first_row = 0, int first_column = 0);
 
+/// Sets bit r % 32 of word r / 32 - first_row / 32 if the part's share of row r differs from what
+/// a uniform initializer of this bound gave it, and clears those words' other bits.
+void mark_changed_rows(Stream stream, const Matrix& part, float bound, Random random,
+                       std::int64_t first_row, int first_column, std::uint32_t* words);
+
 /// Scales the values, a multiple of DenseUpdate::granule, down to a norm of at most `most`.
 void clip_by_norm(Stream stream, std::span<float> values, float most, Total& squared_norm);
 

@@ -17,6 +17,14 @@ struct RoutedBag {
   SPARSEDIST_INLINE std::int64_t length() const {
     return lookup.bags.offsets[sample + 1] - lookup.bags.offsets[sample];
   }
+  /// Less the ids of untrained rows.
+  SPARSEDIST_INLINE std::int64_t counted_length() const {
+    if (!lookup.trained.bits) return length();
+    std::int64_t counted = 0;
+    for (std::int64_t j = 0; j < length(); ++j)
+      counted += lookup.counts(lookup.place_of(lookup.bags.id(sample, j)));
+    return counted;
+  }
 
   SPARSEDIST_INLINE std::uint32_t& count(int route) const {
     return routing.counts[route * routing.samples + sample];
@@ -41,6 +49,7 @@ struct RoutedBag {
     for (int shard = 0; shard < shards(); ++shard) count(lookup.routes[shard]) = 0;
     for (std::int64_t j = 0; j < length(); ++j) {
       const std::uint64_t row = lookup.place_of(lookup.bags.id(sample, j));
+      if (!lookup.counts(row)) continue;
       const std::uint64_t block = row / lookup.block_rows;
       for (int part = 0; part < lookup.shards_per_block; ++part) {
         const int route = lookup.routes[block * lookup.shards_per_block + part];

@@ -41,8 +41,11 @@ KOKKOS_INLINE_FUNCTION bool stays_whole(const RoutedBag& bag) {
 constexpr std::uint32_t sent_anyway = 1U << 31;
 
 KOKKOS_INLINE_FUNCTION void count_ids(const RoutedBag& bag) {
+  const std::int64_t counted = bag.counted_length();
+  if (const std::uint64_t dropped = bag.length() - counted)
+    add_atomically(*bag.lookup.trained.dropped, dropped);
   if (stays_whole(bag)) {
-    bag.count(bag.lookup.routes[0]) = bag.length();
+    bag.count(bag.lookup.routes[0]) = counted;
   } else {
     bag.walk([](std::int64_t, int, std::uint32_t, std::uint32_t) {});
   }
@@ -56,11 +59,18 @@ KOKKOS_INLINE_FUNCTION void write_whole_bag(const RoutedBag& bag, std::uint32_t*
   if (!bag.uses(route)) return;
   const MessageCursor cursor(bag, route, messages);
   const std::int64_t length = bag.length();
-  *cursor.end = bag.ahead(route).ids() + length;
+  *cursor.end = bag.carried(route, bag.sample + 1).ids();
   const Bags& bags = bag.lookup.bags;
   const auto write_rows = [&](const auto* all_ids) {
     const auto* ids = all_ids + bags.offsets[bag.sample];
-    for (std::int64_t j = 0; j < length; ++j) cursor.rows[j] = bag.lookup.place_of(ids[j]);
+    if (!bag.lookup.trained.bits) {
+      for (std::int64_t j = 0; j < length; ++j) cursor.rows[j] = bag.lookup.place_of(ids[j]);
+      return;
+    }
+    for (std::int64_t j = 0, written = 0; j < length; ++j) {
+      const std::uint64_t row = bag.lookup.place_of(ids[j]);
+      if (bag.lookup.counts(row)) cursor.rows[written++] = row;
+    }
   };
   bags.narrow_ids ? write_rows(bags.narrow_ids) : write_rows(bags.wide_ids);
 }

@@ -29,6 +29,12 @@ struct Tally {
   }
 };
 
+/// Which of a table's rows training has changed. The ids of the others count as missing.
+struct RowMask {
+  const std::uint32_t* bits = nullptr;  ///< null if every id counts
+  std::uint64_t* dropped = nullptr;     ///< how many ids it has dropped
+};
+
 struct LookupRoutes {
   Bags bags;
   Matrix weights;  ///< the j-th id has column j's weight, or the last column's
@@ -39,10 +45,14 @@ struct LookupRoutes {
   int shards_per_block;
   const int* routes;  ///< for each shard
   bool sends_empty_bags;
+  RowMask trained;
 
   /// Folds an id, and gives its place in the sequence that the blocks divide.
   SPARSEDIST_INLINE std::uint64_t place_of(std::uint64_t id) const {
     return partitions.place_of(id < table_rows ? id : id % table_rows);
+  }
+  SPARSEDIST_INLINE bool counts(std::uint64_t place) const {
+    return !trained.bits || (trained.bits[place / 32] >> place % 32 & 1);
   }
 };
 

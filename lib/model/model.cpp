@@ -1,6 +1,7 @@
 #include "lib/model/model.hpp"
 
 #include "lib/embedding/table_store.hpp"
+#include "lib/embedding/trained_rows.hpp"
 #include "lib/graph/dense_parameters.hpp"
 #include "lib/pruning/pruner.hpp"
 
@@ -40,9 +41,20 @@ std::vector<StateArray> Model::state() {
 
 void Model::restored(std::int64_t steps, std::int64_t updates) {
   steps_ = steps;
+  trained_rows_.reset();
   inherited_updates_ = updates - steps;
   dense_->round_operands();
   world_.wait([] { return is_idle({}); });
+}
+
+std::shared_ptr<TrainedRows> Model::trained_rows() {
+  if (!options_.initial_seed || updates() == 0) return nullptr;
+  if (!trained_rows_ || trained_rows_step_ != steps_) {
+    trained_rows_ =
+        std::make_shared<TrainedRows>(world_, graph_.tables, *tables_, *options_.initial_seed);
+    trained_rows_step_ = steps_;
+  }
+  return trained_rows_;
 }
 
 std::int64_t Model::bytes_of(const TableSpec& table, const Shard& shard) const {

@@ -18,12 +18,15 @@ namespace sparsedist {
 class DenseParameters;
 class Pruner;
 class TableStore;
+class TrainedRows;
 
 struct ModelOptions {
   std::uint64_t seed = 0;
   Precision precision = Precision::fp32;
   std::optional<Optimizers> optimizers;  ///< none for a model that is only evaluated
   bool initialize = true;                ///< false if the caller fills state() instead
+  /// The seed of the tables' start. With it, evaluation reads an untrained row as a missing value.
+  std::optional<std::uint64_t> initial_seed;
 };
 
 /// A traced graph with its parameters, spread over the ranks. A Pipeline runs it.
@@ -47,6 +50,9 @@ class Model {
   std::int64_t steps() const { return steps_; }
   std::int64_t updates() const { return steps_ + inherited_updates_; }
 
+  /// Collective, and needs a flushed pipeline. Null if every row counts.
+  std::shared_ptr<TrainedRows> trained_rows();
+
   /// What a shard occupies, with its optimiser and pruning state.
   std::int64_t bytes_of(const TableSpec& table, const Shard& shard) const;
 
@@ -61,6 +67,8 @@ class Model {
   std::unique_ptr<DenseParameters> dense_;
   std::unique_ptr<TableStore> tables_;
   std::unique_ptr<Pruner> pruner_;
+  std::shared_ptr<TrainedRows> trained_rows_;
+  std::int64_t trained_rows_step_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t inherited_updates_ = 0;
 };

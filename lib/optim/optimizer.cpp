@@ -18,7 +18,7 @@ std::int64_t momenta_per_row(OptimizerType type, std::int64_t columns) {
 }  // namespace
 
 double learning_rate(const Optimizers& all, const OptimizerSpec& spec, std::int64_t step) {
-  constexpr double lowest_decayed = 1e-7;
+  const double lowest_decayed = std::min(spec.lr, 1e-7);
   if (step < all.warmup_steps) return spec.lr * step / all.warmup_steps;
   if (!all.decay || all.decay->steps == 0 || step < all.decay->start) return spec.lr;
   // After the decay, its last rate holds.

@@ -13,9 +13,10 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
                  find_row(schedule, Phase::dense_backward) != nullptr),
       table_update_(*model.tables_) {
   batch_ = new_resource(contexts);
+  if (!is_training()) trained_rows_ = model.trained_rows();
   for (const LookupGroup& group : workspace_.stages.groups) {
     route_plans_.emplace_back(model.graph(), group, model.plan(), *model.tables_,
-                              model.world().rank(), model.world().size());
+                              trained_rows_.get(), model.world().rank(), model.world().size());
     // The largest buffers of a step, so no more copies than batches between lookup and update.
     const int copies =
         group.is_hoisted ? find_row(schedule, Phase::embedding_lookup)->batch + 1 : 1;

@@ -83,6 +83,7 @@ class StepTasks {
   BatchSource& source_;
   Timeline& timeline_;
   Workspace workspace_;
+  std::shared_ptr<TrainedRows> trained_rows_;
   std::vector<RoutePlan> route_plans_;
   std::deque<Context> contexts_;
   TableUpdate table_update_;

@@ -1,6 +1,6 @@
 #include "lib/sharding/advice.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -9,7 +9,7 @@
 // On the rank named by DOUBLE_NCCL_FAILS, the first operation meets an asynchronous error. With
 // DOUBLE_NCCL_BLOCKS=1, every call waits for the other ranks, as NCCL's first connections do.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 #include <nccl.h>
 

@@ -16,6 +16,7 @@ PROGRAM = os.environ.get("SPARSEDIST", str(ROOT / "build/bin/sparsedist"))
 ENVIRONMENT = os.environ | {
     "OMP_NUM_THREADS": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",  # mpirun would wait seconds after any failure
+    "PRTE_MCA_odls_base_sigkill_timeout": "0",
 }
 
 JOB = """\
@@ -116,10 +117,18 @@ def sd(tmp_path, monkeypatch):
     program.end_started()
 
 
+def descendants(pid):
+    try:
+        lists = list(Path(f"/proc/{pid}/task").glob("*/children"))
+        found = [int(child) for path in lists for child in path.read_text().split()]
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+    return found + [below for child in found for below in descendants(child)]
+
+
 def children(job):
-    """The process ids of a launcher's ranks."""
-    lists = Path(f"/proc/{job.pid}/task").glob("*/children")
-    return sorted(int(pid) for path in lists for pid in path.read_text().split())
+    """The process ids of a launcher's ranks. MPICH has a process between."""
+    return sorted(pid for pid in descendants(job.pid) if not descendants(pid))
 
 
 def wait_until(condition, job):
@@ -160,8 +169,15 @@ def losses(sd, *settings, **options):
 
 def state(path):
     """A model's weights and their state."""
-    header = ("@", "job", "steps/", "eval/", "events/", "plan/", "data/", "progress/world_size")
+    header = ("@", "job", "steps/", "eval/", "events/", "plan/", "data/", "best/")
+    header += ("progress/world_size",)
     return {name: value for name, value in read(path).items() if not name.startswith(header)}
+
+
+def checkpoint(folder="run"):
+    """A run's latest weights, whether or not they are its best."""
+    files = [path for name in ("model.h5", "last.h5") if (path := Path(folder, name)).exists()]
+    return max(files, key=lambda path: read(path)["progress/steps"])
 
 
 def assert_same_model(a, b, tolerance=0):

@@ -7,7 +7,16 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import ENVIRONMENT, PROGRAM, ROOT, as_flags, assert_same_model, only_message, read
+from conftest import (
+    ENVIRONMENT,
+    PROGRAM,
+    ROOT,
+    as_flags,
+    assert_same_model,
+    checkpoint,
+    only_message,
+    read,
+)
 
 LAUNCHERS = ["srun", "mpirun"]
 
@@ -94,7 +103,7 @@ def test_a_job_requeued_twice_ends_with_the_unbroken_model(sd):
 
     held = set()
     wait_for(stopped_twice)
-    steps = 25 + max(read(f"{name}/model.h5")["progress/steps"] for name in jobs)
+    steps = 25 + max(read(checkpoint(name))["progress/steps"] for name in jobs)
     with open("job.yaml", "a") as job_file:
         job_file.write(f"  steps: {steps}\n")
     slurm("scontrol", "release", ",".join(jobs.values()))
@@ -104,7 +113,7 @@ def test_a_job_requeued_twice_ends_with_the_unbroken_model(sd):
         wait_for(lambda job=job: is_over(job))
         assert "JobState=COMPLETED" in slurm("scontrol", "show", "job", job).stdout, log(name)
         assert log(name).count("resuming after") == 2
-        assert_same_model(f"{name}/model.h5", "unbroken/model.h5")
+        assert_same_model(checkpoint(name), checkpoint("unbroken"))
 
 
 def test_the_sweep_trains_each_value(sd):
@@ -137,6 +146,11 @@ def test_doctor_lists_both_hosts():
 def test_srun_without_pmix_is_named():
     done = slurm("srun", "-N2", "-n2", PROGRAM, "doctor", status=1)
     assert "--mpi=pmix" in only_message(done)
+
+
+def test_the_scripts_take_the_sites_own_kind_of_mpi(sd):
+    submit("cpu.sbatch", "run", flags=["--wait"], status=1, SLURM_MPI_TYPE="none")
+    assert "without PMIx" in log("run")
 
 
 def test_a_lone_task_needs_no_pmix():

@@ -88,7 +88,8 @@ def test_show_summarises_each_kind_of_file(sd):
     results, model = (sd.run("show", f"run/{name}.h5").stdout for name in ("results", "model"))
     assert auc in results and "dense_backward" in results
     assert auc in model and "float32 [50, 4]" in model
-    assert "sparsedist-data" in sd.run("show", next(Path("run/cache").rglob("*.h5"))).stdout
+    sd.run("convert", "job.yaml", "--out", "data.h5")
+    assert "sparsedist-data" in sd.run("show", "data.h5").stdout
     assert "not an HDF5 file" in only_message(sd.run("show", "job.yaml", status=2))
 
 
@@ -126,8 +127,7 @@ def test_a_model_of_synthetic_data_reads_files_of_its_columns(sd):
 
     Path("ids.txt").write_text("7\n")
     vectors = ["vectors", "run/model.h5", "a", "ids.txt", "--out", "v.h5"]
-    assert "--set tables.a.ids=modulo" in sd.run(*vectors).stderr
-    assert not sd.run(*vectors, "--set", "tables.a.ids=modulo").stderr
+    assert not sd.run(*vectors).stderr
     assert (read("v.h5")["vectors"] == read("run/model.h5")["tables/a/weights"][7]).all()
 
 

@@ -66,7 +66,6 @@ def test_the_manuals_data_set_trains(sd):
     run_from_manual("sparsedist-data")
     settings = ["data.format=hdf5", "data.train=clicks.h5", "data.holdout=0"]
     assert len(losses(sd, *settings)) == 1
-    assert not Path("run/cache").exists()
 
 
 def test_compression_that_only_h5py_has_is_named(sd):
@@ -92,7 +91,7 @@ def test_init_writes_a_job_that_learns(sd):
         price = "?" if row % 50 == 0 else f"{random.normal(50, 9):.2f}"
         views = int(np.exp(random.normal(2, 2)))
         stars = random.integers(1, 4) + 2 * (user % 2)
-        cells = [row, user, tags, price, views, f"word {row} of text", "x", f"1,{user}", stars]
+        cells = [row, user, tags, price, views, f"word {row} of text", "x", f"1,{row % 97}", stars]
         lines.append(";".join(map(str, cells)))
     Path("my log.csv").write_text("\r\n".join(lines))
 
@@ -100,10 +99,10 @@ def test_init_writes_a_job_that_learns(sd):
     assert "not binary" in done.stderr
     job = yaml.safe_load(done.stdout)
     assert job["data"]["label"]["at_least"] in (3, 4)
-    assert job["data"]["dense"] == {"price": "standard", "views": "log"}
+    assert job["data"]["dense"] == {"price": "standard", "views": "log", "comma": "standard"}
     assert list(job["tables"]) == ["userId", 'a: "b" #c']
     assert job["tables"]['a: "b" #c']["split"] == "|"
-    assert re.findall(r"Left out: '(\w+)'", done.stdout) == ["row", "note", "shop", "comma"]
+    assert re.findall(r"Left out: '(\w+)'", done.stdout) == ["row", "note", "shop"]
 
     Path("job.yaml").write_text(done.stdout)
     sd.train()

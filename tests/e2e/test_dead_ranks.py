@@ -1,6 +1,7 @@
 """A rank that is killed or stopped in mid-training ends the job, and leaves no process."""
 
 import os
+import re
 import signal
 import socket
 import time
@@ -15,8 +16,8 @@ def signal_rank(sd, rank, number):
     job = sd.start("train.timeout=4", "train.eval_every=1e9", ranks=3)
     wait_for_training(job)
     pids = children(job)
-    mark = f"\0OMPI_COMM_WORLD_RANK={rank}\0".encode()
-    (victim,) = (pid for pid in pids if mark in b"\0" + Path(f"/proc/{pid}/environ").read_bytes())
+    mark = re.compile(f"PMIX?_RANK={rank}\0".encode())
+    (victim,) = (pid for pid in pids if mark.search(Path(f"/proc/{pid}/environ").read_bytes()))
     time.sleep(0.5)  # so that its heartbeat names a phase of the step
     os.kill(victim, number)
 
@@ -39,7 +40,7 @@ def is_alive(pid):
 @pytest.mark.parametrize("rank", [0, 2])
 def test_a_killed_rank_ends_the_job(sd, rank):
     status, _ = signal_rank(sd, rank, signal.SIGKILL)
-    assert status == 128 + signal.SIGKILL
+    assert status % 128 == signal.SIGKILL  # MPICH gives the number alone
 
 
 @pytest.mark.parametrize("rank", [0, 2])

@@ -154,7 +154,7 @@ def test_damaged_models_are_refused_with_the_cause(sd):
 
 
 def test_one_truncated_input_ends_every_rank_and_leaves_the_checkpoint(sd):
-    packed = gzip.compress(Path("clicks.csv").read_bytes())
+    packed = gzip.compress(Path("clicks.csv").read_bytes() + b"1,3,a,1\n")
     Path("more.csv.gz").write_bytes(packed)
     both = "data.train=[clicks.csv, more.csv.gz]"
     sd.train(both, "train.steps=2")

@@ -117,6 +117,7 @@ def test_a_wrong_file_is_named_and_nothing_is_lost(sd, package):
     assert "run/model.h5: not a results file" in report(package, "run/model.h5", status=2)
     assert "clicks.csv: cannot be read" in report(package, "clicks.csv", status=2)
     assert "nowhere.h5: no such file" in report(package, "nowhere.h5", status=2)
-    assert "would replace" in report(package, "run", "--out", "run/model.h5", status=2)
+    for precious in ("run/model.h5", "clicks.csv"):
+        assert "would replace" in report(package, "run", "--out", precious, status=2)
     assert Path("run/model.h5").read_bytes() == before
     assert not Path("report.html").exists()

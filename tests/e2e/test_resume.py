@@ -1,9 +1,10 @@
 """A run that is stopped, killed or moved ends as an unbroken one does."""
 
 import os
-import random
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import h5py
 import numpy as np
 import pytest
 from conftest import (
+    ROOT,
     STEPS_PER_EPOCH,
     assert_same_model,
+    checkpoint,
     children,
     only_message,
     read,
@@ -27,10 +30,10 @@ ADAM = ["optimizer.dense.type=adam", "optimizer.tables.type=adam", "optimizer.wa
 
 def assert_ends_as_unbroken(sd, *settings, ranks):
     """Takes `run` a few steps further, and compares it with one launch of that length."""
-    length = ["train.epochs=1e8", f"train.steps={read('run/model.h5')['progress/steps'] + 3}"]
+    length = ["train.epochs=1e8", f"train.steps={read(checkpoint())['progress/steps'] + 3}"]
     sd.resume(*settings, *length, ranks=ranks)
     sd.train(*settings, *length, out="unbroken", ranks=ranks)
-    assert_same_model("run/model.h5", "unbroken/model.h5")
+    assert_same_model(checkpoint(), checkpoint("unbroken"))
     resumed, unbroken = read("run/results.h5"), read("unbroken/results.h5")
     for path in ("steps/loss", "eval/step", "eval/auc"):
         np.testing.assert_array_equal(resumed[path], unbroken[path])
@@ -42,7 +45,7 @@ def test_resuming_gives_the_same_bits(sd, schedule):
     sd.train(*settings, out="unbroken", ranks=2)
     for steps in (3, STEPS_PER_EPOCH, "null"):
         sd.resume(*settings, f"train.steps={steps}", ranks=2)
-    assert_same_model("run/model.h5", "unbroken/model.h5")
+    assert_same_model(checkpoint(), checkpoint("unbroken"))
     results = read("run/results.h5")
     np.testing.assert_array_equal(results["steps/loss"], read("unbroken/results.h5")["steps/loss"])
     assert b'"saved_plan":true' in results["events/fields"][results["events/name"] == b"setup"][-1]
@@ -53,7 +56,7 @@ def test_replicated_on_two_ranks_resumes_row_wise_on_three(sd):
     sd.train(*ADAM, "embedding.sharding=data_parallel", "train.steps=4", ranks=2)
     sd.resume(*ADAM, "embedding.sharding=row_wise", ranks=3)
     assert set(read("run/results.h5")["plan/sharding"]) == {b"row_wise"}
-    assert_same_model("run/model.h5", "unbroken/model.h5", 1e-4)
+    assert_same_model(checkpoint(), checkpoint("unbroken"), 1e-4)
 
 
 def test_missing_optimiser_state_is_an_error(sd):
@@ -102,7 +105,7 @@ def test_init_from_carries_weights_state_and_statistics_to_new_data(sd):
     assert "tables.user.ids" in only_message(refused)
 
 
-@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_signal_to_one_rank_saves_and_stops(sd, number):
     job = sd.start(ranks=2)
     wait_for_training(job)
@@ -126,17 +129,6 @@ def test_a_timed_checkpoint_refreshes_the_results(sd):
     assert read("run/model.h5")["progress/steps"] > 0
 
 
-def test_thirty_kills_at_random_moments_change_nothing(sd):
-    chance = random.Random(6)
-    for _ in range(30):
-        job = sd.start(*ADAM, "checkpoint.every=2", ranks=2)  # so most of the time goes to saving
-        wait_for_training(job)
-        time.sleep(chance.uniform(0, 0.08))
-        os.kill(chance.choice(children(job)), signal.SIGKILL)
-        assert job.wait(120) != 0
-    job = sd.start(*ADAM, "checkpoint.every=2", ranks=2)
-    wait_for_training(job)
-    job.send_signal(signal.SIGUSR1)
-    assert job.wait(120) == 75
-    assert_ends_as_unbroken(sd, *ADAM, ranks=2)
-    assert not list(Path("run").glob("*draft*"))
+def test_a_few_kills_at_random_moments_change_nothing(tmp_path):
+    soak = [sys.executable, ROOT / "tests/e2e/soak.py", "--kills", "24", "--folder", tmp_path]
+    subprocess.run(soak, check=True)

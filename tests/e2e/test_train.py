@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from conftest import ENVIRONMENT, ROOT, as_flags, assert_same_model, read, write_clicks
+from conftest import ENVIRONMENT, ROOT, as_flags, assert_same_model, checkpoint, read, write_clicks
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])
@@ -75,7 +75,8 @@ def test_files_of_unequal_length_count_each_sample_once(sd, second):
 
 def test_a_last_batch_of_one_sample_on_three_ranks(sd):
     write_clicks("clicks.csv", 17)
-    settings = ["train.batch=8", "data.holdout=0", "data.eval=clicks.csv"]
+    settings = ["train.batch=8", "data.holdout=0", "data.eval=other.csv"]
+    write_clicks("other.csv", 17, seed=1)
     sd.train(*settings, ranks=3)
     results = read("run/results.h5")
     assert list(results["steps/samples"]) == [8, 8, 1] and list(results["eval/samples"]) == [17]
@@ -101,7 +102,7 @@ def test_evaluation_follows_its_cadence_and_changes_nothing(sd):
     results = read("run/results.h5")
     assert list(results["eval/step"]) == [4, 8, 10] and list(results["eval/samples"]) == [7, 7, 40]
     sd.train(out="plain", ranks=2)
-    assert_same_model("run/model.h5", "plain/model.h5")
+    assert_same_model(checkpoint(), checkpoint("plain"))
 
 
 def test_patience_stops_and_keeps_the_best_model(sd):
@@ -111,6 +112,7 @@ def test_patience_stops_and_keeps_the_best_model(sd):
     assert results["@status"] == "done"
     assert results["eval/logloss"].argmin() == len(results["eval/logloss"]) - 3
     assert read("run/best.h5")["progress/steps"] == results["eval/step"][-3]
+    assert_same_model("run/best.h5", "run/model.h5")
     assert "already done" in sd.resume(*settings).stdout
 
 

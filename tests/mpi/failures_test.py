@@ -78,13 +78,20 @@ def test_a_busy_rank_is_waited_for(where):
 
 
 def test_a_killed_rank_ends_the_job():
-    assert launch("MISBEHAVE", 3, "kill", 1, "exchange").returncode == 128 + 9
+    assert launch("MISBEHAVE", 3, "kill", 1, "exchange").returncode % 128 == 9
 
 
 @pytest.mark.parametrize("name", ["carrier-pigeon", "MPI "])
 def test_an_unknown_transport_is_refused(name):
     job = launch("MISBEHAVE", 1, "nothing", 0, "done", SPARSEDIST_TRANSPORT=name)
     assert f"expected mpi or nccl, got '{name}'" in only_message(job, 2)
+
+
+def test_tasks_that_cannot_find_each_other_do_not_run_as_lone_jobs():
+    command = [os.environ["MISBEHAVE"], "nothing", "0", "done"]
+    environment = os.environ | {"SLURM_STEP_NUM_TASKS": "2"}
+    job = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert "srun" in only_message(job, 1)
 
 
 @pytest.mark.parametrize(("what", "status"), [("nothing", 0), ("bad_input", 2)])

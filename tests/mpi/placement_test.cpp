@@ -5,7 +5,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <fstream>
+
+#include "mpi/control_group.hpp"
 #include "mpi/device.hpp"
+#include "tests/io/shared_folder.hpp"
 #include "tests/test_world.hpp"
 
 namespace sparsedist {
@@ -36,6 +40,24 @@ TEST(Placement, OmpNumThreadsWins) {
   unsetenv("OMP_NUM_THREADS");
 }
 
+TEST(Placement, TheMemoryLimitIsTheLeastOnTheWayToOurControlGroup) {
+  const SharedFolder folder;
+  const std::filesystem::path root = folder / std::to_string(test_world().rank());
+  const auto write = [&](const char* name, const char* text) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  EXPECT_EQ(memory_limit(root), UINT64_MAX);
+  write("proc/self/cgroup", "0::/slurm/job_7/task_0\n");
+  write("sys/fs/cgroup/slurm/job_7/task_0/memory.max", "max\n");
+  write("sys/fs/cgroup/slurm/job_7/memory.max", "4000\n");
+  write("sys/fs/cgroup/slurm/job_8/memory.max", "1000\n");
+  EXPECT_EQ(memory_limit(root), 4000U);
+  write("proc/self/cgroup", "5:cpu,cpuacct:/other\n4:memory:/job_7\n");
+  write("sys/fs/cgroup/memory/job_7/memory.limit_in_bytes", "3000\n");
+  EXPECT_EQ(memory_limit(root), 3000U);
+}
+
 TEST(Placement, AdviceNamesIdleAndSharedCores) {
   const auto advice = [](const std::vector<Placement>& ranks) {
     std::string text;
@@ -47,6 +69,7 @@ TEST(Placement, AdviceNamesIdleAndSharedCores) {
   };
   EXPECT_EQ(advice({bound_to({0}, 2), bound_to({1}, 2)}), "");
   EXPECT_EQ(has(advice({bound_to({0}, 8), bound_to({1}, 8)}), "2 of its 8"), device_is_host());
+  EXPECT_PRED2(has, advice({bound_to({0, 1, 2, 3}, 4)}), "use 1 of its 4 cores");
   EXPECT_PRED2(has, advice({bound_to({0}, 1), bound_to({0}, 1)}), "2 ranks on h0 share 1 core");
   EXPECT_PRED2(has, advice({bound_to({0}, 1), bound_to({0}, 1, 4, 1)}), "4 threads on h1");
 }

@@ -1,6 +1,10 @@
 # What is promised to others: the layers, the public headers and library, and the installed tree.
 
 sparsedist_pytest(layers test_layers.py NO_GPU)
+if(NOT SPARSEDIST_LIBRARY)
+  sparsedist_skipped_test(library "this Kokkos cannot go into a shared library")
+  return()
+endif()
 
 # Each public header alone, with nothing on the include path but the others.
 set(public ${PROJECT_SOURCE_DIR}/apps/library/include)

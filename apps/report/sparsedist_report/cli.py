@@ -10,17 +10,30 @@ from .page import render
 from .results import ResultsError, load
 
 
+def is_replaceable(path: Path) -> bool:
+    """Whether there is nothing there, or only an earlier report."""
+    if not path.is_file():
+        return not path.exists()
+    with path.open("rb") as file:
+        start = file.read(2048)
+    return not start or b"<title>sparsedist report</title>" in start
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="sparsedist-report", description="Writes one self-contained page about some runs."
     )
     parser.add_argument("results", nargs="+", type=Path, help="results files, or runs' folders")
     parser.add_argument("--out", type=Path, default=Path("report.html"), help="(report.html)")
+    parser.add_argument("--overwrite", action="store_true", help="replace a file that is no report")
     arguments = parser.parse_args()
     out = arguments.out
 
     if out.is_dir() or h5py.is_hdf5(out):
         parser.exit(2, f"{parser.prog}: {out}: --out would replace a folder or an HDF5 file\n")
+    if not arguments.overwrite and not is_replaceable(out):
+        advice = "choose another, or add --overwrite"
+        parser.exit(2, f"{parser.prog}: {out}: --out would replace what is no report; {advice}\n")
     try:
         page = render([load(path) for path in arguments.results])
     except ResultsError as error:

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "io/data/convert/conversion.hpp"
-#include "io/data/convert/data_writer.hpp"
+#include "io/data/packed/packed_file.hpp"
 #include "io/data/read/source.hpp"
 #include "io/data/scramble.hpp"
 #include "io/files/whole_file.hpp"
@@ -13,7 +13,7 @@ namespace sparsedist {
 namespace {
 
 /// Raise it whenever the same input and job would convert to other samples.
-constexpr int conversion_version = 1;
+constexpr int conversion_version = 2;
 
 class CacheKey {
  public:
@@ -41,10 +41,16 @@ std::string cache_name(const Input& input, const Recipe& recipe) {
   const bool is_synthetic = spec.format == DataFormat::synthetic;
   CacheKey key;
   key.add(conversion_version, name_of(spec.format), input.stamp, input.skip_rows,
-          input.delimiter.value_or('\n'), recipe.labelled, spec.label.column, recipe.label_rule(),
+          input.delimiter.value_or("\n"), recipe.labelled, spec.label.column, recipe.label_rule(),
           spec.weight, spec.synthetic.samples, spec.synthetic.zipf, spec.dense.size());
   key.add_list(input.columns);
-  key.add_list(spec.missing);
+  key.add(spec.encoding, spec.normalize, spec.quoting ? name_of(*spec.quoting) : "",
+          spec.decimal ? name_of(*spec.decimal) : "", spec.missing.size());
+  for (const auto& [column, spellings] : spec.missing) {
+    key.add(column);
+    key.add_list(spellings);
+  }
+  key.add_list(spec.label.negative);
   key.add_list(recipe.copy);
   for (const DenseColumn& column : spec.dense) key.add(column.name);
   for (const FeatureSpec& feature : spec.features) {
@@ -53,24 +59,20 @@ std::string cache_name(const Input& input, const Recipe& recipe) {
     if (is_synthetic || feature.ids == IdKind::index) key.add(feature.rows, feature.ids_per_sample);
   }
   const std::string name = std::filesystem::path(input.path).filename();
-  return fmt::format("{:.48}-{:016x}.h5", name, key.value());
+  return fmt::format("{:.48}-{:016x}.pack", name, key.value());
 }
 
-/// A missing or damaged file is converted anew.
-std::optional<Report> cached_report(const std::string& path, const Recipe& recipe) {
-  try {
-    const DataFile file(path, recipe);
-    if (StoredColumns::of(file)) return stored_report(file);
-  } catch (const InputError&) {
+/// A missing or damaged file is converted anew. Past a second's worth of checking, damage is left
+/// for the loader to find.
+std::optional<Report> cached_report(const std::string& path, std::int64_t& bytes_to_check) try {
+  const PackedFile file(path);
+  if (file.bytes() <= bytes_to_check) {
+    bytes_to_check -= file.bytes();
+    if (!file.is_intact()) return std::nullopt;
   }
+  return file.index().report;
+} catch (const InputError&) {
   return std::nullopt;
-}
-
-bool is_readable_in_place(const Input& input, const Recipe& recipe) {
-  if (recipe.spec.format != DataFormat::hdf5) return false;
-  const DataFile file(input.path, recipe);
-  const bool needs_rule = file.labels && !recipe.label_rule().empty() && file.label_rule.empty();
-  return !needs_rule && StoredColumns::of(file);
 }
 
 struct Task {
@@ -83,20 +85,17 @@ struct Task {
 /// Also opens every input to be converted, so that a wrong header stops the job at once.
 std::vector<Task> plan_tasks(Crew& crew, const std::vector<Input>& inputs, const Recipe& recipe,
                              const std::filesystem::path& folder) {
+  std::int64_t bytes_to_check = std::int64_t{1} << 30;
+  remove_dead_drafts(folder);
   std::vector<Task> tasks;
   for (const Input& input : inputs) {
     Task& task = tasks.emplace_back(Task{{input.path, folder / cache_name(input, recipe)}});
-    if (auto report = cached_report(task.prepared.path, recipe)) {
+    if (auto report = cached_report(task.prepared.path, bytes_to_check)) {
       task.prepared.origin = Prepared::Origin::cached;
       task.prepared.report = std::move(*report);
       continue;
     }
     task.can_seek = open_source(input, recipe)->can_seek();
-    if (is_readable_in_place(input, recipe)) {
-      task.prepared = {input.path, input.path, Prepared::Origin::in_place};
-    } else {
-      create_folder(folder);
-    }
     crew.report_progress();
   }
   return tasks;
@@ -134,7 +133,6 @@ std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& input
   const auto perform = [&](Crew& team, std::size_t i) {
     const Prepared& planned = tasks[i].prepared;
     if (planned.origin == Prepared::Origin::cached) return planned.report;
-    if (planned.origin == Prepared::Origin::in_place) return check_input(team, inputs[i], recipe);
     return convert_inputs(team, {&inputs[i], 1}, recipe, planned.path);
   };
   std::map<std::size_t, Report> own_reports;
@@ -150,6 +148,7 @@ std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& input
     tasks[i].prepared.report = owners[i] < 0 ? perform(crew, i) : reports[owners[i]].at(i);
     prepared.push_back(std::move(tasks[i].prepared));
   }
+  refresh_folders_above(folder / "");
   return prepared;
 }
 

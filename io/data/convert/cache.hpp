@@ -12,9 +12,9 @@
 
 namespace sparsedist {
 
-/// An input as a data set that the loader can read.
+/// An input as a packed file that the loader can read.
 struct Prepared {
-  enum class Origin { converted, cached, in_place };
+  enum class Origin { converted, cached };
   auto members() { return std::tie(input, path, origin, report); }
 
   std::string input;

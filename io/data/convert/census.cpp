@@ -6,7 +6,6 @@
 #include "io/data/scramble.hpp"
 
 namespace sparsedist {
-namespace {
 
 std::uint64_t hash_content(const Samples& samples, std::int64_t first_row) {
   const auto absorb = [](std::uint64_t& hash, std::uint64_t value) {
@@ -33,6 +32,8 @@ std::uint64_t hash_content(const Samples& samples, std::int64_t first_row) {
   for (const std::uint64_t hash : hashes) sum += scramble(hash);
   return sum;
 }
+
+namespace {
 
 h5::Type narrowest_float(const Array<double>& values) {
   std::int64_t inexact = 0;
@@ -63,9 +64,8 @@ Extent& Extent::operator+=(const Extent& other) {
   return *this;
 }
 
-Census::Census(const Samples& samples, std::int64_t first_row)
-    : content_hash(hash_content(samples, first_row)),
-      positives(std::ranges::count(samples.labels, 1.0F)),
+Census::Census(const Samples& samples)
+    : positives(std::ranges::count(samples.labels, 1.0F)),
       zeros(std::ranges::count(samples.labels, 0.0F)),
       minus_ones(samples.size() - positives - zeros) {
   for (const auto& column : samples.dense) dense_types.push_back(narrowest_float(column));
@@ -73,7 +73,6 @@ Census::Census(const Samples& samples, std::int64_t first_row)
 }
 
 Census& Census::operator+=(const Census& other) {
-  content_hash += other.content_hash;
   positives += other.positives;
   zeros += other.zeros;
   minus_ones += other.minus_ones;

@@ -10,7 +10,7 @@
 
 namespace sparsedist {
 
-/// How much data there is, or comes before some point.
+/// How much data there is.
 struct Extent {
   Extent() = default;
   explicit Extent(const Samples& of);
@@ -30,17 +30,19 @@ struct Census {
   };
 
   Census() = default;
-  /// `first_row` is the first sample's number in its file.
-  Census(const Samples& samples, std::int64_t first_row);
+  explicit Census(const Samples& samples);
   Census& operator+=(const Census& other);
-  auto members() { return std::tie(content_hash, positives, zeros, minus_ones, dense_types, bags); }
+  auto members() { return std::tie(positives, zeros, minus_ones, dense_types, bags); }
 
-  std::uint64_t content_hash = 0;  ///< a sum over the samples, so it does not depend on the pieces
   std::int64_t positives = 0;
   std::int64_t zeros = 0;
   std::int64_t minus_ones = 0;
   std::vector<h5::Type> dense_types;  ///< the narrowest that lose nothing
   std::vector<BagRange> bags;
 };
+
+/// A sum over the samples, so it does not depend on the pieces. `first_row` is the first one's
+/// number in its file. Stored models hold the result, so it never changes.
+std::uint64_t hash_content(const Samples& samples, std::int64_t first_row);
 
 }  // namespace sparsedist

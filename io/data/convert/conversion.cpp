@@ -1,47 +1,56 @@
 #include "io/data/convert/conversion.hpp"
 
-#include "io/data/convert/data_writer.hpp"
-#include "io/data/convert/spill.hpp"
+#include "io/data/packed/packed_file.hpp"
 #include "io/data/read/source.hpp"
 #include "io/files/whole_file.hpp"
+#include "lib/byte_sizes.hpp"
 
 namespace sparsedist {
 namespace {
 
-/// The first pass: parses the inputs, and learns where each piece belongs.
-class Survey {
+class Conversion {
  public:
-  /// Without a spill, the samples are dropped.
-  Survey(Crew& crew, const Recipe& recipe, Spill* spill)
+  Conversion(Crew& crew, const Recipe& recipe, const std::string& draft)
       : crew_(crew),
         recipe_(recipe),
-        spill_(spill),
+        file_(draft),
+        packer_(recipe.weighted()),
         samples_(recipe.no_samples()),
-        extent_(samples_),
-        census_(samples_, 0) {}
+        index_{.extent = Extent(samples_), .census = Census(samples_)} {}
 
   void read(const Input& input) {
     const std::unique_ptr<Source> source = open_source(input, recipe_);
-    for (const std::string& note : source->notes) report_.notes.push_back(note);
+    Report& report = index_.report;
+    for (const std::string& note : source->notes) report.notes.push_back(note);
     Cursor cursor{input.path};
-    own_census_ = Census(recipe_.no_samples(), 0);
+    own_ = {Census(recipe_.no_samples())};
     for (std::int64_t first = 0; read_round(*source, first, cursor);) first += crew_.size();
 
-    Census whole(recipe_.no_samples(), 0);
-    for (const Census& part : crew_.exchange(own_census_)) whole += part;
+    Census whole(recipe_.no_samples());
+    for (const Findings& part : crew_.exchange(own_)) {
+      whole += part.census;
+      report.content_hash += part.content_hash;
+      report.unlisted_labels.add(part.unlisted_labels);
+    }
+    source->verify(cursor.checksums, whole.positives);
     if (whole.zeros > 0 && whole.minus_ones > 0) {
       throw InputError("{}: the labels hold both 0 and -1; say which are positive in data.label",
                        input.path);
     }
-    census_ += whole;
-    report_.samples = extent_.samples;
-    report_.positives = census_.positives;
-    report_.content_hash = census_.content_hash;
+    index_.census += whole;
+    report.samples = index_.extent.samples;
+    report.positives = index_.census.positives;
   }
 
-  const Extent& extent() const { return extent_; }
-  const Census& census() const { return census_; }
-  const Report& report() const { return report_; }
+  Report finish() {
+    file_.take_scraps();  // there are none, since groups are whole pages
+    crew_.meet();
+    if (crew_.is_leader()) {
+      index_.write(file_);
+      file_.finish();
+    }
+    return index_.report;
+  }
 
  private:
   /// The end of the pieces accepted so far.
@@ -49,100 +58,128 @@ class Survey {
     const std::string& path;
     std::optional<std::int64_t> position;
     std::int64_t lines = 0;
+    std::vector<std::uint64_t> checksums;
+  };
+
+  /// What a member tells the others of its piece, so that each knows where its own belongs.
+  struct Claim {
+    auto members() { return std::tie(piece, extent, page_rows); }
+
+    Piece piece;
+    Extent extent;
+    PageRows page_rows;
+  };
+
+  /// Over a member's pieces of one input.
+  struct Findings {
+    auto members() { return std::tie(census, content_hash, unlisted_labels); }
+
+    Census census;
+    std::uint64_t content_hash = 0;
+    LabelCounts unlisted_labels;
   };
 
   /// Returns whether the input goes on.
   bool read_round(Source& source, std::int64_t first_piece, Cursor& cursor) {
-    Piece own;
+    Claim own;
+    Census census;
     const auto read_own = [&](std::optional<std::int64_t> begin) {
       samples_.truncate(0);
-      own = source.read(first_piece + crew_.rank(), begin, samples_);
+      samples_.unlisted_labels = {};
+      const Piece piece = source.read(first_piece + crew_.rank(), begin, samples_);
+      census = Census(samples_);
+      packer_.pack(samples_, census);
+      own = {piece, Extent(samples_), packer_.page_rows()};
     };
     read_own(crew_.is_leader() ? cursor.position : std::nullopt);
-    auto pieces = crew_.exchange(std::pair(own, Extent(samples_)));
+    auto claims = crew_.exchange(own);
 
-    std::optional<Extent> before_own;
+    std::optional<std::pair<std::int64_t, std::int64_t>> own_place;
     bool goes_on = true;
     for (int member = 0; member < crew_.size() && goes_on; ++member) {
-      if (cursor.position && pieces[member].first.begin != *cursor.position) {
+      if (cursor.position && claims[member].piece.begin != *cursor.position) {
         if (member == crew_.rank()) read_own(cursor.position);
-        pieces = crew_.exchange(std::pair(own, Extent(samples_)));
+        claims = crew_.exchange(own);
       }
-      const auto& [piece, extent] = pieces[member];
-      accept(piece, cursor);
-      if (member == crew_.rank()) before_own = extent_;
-      extent_ += extent;
-      goes_on = !piece.is_last;
+      if (member == crew_.rank()) own_place = {index_.extent.samples, std::ssize(index_.page_rows)};
+      accept(claims[member], cursor);
+      goes_on = !claims[member].piece.is_last;
     }
-    if (before_own && samples_.size() > 0) {
-      const Census census(samples_, before_own->samples);
-      if (spill_) spill_->push(samples_, *before_own, census);
-      own_census_ += census;
+    if (own_place) {
+      const auto [row, page] = *own_place;
+      file_.write(page * page_bytes, packer_.sealed(page));
+      own_.census += census;
+      own_.content_hash += hash_content(samples_, row);
+      own_.unlisted_labels.add(samples_.unlisted_labels);
     }
     return goes_on;
   }
 
-  void accept(const Piece& piece, Cursor& cursor) {
+  void accept(const Claim& claim, Cursor& cursor) {
+    const Piece& piece = claim.piece;
+    Report& report = index_.report;
     const auto locate = [&](const BadRow& row) {
       return fmt::format("{}:{}: {}", cursor.path, cursor.lines + row.line, row.cause);
     };
     for (const BadRow& row : piece.examples) {
-      if (report_.examples.size() < bad_rows_shown) report_.examples.push_back(locate(row));
+      if (report.examples.size() < bad_rows_shown) report.examples.push_back(locate(row));
     }
-    report_.bad_rows += piece.bad_rows;
-    check_bad_rows(report_.bad_rows, report_.examples, recipe_);
+    for (const BadRow& row : piece.summaries) {
+      report.notes.push_back(
+          fmt::format("skipped line {}: {}", cursor.lines + row.line, row.cause));
+    }
+    report.bad_rows += piece.bad_rows;
+    check_bad_rows(report.bad_rows, report.examples, recipe_);
     if (piece.fatal) throw InputError("{}", locate(*piece.fatal));
     cursor.position = piece.end;
     cursor.lines += piece.lines;
+    cursor.checksums.resize(piece.checksums.size());
+    for (std::size_t i = 0; i < piece.checksums.size(); ++i)
+      cursor.checksums[i] += piece.checksums[i];
+    index_.extent += claim.extent;
+    index_.page_rows.insert(index_.page_rows.end(), claim.page_rows.begin(), claim.page_rows.end());
   }
 
   Crew& crew_;
   const Recipe& recipe_;
-  Spill* spill_;
+  PagedWriter file_;
+  Packer packer_;
   Samples samples_;
-  Extent extent_;
-  Census census_;
-  Census own_census_;
-  Report report_;
+  PackIndex index_;
+  Findings own_;
 };
 
-/// The second pass: every member moves its samples to their place.
-void write_spilled(Crew& crew, Spill& spill, const Recipe& recipe, const std::string& path) {
-  DataWriter writer(path, recipe);
-  Samples samples = recipe.no_samples();
-  for (Extent before; spill.pop(samples, before); crew.report_progress()) {
-    writer.write(samples, before);
+/// Other inputs are on a disk already, and so of a size that a disk can hold.
+void check_room_for_synthetic(const DataSpec& spec, const std::filesystem::path& file) {
+  double row_bytes = 1 + 4.0 * spec.dense.size();
+  for (const FeatureSpec& feature : spec.features) {
+    row_bytes += feature.ids_per_sample * size_of(narrowest_unsigned(feature.rows - 1));
   }
-  writer.sync();
+  const double needed = row_bytes * spec.synthetic.samples, free = space(file).available;
+  if (needed <= free) return;
+  throw InputError("data.synthetic.samples: {} samples take {}, but {} has {} free",
+                   spec.synthetic.samples, format_bytes(needed), file.parent_path().string(),
+                   format_bytes(free));
 }
 
 }  // namespace
 
 Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Recipe& recipe,
                       const std::filesystem::path& output) {
-  WholeFile whole(output);
-  Spill spill(whole.draft().string() + fmt::format("-{}", crew.rank()));
-  Survey survey(crew, recipe, &spill);
-  for (const Input& input : inputs) survey.read(input);
-
+  std::optional<WholeFile> whole;
   const std::string draft = crew.from_leader([&] {
-    create_data_file(whole.draft(), recipe, survey.extent(), survey.census(), survey.report());
-    return whole.draft().string();
+    create_folder(output.parent_path());
+    whole.emplace(output);
+    if (recipe.spec.format == DataFormat::synthetic)
+      check_room_for_synthetic(recipe.spec, whole->draft());
+    return whole->draft().string();
   });
-  if (std::error_code ignored; !std::filesystem::exists(draft, ignored)) {
-    throw Error("{}: not every rank sees this file; its folder must be shared by all nodes", draft);
-  }
-  write_spilled(crew, spill, recipe, draft);
+  Conversion conversion(crew, recipe, draft);
+  for (const Input& input : inputs) conversion.read(input);
+  Report report = conversion.finish();
+  if (whole) whole->commit();
   crew.meet();
-  if (crew.is_leader()) whole.commit();
-  crew.meet();
-  return survey.report();
-}
-
-Report check_input(Crew& crew, const Input& input, const Recipe& recipe) {
-  Survey survey(crew, recipe, nullptr);
-  survey.read(input);
-  return survey.report();
+  return report;
 }
 
 void check_bad_rows(std::int64_t count, std::span<const std::string> examples,

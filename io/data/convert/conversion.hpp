@@ -10,13 +10,10 @@
 
 namespace sparsedist {
 
-/// The crew reads the inputs, one after the other, into one data set, which is whole or absent.
-/// In each round, each member reads one piece.
+/// The crew reads the inputs, one after the other, into one packed file, which is whole or absent.
+/// In each round, each member reads one piece and writes its pages.
 Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Recipe& recipe,
                       const std::filesystem::path& output);
-
-/// Reads an input in the same way, only to check it.
-Report check_input(Crew& crew, const Input& input, const Recipe& recipe);
 
 /// Throws if there are more than `data.max_bad_rows`, showing the first.
 void check_bad_rows(std::int64_t count, std::span<const std::string> examples,

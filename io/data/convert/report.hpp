@@ -5,11 +5,15 @@
 #include <tuple>
 #include <vector>
 
+#include "io/data/samples.hpp"
+
 namespace sparsedist {
 
 /// What reading an input showed. A converted file keeps it, so that reuse gives the same answers.
 struct Report {
-  auto members() { return std::tie(samples, positives, content_hash, bad_rows, examples, notes); }
+  auto members() {
+    return std::tie(samples, positives, content_hash, bad_rows, examples, notes, unlisted_labels);
+  }
 
   std::int64_t samples = 0;
   std::int64_t positives = 0;
@@ -17,6 +21,7 @@ struct Report {
   std::int64_t bad_rows = 0;
   std::vector<std::string> examples;  ///< the first bad rows, with their file, line and cause
   std::vector<std::string> notes;
+  LabelCounts unlisted_labels;
 };
 
 }  // namespace sparsedist

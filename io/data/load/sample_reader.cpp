@@ -2,15 +2,10 @@
 
 #include <numeric>
 
-#include "io/data/number_types.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
-
-constexpr std::int64_t longest_run = 1024;
-/// Reading this many unwanted rows costs about as much as another call.
-constexpr std::int64_t widest_gap = 64;
 
 /// Calls use(size), with small sizes as constants: there a loop costs more than its copying.
 template <class Use>
@@ -25,14 +20,12 @@ void with_bag_size(std::int64_t size, const Use& use) {
 template <class Id, class Use>
 void with_id_type(h5::Type type, const Use& use) {
   with_type(type, [&]<class Stored>(Stored stored) {
-    constexpr bool fits = sizeof(Id) == 8 || (std::is_unsigned_v<Stored> && sizeof(Stored) <= 4);
-    if constexpr (std::is_integral_v<Stored> && fits) use(stored);
+    if constexpr (std::is_unsigned_v<Stored> && sizeof(Stored) <= sizeof(Id)) use(stored);
   });
 }
 
 template <class Stored, class Id>
 void copy_ids(const std::byte* bytes, std::int64_t first, std::int64_t count, Id* __restrict ids) {
-  // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers
   for (std::int64_t k = 0; k < count; ++k) ids[k] = element_at<Stored>(bytes, first + k);
 }
 
@@ -52,40 +45,72 @@ void SampleReader::choose(std::span<const std::int64_t> rows,
   std::ranges::copy(places, places_.begin());
 
   runs_.resize(0);
-  within_run_.resize(count);
+  within_group_.resize(count);
   for (std::int64_t begin = 0, end = 0; begin < count; begin = end) {
     const DataFiles::Part& part = files_.part_of(rows[begin]);
-    const auto limit = std::min(rows[begin] + longest_run, part.first_row + part.columns.samples);
-    do {
-      within_run_[end] = rows[end] - rows[begin];
-      ++end;
-    } while (end < count && rows[end] > rows[end - 1] && rows[end] < limit &&
-             rows[end] - rows[end - 1] <= widest_gap);
-    runs_.push_back({&part, rows[begin] - part.first_row, within_run_[end - 1] + 1, begin, end});
+    const GroupPlace place = part.packed.group_of(rows[begin] - part.first_row);
+    const std::int64_t first = part.first_row + place.first_row;
+    for (; end < count && rows[end] >= first && rows[end] < first + place.rows; ++end) {
+      within_group_[end] = rows[end] - first;
+    }
+    runs_.push_back({&part, place, begin, end});
+  }
+  fetch_groups();
+}
+
+void SampleReader::fetch_groups() {
+  const auto group = [](const Run& run) { return std::pair(run.part, run.place.page); };
+  std::ranges::sort(runs_, {}, group);
+  std::int64_t bytes = 0;
+  for (std::int64_t i = 0; i < runs_.size(); ++i) {
+    const bool repeats = i > 0 && group(runs_[i]) == group(runs_[i - 1]);
+    runs_[i].position = repeats ? runs_[i - 1].position : bytes;
+    bytes = runs_[i].position + runs_[i].place.pages * page_bytes;
+  }
+  pages_.resize(bytes);
+
+  const auto are_apart = [](const Run& a, const Run& b) {
+    return a.part != b.part || b.place.page > a.place.page + a.place.pages;
+  };
+  for (Run* first = runs_.begin(); first != runs_.end();) {
+    Run* last = std::min(std::adjacent_find(first, runs_.end(), are_apart), runs_.end() - 1);
+    fetch({first, last + 1});
+    first = last + 1;
   }
 }
 
-const std::byte* SampleReader::fetch(const Run& run, const StoredArray& array, std::int64_t first,
-                                     std::int64_t count) {
-  if (!run.part->file && visited_part_ != run.part) {
-    visited_file_.emplace(run.part->path, RawFile::Mode::read);
-    visited_part_ = run.part;
+void SampleReader::fetch(std::span<const Run> neighbours) {
+  const Run &first = neighbours.front(), &last = neighbours.back();
+  const DataFiles::Part& part = *first.part;
+  if (!part.file && visited_part_ != &part) {
+    visited_file_.emplace(part.packed.path(), RawFile::Mode::read);
+    visited_part_ = &part;
   }
-  const RawFile& file = run.part->file ? *run.part->file : *visited_file_;
-  bytes_.resize(count * h5::size_of(array.type));
-  file.read(array.position(first), bytes_.data(), bytes_.size());
-  return bytes_.data();
+  const std::int64_t bytes = last.position + last.place.pages * page_bytes - first.position;
+  bool is_intact =
+      (part.file ? *part.file : *visited_file_)
+          .read_up_to(first.place.page * page_bytes, &pages_[first.position], bytes) == bytes;
+  for (std::int64_t checked = -1; const Run& run : neighbours) {
+    if (std::exchange(checked, run.position) == run.position) continue;
+    is_intact = is_intact && PackedFile::is_intact(run.place, &pages_[run.position]);
+  }
+  if (is_intact) return;
+  std::error_code ignored;
+  std::filesystem::remove(part.packed.path(), ignored);
+  throw Error("{}: the converted file is damaged, and is now removed; run again to convert it anew",
+              part.packed.path().string());
 }
 
-template <class T, class Locate>
-void SampleReader::read_numbers(Locate locate, T absent, T* values, std::int64_t stride) {
+template <class T>
+void SampleReader::read_numbers(std::size_t column, T absent, T* values, std::int64_t stride) {
+  const std::int32_t *from = within_group_.data(), *to = places_.data();
   for (const Run& run : runs_) {
-    const std::optional<StoredArray> array = locate(run.part->columns);
-    if (!array) return static_cast<void>(std::fill_n(values, places_.size(), absent));
-    const std::byte* bytes = fetch(run, *array, run.first, run.span);
-    with_type(array->type, [&]<class Stored>(Stored) {
+    const GroupColumn stored = group_of(run).column(column);
+    if (stored.width == 0) return static_cast<void>(std::fill_n(values, places_.size(), absent));
+    const std::byte* bytes = group_of(run).values(stored);
+    with_type(stored.type, [=]<class Stored>(Stored) {
       for (std::int64_t i = run.begin; i < run.end; ++i) {
-        values[places_[i] * stride] = static_cast<T>(element_at<Stored>(bytes, within_run_[i]));
+        values[to[i] * stride] = static_cast<T>(element_at<Stored>(bytes, from[i]));
       }
     });
   }
@@ -93,55 +118,46 @@ void SampleReader::read_numbers(Locate locate, T absent, T* values, std::int64_t
 
 void SampleReader::read_dense(std::size_t column, Array<double>& values) {
   values.resize(places_.size());
-  read_numbers([=](const StoredColumns& stored) { return stored.dense[column]; }, 0.0,
-               values.data());
-}
-
-void SampleReader::read_bag_sizes(const Run& run, const StoredBags& stored, WindowBags& bags) {
-  const auto [part, first, span, begin, end] = run;
-  std::int64_t* sizes = bags.offsets.data() + 1;
-  if (!stored.offsets) {
-    const std::int64_t width = stored.width;
-    for (std::int64_t i = begin; i < end; ++i) {
-      first_ids_[i] = (first + within_run_[i]) * width;
-      sizes[places_[i]] = width;
-    }
-    return;
-  }
-  std::array<std::int64_t, longest_run + 1> offsets;
-  unpack_numbers(stored.offsets->type, fetch(run, *stored.offsets, first, span + 1), span + 1,
-                 offsets.data());
-  if (offsets[0] < 0 || offsets[span] > stored.id_count ||
-      !std::is_sorted(offsets.data(), offsets.data() + span + 1)) {
-    throw InputError("{}: the offsets near position {} are damaged", part->path.string(), first);
-  }
-  for (std::int64_t i = begin; i < end; ++i) {
-    first_ids_[i] = offsets[within_run_[i]];
-    sizes[places_[i]] = offsets[within_run_[i] + 1] - first_ids_[i];
-  }
+  read_numbers(GroupColumn::first_dense + column, 0.0, values.data());
 }
 
 template <class Id>
 void SampleReader::read_uneven_bags(std::size_t column, WindowBags& bags) {
+  const std::int32_t *from = within_group_.data(), *to = places_.data();
   bags.offsets.resize(places_.size() + 1);
-  bags.offsets[0] = 0;
   first_ids_.resize(places_.size());
-  for (const Run& run : runs_) read_bag_sizes(run, run.part->columns.bags[column], bags);
-  std::partial_sum(bags.offsets.begin(), bags.offsets.end(), bags.offsets.begin());
-
-  const std::int64_t* offsets = bags.offsets.data();
-  Id* ids = room_for_ids<Id>(bags, offsets[places_.size()]);
-  const auto bag_size = [&](std::int64_t i) {
-    return offsets[places_[i] + 1] - offsets[places_[i]];
-  };
+  std::int64_t *offsets = bags.offsets.data(), *first_ids = first_ids_.data();
   for (const Run& run : runs_) {
-    const StoredArray& stored = run.part->columns.bags[column].ids;
-    const std::int64_t first = first_ids_[run.begin];
-    const std::int64_t count = first_ids_[run.end - 1] + bag_size(run.end - 1) - first;
-    const std::byte* bytes = fetch(run, stored, first, count);
-    with_id_type<Id>(stored.type, [&]<class Stored>(Stored) {
-      for (std::int64_t i = run.begin, end = run.end; i < end; ++i)
-        copy_ids<Stored>(bytes, first_ids_[i] - first, bag_size(i), ids + offsets[places_[i]]);
+    const Group group = group_of(run);
+    const GroupColumn stored = group.column(column);
+    const auto find_bags = [=](const auto& offset) {
+      for (std::int64_t i = run.begin; i < run.end; ++i) {
+        first_ids[i] = offset(from[i]);
+        offsets[to[i] + 1] = offset(from[i] + 1) - first_ids[i];
+      }
+    };
+    if (stored.width != GroupColumn::uneven) {
+      find_bags([=](std::int64_t row) { return row * stored.width; });
+      continue;
+    }
+    with_id_type<std::uint64_t>(group.head().offset_type, [&]<class Stored>(Stored) {
+      find_bags([bytes = group.offsets(stored)](std::int64_t row) -> std::int64_t {
+        return element_at<Stored>(bytes, row);
+      });
+    });
+  }
+  offsets[0] = 0;
+  std::partial_sum(bags.offsets.begin(), bags.offsets.end(), offsets);
+
+  Id* ids = room_for_ids<Id>(bags, offsets[places_.size()]);
+  for (const Run& run : runs_) {
+    const GroupColumn stored = group_of(run).column(column);
+    const std::byte* bytes = group_of(run).values(stored);
+    with_id_type<Id>(stored.type, [=]<class Stored>(Stored) {
+      for (std::int64_t i = run.begin; i < run.end; ++i) {
+        const std::int64_t start = offsets[to[i]];
+        copy_ids<Stored>(bytes, first_ids[i], offsets[to[i] + 1] - start, ids + start);
+      }
     });
   }
 }
@@ -150,23 +166,26 @@ template <class Id>
 void SampleReader::read_even_bags(std::size_t column, WindowBags& bags) {
   const std::int64_t width = bags.width;
   Id* ids = room_for_ids<Id>(bags, places_.size() * width);
-  const std::int32_t *from = within_run_.data(), *to = places_.data();
+  const std::int32_t *from = within_group_.data(), *to = places_.data();
   for (const Run& run : runs_) {
-    const StoredArray& stored = run.part->columns.bags[column].ids;
-    const std::byte* bytes = fetch(run, stored, run.first * width, run.span * width);
+    const GroupColumn stored = group_of(run).column(column);
+    const std::byte* bytes = group_of(run).values(stored);
     with_id_type<Id>(stored.type, [=]<class Stored>(Stored) {
       with_bag_size(width, [=](auto size) {
         for (std::int64_t i = run.begin; i < run.end; ++i)
-          copy_ids<Stored>(bytes, from[i] * size, size, ids + to[i] * std::int64_t{size});
+          copy_ids<Stored>(bytes, from[i] * std::int64_t{size}, size,
+                           ids + to[i] * std::int64_t{size});
       });
     });
   }
 }
 
 void SampleReader::read_bags(std::size_t column, WindowBags& bags) {
-  const auto width_in = [=](const Run& run) { return run.part->columns.bags[column].width; };
+  column += GroupColumn::first_dense + files_.dense_columns;
+  const auto width_in = [&](const Run& run) { return group_of(run).column(column).width; };
   bags.width = runs_.size() > 0 ? width_in(runs_[0]) : 0;
-  if (std::ranges::any_of(runs_, [&](const Run& run) { return width_in(run) != bags.width; }))
+  if (bags.width < 0 ||
+      std::ranges::any_of(runs_, [&](const Run& run) { return width_in(run) != bags.width; }))
     bags.width = 0;
   const auto read_as = [&]<class Id>(Id) {
     bags.width > 0 ? read_even_bags<Id>(column, bags) : read_uneven_bags<Id>(column, bags);
@@ -179,22 +198,18 @@ void SampleReader::read(Window& window) {
   window.rows.resize(count);
   for (const Run& run : runs_) {
     for (std::int64_t i = run.begin; i < run.end; ++i) {
-      window.rows[places_[i]] = run.part->first_row + run.first + within_run_[i];
+      window.rows[places_[i]] = run.part->first_row + run.place.first_row + within_group_[i];
     }
   }
   window.labels.resize(count);
-  read_numbers([](const StoredColumns& stored) { return stored.labels; }, 0.0F,
-               window.labels.data());
-  for (float& label : window.labels) label = std::max(label, 0.0F);
+  read_numbers(GroupColumn::label, 0.0F, window.labels.data());
   window.weights.resize(count);
-  read_numbers([](const StoredColumns& stored) { return stored.weights; }, 1.0F,
-               window.weights.data());
+  read_numbers(GroupColumn::weight, 1.0F, window.weights.data());
 
   const std::int64_t columns = files_.dense_columns;
   window.dense.resize(count * columns);
   for (std::int64_t d = 0; d < columns; ++d) {
-    read_numbers([=](const StoredColumns& stored) { return stored.dense[d]; }, 0.0,
-                 window.dense.data() + d, columns);
+    read_numbers(GroupColumn::first_dense + d, 0.0, window.dense.data() + d, columns);
   }
   window.features.resize(files_.features);
   for (std::size_t f = 0; f < files_.features; ++f) read_bags(f, window.features[f]);

@@ -11,20 +11,21 @@ DataFiles::DataFiles(const Recipe& recipe)
       features(recipe.spec.features.size()),
       bag_columns(recipe.bag_columns()) {}
 
-void DataFiles::add(const std::filesystem::path& path, const Recipe& recipe) {
+void DataFiles::add(const std::filesystem::path& path) {
   constexpr std::size_t most_open_files = 200;  // a process may often open only 1,024
-  auto columns = StoredColumns::of(DataFile(path, recipe));
-  if (!columns) throw InputError("{}: the file changed while it was being read", path.string());
-  if (columns->samples == 0) return;
-  Part& part = parts.emplace_back(Part{path, rows, std::move(*columns), nullptr});
-  if (parts.size() <= most_open_files) {
-    part.file = std::make_unique<RawFile>(path, RawFile::Mode::read);
+  PackedFile packed(path);
+  const auto& [report, extent, census, page_rows] = packed.index();
+  if (census.dense_types.size() != dense_columns || census.bags.size() != bag_columns) {
+    throw InputError("{}: the converted file is another job's; delete it", path.string());
   }
-  rows += part.columns.samples;
-  for (const StoredBags& bags : part.columns.bags) {
-    using enum h5::Type;
-    if (bags.ids.type != uint8 && bags.ids.type != uint16 && bags.ids.type != uint32) id_bytes = 8;
+  if (extent.samples == 0) return;
+  for (const Census::BagRange& range : census.bags) {
+    if (range.id_bits > UINT32_MAX) id_bytes = 8;
   }
+  const std::int64_t first_row = std::exchange(rows, rows + extent.samples);
+  auto file = parts.size() < most_open_files ? std::make_unique<RawFile>(path, RawFile::Mode::read)
+                                             : nullptr;
+  parts.push_back({std::move(packed), first_row, std::move(file)});
 }
 
 const DataFiles::Part& DataFiles::part_of(std::int64_t row) const {
@@ -34,7 +35,7 @@ const DataFiles::Part& DataFiles::part_of(std::int64_t row) const {
 std::vector<double> DataFiles::mean_bag_sizes() const {
   std::vector<double> sizes(bag_columns);
   for (std::size_t f = 0; f < bag_columns; ++f) {
-    for (const Part& part : parts) sizes[f] += part.columns.bags[f].id_count;
+    for (const Part& part : parts) sizes[f] += part.packed.index().extent.ids[f];
     sizes[f] /= std::max<std::int64_t>(rows, 1);
   }
   return sizes;

@@ -5,34 +5,31 @@
 #include <span>
 #include <vector>
 
-#include "io/data/data_file.hpp"
 #include "io/data/load/selection.hpp"
-#include "io/data/raw_file.hpp"
+#include "io/data/packed/packed_file.hpp"
+#include "io/data/recipe.hpp"
 
 namespace sparsedist {
 
-/// Data files, read as one data set whose rows are numbered across them.
+/// Packed files, read as one data set whose rows are numbered across them.
 struct DataFiles {
   struct Part {
-    std::filesystem::path path;
+    PackedFile packed;
     std::int64_t first_row;
-    StoredColumns columns;
     std::unique_ptr<RawFile> file;  ///< null beyond the number of files that stay open
   };
 
   explicit DataFiles(const Recipe& recipe);
-  /// The file must be readable by position.
-  void add(const std::filesystem::path& path, const Recipe& recipe);
+  void add(const std::filesystem::path& path);
 
   const Part& part_of(std::int64_t row) const;
   /// Of each bag column.
   std::vector<double> mean_bag_sizes() const;
-  Samples no_samples() const { return {dense_columns, bag_columns}; }
 
   std::size_t dense_columns;
   std::size_t features;
   std::size_t bag_columns;
-  int id_bytes = 4;  ///< in memory: 8 unless every stored type fits in 32 bits
+  int id_bytes = 4;  ///< in memory: 8 unless every id fits in 32 bits
   std::int64_t rows = 0;
   std::vector<Part> parts;  ///< none is empty
 };

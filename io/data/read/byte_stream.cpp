@@ -2,12 +2,16 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <iconv.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <memory>
+#include <vector>
 
+#include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -60,12 +64,97 @@ const char* next_entry(archive* reader, const std::string& path) {
   return name ? name : "";
 }
 
+Archive open_zip(const std::string& path) {
+  Archive reader(archive_read_new(), archive_read_free);
+  archive_read_support_format_zip_seekable(reader.get());
+  open_archive(reader.get(), path);
+  return reader;
+}
+
+/// Folders do not count, nor what macOS adds.
+bool is_users_file(std::string_view name) {
+  return !name.ends_with('/') && !name.starts_with("__MACOSX/") && !name.ends_with(".DS_Store");
+}
+
+std::string only_member(const std::string& path) {
+  const Archive reader = open_zip(path);
+  std::vector<std::string> names;
+  while (const char* name = next_entry(reader.get(), path)) {
+    if (is_users_file(name)) names.emplace_back(name);
+  }
+  if (names.size() == 1) return names[0];
+  throw InputError("{}: this zip file or workbook holds {} files; unpack it, or save it as CSV",
+                   path, names.size());
+}
+
+class Transcoder {
+ public:
+  Transcoder(const std::string& path, const std::string& encoding)
+      : source_(path), encoding_(encoding), converter_(iconv_open("UTF-8", encoding.c_str())) {
+    if (reinterpret_cast<std::intptr_t>(converter_) != -1) return;
+    throw InputError("data.encoding: {} is not among those of iconv --list", in_quotes(encoding));
+  }
+  ~Transcoder() { iconv_close(converter_); }
+  Transcoder(const Transcoder&) = delete;
+  Transcoder& operator=(const Transcoder&) = delete;
+
+  std::int64_t read(char* bytes, std::int64_t count) {
+    while (taken_ == output_.size() && convert_more()) continue;
+    const std::size_t copied = output_.copy(bytes, count, taken_);
+    taken_ += copied;
+    return static_cast<std::int64_t>(copied);
+  }
+
+ private:
+  bool convert_more() {
+    const std::size_t had = input_.size();
+    input_.resize(had + archive_block_bytes);
+    const std::int64_t got = source_.read(position_, &input_[had], archive_block_bytes);
+    input_.resize(had + got);
+    position_ += got;
+    output_.resize(4 * input_.size());
+    char *in = input_.data(), *out = output_.data();
+    std::size_t unread = input_.size(), room = output_.size();
+    const bool failed = iconv(converter_, &in, &unread, &out, &room) == SIZE_MAX;
+    if (failed && (errno == EILSEQ || got == 0)) {
+      throw InputError("{}: byte {} is not {}; check data.encoding", source_.name(),
+                       position_ - unread, encoding_);
+    }
+    input_.erase(0, input_.size() - unread);
+    output_.resize(output_.size() - room);
+    taken_ = 0;
+    return got > 0;
+  }
+
+  ByteStream source_;
+  std::string encoding_;
+  iconv_t converter_;
+  std::int64_t position_ = 0;
+  std::string input_, output_;
+  std::size_t taken_ = 0;
+};
+
 }  // namespace
 
+std::unique_ptr<ByteStream> ByteStream::of_text(const std::string& path, std::string encoding) {
+  std::string mark(3, '\0');
+  ByteStream(path).read(0, mark.data(), 3);
+  if (mark.starts_with("\xff\xfe") || mark.starts_with("\xfe\xff")) encoding = "UTF-16";
+  auto stream = std::make_unique<ByteStream>(path);
+  if (encoding.empty() || name_key(encoding) == "utf8" || mark == "\xef\xbb\xbf") return stream;
+  stream->decoder_ =
+      std::bind_front(&Transcoder::read, std::make_shared<Transcoder>(path, encoding));
+  return stream;
+}
+
 ByteStream::ByteStream(const std::string& path) : name_(path), file_(path, RawFile::Mode::read) {
-  std::array<unsigned char, 2> magic{};
-  file_.read_up_to(0, magic.data(), magic.size());
-  if (magic[0] == 0x1f && magic[1] == 0x8b) {
+  std::string magic(4, '\0');
+  file_.read_up_to(0, magic.data(), 4);
+  if (magic == "PK\3\4") {
+    open_member(path, only_member(path));
+    return;
+  }
+  if (magic.starts_with("\x1f\x8b")) {
     decoder_ = decode_gzip(path);
     return;
   }
@@ -83,9 +172,11 @@ ByteStream::ByteStream(const std::string& path) : name_(path), file_(path, RawFi
 
 ByteStream::ByteStream(const std::string& zip_path, const std::string& member)
     : name_(fmt::format("{} ({})", zip_path, member)), file_(zip_path, RawFile::Mode::read) {
-  const Archive reader(archive_read_new(), archive_read_free);
-  archive_read_support_format_zip_seekable(reader.get());
-  open_archive(reader.get(), zip_path);
+  open_member(zip_path, member);
+}
+
+void ByteStream::open_member(const std::string& zip_path, const std::string& member) {
+  const Archive reader = open_zip(zip_path);
   while (const char* found = next_entry(reader.get(), zip_path)) {
     if (found != member) continue;
     decoder_ = decode_entry(reader, name_);

@@ -2,13 +2,15 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 
-#include "io/data/raw_file.hpp"
+#include "io/files/raw_file.hpp"
 
 namespace sparsedist {
 
-/// The bytes of a file, decompressed if it is gzip, zstd, bzip2 or xz; or of a zip file's member.
+/// The bytes of a file, decompressed if it is gzip, zstd, bzip2, xz or a zip of one file; or of a
+/// zip file's member.
 class ByteStream {
  public:
   /// Gives up to `count` more bytes of a compressed file, and 0 at its end.
@@ -16,6 +18,9 @@ class ByteStream {
 
   explicit ByteStream(const std::string& path);
   ByteStream(const std::string& zip_path, const std::string& member);
+
+  /// A text file as UTF-8. A byte-order mark outranks `encoding`, which is iconv's name or empty.
+  static std::unique_ptr<ByteStream> of_text(const std::string& path, std::string encoding);
 
   const std::string& name() const { return name_; }
   bool is_compressed() const { return decoder_ != nullptr; }
@@ -25,6 +30,7 @@ class ByteStream {
   std::int64_t read(std::int64_t position, void* bytes, std::int64_t count);
 
  private:
+  void open_member(const std::string& zip_path, const std::string& member);
   std::int64_t decompress(void* bytes, std::int64_t count);
 
   std::string name_;

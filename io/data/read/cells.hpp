@@ -3,7 +3,7 @@
 // From the trimmed text of a cell, or a stored number, to values. A refusal is an InputError that
 // gives the cause, to which the caller adds the place.
 
-#include <array>
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,46 +15,81 @@
 
 namespace sparsedist {
 
-/// A decimal number, which may be infinite or NaN.
-std::optional<double> to_number(std::string_view text);
-
-/// The id that a table of that kind and size reads in `text`.
-std::uint64_t parse_id(std::string_view text, IdKind kind, std::int64_t rows);
-/// The same as `parse_id` of the integer's decimal text, but for `hex`, which keeps the value.
-std::uint64_t integer_id(std::uint64_t bits, bool is_signed, IdKind kind, std::int64_t rows);
+void expect_utf8(std::string_view text);
 
 /// Refuse infinities, and for weights anything missing or negative.
 double checked_dense(double value);
 float checked_weight(double value);
 
-class CellParser {
+/// One column's spellings of a missing value.
+class Missing {
  public:
-  explicit CellParser(const DataSpec& spec);
+  /// Among hashed ids `NA` is an id by default, since it may be North America or Namibia.
+  Missing(const DataSpec& spec, const std::string& column, bool holds_names = false);
 
-  bool is_missing(std::string_view text) const {
-    if (text.empty()) return empty_is_missing_;
-    return missing_initials_[static_cast<unsigned char>(text[0])] && is_listed_as_missing(text);
+  bool operator()(std::string_view text) const {
+    if (text.empty()) return has_empty_;
+    return initials_[static_cast<unsigned char>(text[0])] && is_listed(text);
   }
-
-  /// 1, 0 or -1.
-  float label(std::string_view text) const;
-  float label(double value) const;
-  /// NaN if it is missing.
-  double dense(std::string_view text) const;
-  float weight(std::string_view text) const { return checked_weight(dense(text)); }
-  /// Adds the cell's ids, and leaves the bag open.
-  void add_ids(std::string_view text, const FeatureSpec& feature, IdColumn& bags) const;
+  const std::vector<std::string>& spellings() const { return spellings_; }
 
  private:
-  bool is_listed_as_missing(std::string_view text) const;
-  static void add_list(std::string_view text, const FeatureSpec& feature, IdColumn& bags);
+  bool is_listed(std::string_view text) const;
 
-  std::vector<std::string> missing_;
-  bool empty_is_missing_ = false;
-  std::array<bool, 256> missing_initials_{};
-  std::optional<double> at_least_;
-  std::vector<std::string> positive_texts_;  ///< in lower case
-  std::vector<double> positive_numbers_;
+  std::vector<std::string> spellings_;
+  bool has_empty_ = false;
+  std::bitset<256> initials_;
 };
+
+/// What is known of a column's decimal mark.
+enum class Mark {
+  point,
+  comma,
+  likely_point,  ///< nothing speaks of a comma: "1.734" is a fraction, but "1,734" is refused
+  unknown        ///< both of those are refused
+};
+
+class NumberReader {
+ public:
+  NumberReader(const DataSpec& spec, const std::string& column);
+  /// What the file shows, which counts unless the job gives `data.decimal`.
+  void set_mark(Mark found);
+
+  /// NaN if it is missing.
+  double operator()(std::string_view text) const;
+  /// Nothing if it is no number under any mark.
+  std::optional<double> number(std::string_view text) const;
+
+  Missing is_missing;
+
+ private:
+  Mark mark_;
+  bool is_given_;
+};
+
+class LabelReader {
+ public:
+  LabelReader(const DataSpec& spec, const LabelSpec& label);
+
+  /// 1, 0 or -1. A value that the job names on neither side gives 0, and is counted.
+  float operator()(std::string_view text, LabelCounts& unlisted) const;
+  float operator()(double value, LabelCounts& unlisted) const;
+
+  NumberReader numbers;
+
+ private:
+  float side_of(const std::string& key, LabelCounts& unlisted) const;
+
+  std::optional<double> at_least_;
+  std::vector<std::string> positive_, negative_;  ///< as keys
+  bool counts_others_;
+};
+
+/// The same for "Yes" and "yes", and for "2" and "2.0".
+std::string label_key(std::string_view text);
+
+/// Refuses the values that fit neither side, listing them. `place` names the inputs.
+void check_unlisted_labels(const LabelSpec& label, const LabelCounts& unlisted,
+                           const std::string& place);
 
 }  // namespace sparsedist

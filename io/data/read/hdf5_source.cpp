@@ -1,11 +1,13 @@
-// A data set that a user wrote, with every value checked.
+// A data set, with every value checked, and every checksum that it has.
 
 #include "io/data/data_file.hpp"
 #include "io/data/limits.hpp"
+#include "io/data/number_types.hpp"
 #include "io/data/read/array_cells.hpp"
-#include "io/data/read/cells.hpp"
+#include "io/data/read/ids.hpp"
 #include "io/data/read/source.hpp"
 #include "io/data/text.hpp"
+#include "io/hdf5/checksum.hpp"
 
 namespace sparsedist {
 namespace {
@@ -17,7 +19,13 @@ std::string place_of(const h5::Dataset& dataset) {
 class Hdf5Source final : public ArraySource {
  public:
   Hdf5Source(const Input& input, const Recipe& recipe)
-      : spec_(recipe.spec), file_(input.path, recipe), parser_(label_reading(recipe)) {
+      : spec_(recipe.spec),
+        file_(input.path, recipe),
+        label_(spec_, label_reading(recipe)),
+        recipe_rule_(recipe.label_rule()) {
+    for (std::size_t f = 0; f < file_.bags.size(); ++f)
+      check_id_kind(file_.bags[f], spec_.features[f]);
+    list_arrays();
     double values = file_.dense.size();
     for (const auto& column : file_.bags) {
       values +=
@@ -29,10 +37,54 @@ class Hdf5Source final : public ArraySource {
     }
   }
 
+  void verify(std::span<const std::uint64_t> checksums, std::int64_t positives) const override {
+    for (std::size_t i = 0; i < arrays_.size(); ++i) {
+      if (has_checksum(*arrays_[i])) expect_checksum(*arrays_[i], checksums[i]);
+    }
+    // The first release stored no checksums, but this count shows labels that were zeroed.
+    if (!file_.labels || has_checksum(*file_.labels) || !file_.file.has("/conversion")) return;
+    const auto stored = file_.file.object("/conversion").attribute<std::int64_t>("positives");
+    if (positives == stored || (file_.label_rule.empty() && !recipe_rule_.empty())) return;
+    throw InputError("{} has {} positives, but had {} when it was converted; the file is damaged",
+                     place_of(*file_.labels), positives, stored);
+  }
+
  private:
+  void list_arrays() {
+    for (const auto* array : {&file_.labels, &file_.weights}) {
+      if (*array) arrays_.push_back(&**array);
+    }
+    for (const h5::Dataset& column : file_.dense) arrays_.push_back(&column);
+    for (const DataFile::BagColumn& column : file_.bags) {
+      if (column.offsets) arrays_.push_back(&*column.offsets);
+      arrays_.push_back(&column.ids);
+    }
+    checksums_.resize(arrays_.size());
+  }
+
+  static void check_id_kind(const DataFile::BagColumn& column, const FeatureSpec& feature) {
+    if (!column.made_by || (column.made_by == IdKind::hash) == (feature.ids == IdKind::hash))
+      return;
+    throw InputError("{} was made with `ids: {}`, but the table {} has `ids: {}`; convert it again",
+                     place_of(column.ids), name_of(*column.made_by), in_quotes(feature.table),
+                     name_of(feature.ids));
+  }
+
+  /// Reads the arrays in the order of `arrays_`. The last `shared` rows are the next piece's too.
+  template <class T>
+  void read_array(const h5::Dataset& dataset, const h5::Slab& slab, T* values, int shared = 0) {
+    const h5::Type type = dataset.type();
+    const std::int64_t count = slab.rows * h5::row_length(dataset.shape());
+    bytes_.resize(count * h5::size_of(type));
+    dataset.read(slab, type, bytes_.data());
+    checksums_[next_array_++] =
+        checksum(dataset, {slab.first_row, slab.rows - shared}, bytes_.data());
+    unpack_numbers(type, bytes_.data(), count, values);
+  }
+
   /// `convert` has already applied its job's rule, and says so.
-  DataSpec label_reading(const Recipe& recipe) const {
-    if (!file_.labels || file_.label_rule.empty()) return recipe.spec;
+  LabelSpec label_reading(const Recipe& recipe) const {
+    if (!file_.labels || file_.label_rule.empty()) return recipe.spec.label;
     const std::string& stored = file_.label_rule;
     if (const std::string asked = recipe.label_rule(); !asked.empty() && asked != stored) {
       throw InputError("{} was made by the rule {}, but data.label asks for {}",
@@ -44,12 +96,13 @@ class Hdf5Source final : public ArraySource {
   void read_rows(std::int64_t first, std::int64_t count, Samples& samples) override {
     const auto read_numbers = [&](const h5::Dataset& dataset, auto* values, auto check) {
       numbers_.resize(count);
-      dataset.read({first, count}, numbers_.data());
+      read_array(dataset, {first, count}, numbers_.data());
       check_each(place_of(dataset), first, count, [&](auto i) { values[i] = check(numbers_[i]); });
     };
+    next_array_ = 0;
     if (file_.labels) {
       read_numbers(*file_.labels, samples.labels.data(),
-                   [&](double x) { return parser_.label(x); });
+                   [&](double x) { return label_(x, samples.unlisted_labels); });
     }
     if (file_.weights) read_numbers(*file_.weights, samples.weights.data(), checked_weight);
     for (std::size_t d = 0; d < file_.dense.size(); ++d) {
@@ -59,11 +112,12 @@ class Hdf5Source final : public ArraySource {
       read_bags(f, first, count, samples.features[f]);
   }
 
-  void read_bags(std::size_t f, std::int64_t first, std::int64_t count, IdColumn& bags) const {
+  void read_bags(std::size_t f, std::int64_t first, std::int64_t count, IdColumn& bags) {
     const DataFile::BagColumn& column = file_.bags[f];
     bags.offsets.resize(count + 1);
     if (column.offsets) {
-      column.offsets->read({first, count + 1}, bags.offsets.data());
+      read_array(*column.offsets, {first, count + 1}, bags.offsets.data(),
+                 first + count < file_.samples);
       check_offsets(column, first, bags.offsets);
     } else {
       for (std::int64_t i = 0; i <= count; ++i) bags.offsets[i] = (first + i) * column.width;
@@ -73,12 +127,14 @@ class Hdf5Source final : public ArraySource {
 
     bags.ids.resize(bags.offsets[count]);
     const bool is_signed = h5::is_signed_integer(column.ids.type());
-    column.ids.read(column.offsets ? h5::Slab{first_id, bags.ids.size()} : h5::Slab{first, count},
-                    h5::integer_type(is_signed, 8), bags.ids.data());
-    if (const FeatureSpec& feature = spec_.features[f]; feature.ids == IdKind::index) {
-      check_each(place_of(column.ids), first_id, bags.ids.size(),
-                 [&](auto i) { integer_id(bags.ids[i], is_signed, feature.ids, feature.rows); });
-    }
+    read_array(column.ids,
+               column.offsets ? h5::Slab{first_id, bags.ids.size()} : h5::Slab{first, count},
+               bags.ids.data());
+    const FeatureSpec& feature = spec_.features[f];
+    if (feature.ids != IdKind::index && (feature.ids != IdKind::hash || column.is_hashed())) return;
+    check_each(place_of(column.ids), first_id, bags.ids.size(), [&](auto i) {
+      bags.ids[i] = integer_id(bags.ids[i], is_signed, feature.ids, feature.rows);
+    });
   }
 
   void check_offsets(const DataFile::BagColumn& column, std::int64_t first,
@@ -101,7 +157,11 @@ class Hdf5Source final : public ArraySource {
 
   const DataSpec& spec_;
   DataFile file_;
-  CellParser parser_;
+  LabelReader label_;
+  std::string recipe_rule_;
+  std::vector<const h5::Dataset*> arrays_;
+  std::size_t next_array_ = 0;
+  Array<std::byte> bytes_;
   Array<double> numbers_;
 };
 

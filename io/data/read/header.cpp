@@ -15,7 +15,7 @@ constexpr int max_title_lines = 50;
 
 /// A line, cut at one delimiter.
 struct Reading {
-  char delimiter = ',';
+  std::string delimiter;
   std::vector<std::string> cells;
   std::size_t known_names = 0;  ///< how many of the job's columns it names
   std::int64_t begin = 0;
@@ -27,7 +27,7 @@ class HeaderFinder {
  public:
   HeaderFinder(RowReader& reader, const Input& input, const Recipe& recipe)
       : reader_(reader), input_(input), recipe_(recipe) {
-    const auto want = [&](const std::string& name) { wanted_.insert(lower_case(trim(name))); };
+    const auto want = [&](const std::string& name) { wanted_.insert(name_key(trim(name))); };
     if (recipe.labelled) want(recipe.spec.label.column);
     if (recipe.weighted()) want(recipe.spec.weight);
     for (const DenseColumn& column : recipe.spec.dense) want(column.name);
@@ -64,7 +64,7 @@ class HeaderFinder {
     return true;
   }
 
-  Reading read_at(std::int64_t begin, char delimiter) {
+  Reading read_at(std::int64_t begin, const std::string& delimiter) {
     reader_.seek(begin);
     reader_.set_delimiter(delimiter);
     Reading line{delimiter, {}, 0, begin, header_.lines, reader_.next_row()};
@@ -72,7 +72,7 @@ class HeaderFinder {
     std::set<std::string> known;
     for (const std::string_view cell : reader_.cells()) {
       line.cells.emplace_back(trim(cell));
-      if (auto name = lower_case(trim(cell)); wanted_.contains(name)) known.insert(std::move(name));
+      if (auto name = name_key(trim(cell)); wanted_.contains(name)) known.insert(std::move(name));
     }
     line.known_names = known.size();
     return line;
@@ -86,13 +86,14 @@ class HeaderFinder {
                         line.cells.size() > 1 && line.cells.size() == input_.columns.size(),
                         line.cells.size());
     };
-    Reading best = read_at(begin, input_.delimiter.value_or(','));
-    for (const char delimiter : std::string_view(input_.delimiter ? "" : ";\t")) {
+    Reading best = read_at(begin, input_.delimiter.value_or(","));
+    for (const char* delimiter : {";", "\t", "::"}) {
+      if (input_.delimiter) break;
       if (Reading other = read_at(begin, delimiter); merit(other) > merit(best)) best = other;
     }
     // A bar more often separates a cell's ids, so it counts only where it shows the header.
     if (!input_.delimiter && !is_header(best)) {
-      if (Reading other = read_at(begin, '|'); is_header(other)) best = other;
+      if (Reading other = read_at(begin, "|"); is_header(other)) best = other;
     }
     reader_.seek(begin);
     return best;
@@ -131,59 +132,43 @@ class HeaderFinder {
   void take_given_names(const Reading& first_row) {
     header_.names = input_.columns;
     names_line_ = first_row.lines_above;
-    if (!recipe_.labelled && first_row.cells.size() + 1 == header_.names.size()) {
-      const std::vector<int> label = match_name(header_.names, recipe_.spec.label.column);
-      if (!label.empty()) header_.names.erase(header_.names.begin() + label[0]);
+    const std::vector<int> label = match_name(header_.names, recipe_.spec.label.column);
+    if (first_row.cells.size() + 1 == header_.names.size() && !label.empty()) {
+      if (!recipe_.labelled) {
+        header_.names.erase(header_.names.begin() + label[0]);
+      } else if (recipe_.spec.max_bad_rows == 0) {
+        refuse(names_line_,
+               fmt::format("the label {} seems to be absent: the row has {} cells for {} columns; "
+                           "only predict needs no label",
+                           in_quotes(header_.names[label[0]]), first_row.cells.size(),
+                           header_.names.size()));
+      }
     }
     reader_.seek(first_row.begin);
     reader_.set_delimiter(first_row.delimiter);
   }
 
-  void locate_columns() {
-    std::vector<bool> is_used(header_.names.size());
-    const auto locate = [&](const std::string& name) {
-      const std::vector<int> found = match_name(header_.names, name);
-      if (found.empty()) refuse(names_line_, why_absent(name));
-      if (found.size() > 1) {
-        refuse(names_line_, fmt::format("columns {} and {} are both named {}", found[0] + 1,
-                                        found[1] + 1, in_quotes(name)));
-      }
-      is_used[found[0]] = true;
-      return found[0];
-    };
-    const DataSpec& spec = recipe_.spec;
-    if (recipe_.labelled) header_.label = locate(spec.label.column);
-    if (recipe_.weighted()) header_.weight = locate(spec.weight);
-    for (const DenseColumn& column : spec.dense) header_.dense.push_back(locate(column.name));
-    for (const FeatureSpec& feature : spec.features) header_.bags.push_back(locate(feature.column));
-    for (const std::string& name : recipe_.copy) header_.bags.push_back(locate(name));
-
-    std::vector<std::string> unused;
-    for (std::size_t i = 0; i < is_used.size(); ++i) {
-      if (!is_used[i] && !header_.names[i].empty()) unused.push_back(header_.names[i]);
-    }
-    if (!unused.empty()) header_.notes.push_back("unused columns: " + list_in_quotes(unused));
-  }
-
-  std::string why_absent(const std::string& name) const {
+  void locate_columns() try {
+    header_.columns = Columns(header_.names, recipe_);
+    for (const std::string& note : header_.columns.notes) header_.notes.push_back(note);
+  } catch (const InputError& error) {
     const char* hint = "";
     if (!std::ranges::all_of(header_.names, is_utf8)) {
-      hint = ". The encoding is not UTF-8; save the file as UTF-8";
+      hint = ". The text is not UTF-8; name its encoding in data.encoding, such as cp1252";
     } else if (found_no_name_ && header_.names.size() == 1) {
       hint = ". If the cells have another separator, set data.delimiter";
     } else if (found_no_name_) {
       hint = ". If the file has no header, name its columns in data.columns";
     }
-    return fmt::format("there is no column {}; the columns are {}{}", in_quotes(name),
-                       list_in_quotes(header_.names), hint);
+    refuse(names_line_, std::string(error.what()) + hint);
   }
 
   /// Some programs end every row with a delimiter, and some only the header.
   void measure_first_row() {
     std::int64_t begin = reader_.position();
     auto outcome = reader_.next_row();
-    while (outcome == RowReader::Outcome::row && reader_.cells().size() == 1 &&
-           reader_.row_is_blank()) {
+    while (outcome == RowReader::Outcome::row && header_.names.size() > 1 &&
+           reader_.cells().size() == 1 && reader_.row_is_blank()) {
       header_.lines += reader_.lines();
       reader_.forget_before(begin = reader_.position());
       outcome = reader_.next_row();
@@ -212,16 +197,19 @@ class HeaderFinder {
 
 }  // namespace
 
-void Header::check_width(std::span<const std::string_view> cells) const {
-  const std::size_t expected = names.size();
-  if (cells.size() == expected) return;
-  const auto extra = cells.subspan(std::min(expected, cells.size()));
+bool Header::fits(std::span<const std::string_view> cells) const {
+  if (cells.size() == names.size()) return true;
   const auto is_empty = [](std::string_view cell) { return trim(cell).empty(); };
-  if (cells.size() == other_width && std::ranges::all_of(extra, is_empty)) return;
-  throw InputError(
-      "the row is too {}: it has {} cells, but there are {} columns{}",
-      extra.empty() ? "short" : "long", cells.size(), expected,
-      extra.empty() ? "" : "; a cell with a delimiter or a decimal comma needs quotes");
+  return cells.size() == other_width &&
+         std::ranges::all_of(cells.subspan(std::min(names.size(), cells.size())), is_empty);
+}
+
+void Header::check_width(std::span<const std::string_view> cells) const {
+  if (fits(cells)) return;
+  const bool is_short = cells.size() < names.size();
+  throw InputError("the row is too {}: it has {} cells, but there are {} columns{}",
+                   is_short ? "short" : "long", cells.size(), names.size(),
+                   is_short ? "" : "; a cell with a delimiter or a decimal comma needs quotes");
 }
 
 Header read_header(RowReader& reader, const Input& input, const Recipe& recipe) {

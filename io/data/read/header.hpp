@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/data/read/columns.hpp"
 #include "io/data/read/input.hpp"
 #include "io/data/read/row_reader.hpp"
 #include "io/data/recipe.hpp"
@@ -12,6 +13,7 @@ namespace sparsedist {
 
 /// What the top of a text file says about the rest.
 struct Header {
+  bool fits(std::span<const std::string_view> cells) const;
   /// Refuses a row with too few cells or too many. The caller adds the place.
   void check_width(std::span<const std::string_view> cells) const;
 
@@ -20,12 +22,7 @@ struct Header {
   /// The first row's number of cells, where it differs from the names' by trailing delimiters only.
   std::size_t other_width = 0;
   std::vector<std::string> notes;
-
-  // Which cell holds each column of the Recipe; -1 for none.
-  int label = -1;
-  int weight = -1;
-  std::vector<int> dense;
-  std::vector<int> bags;
+  Columns columns;
 };
 
 /// Finds the delimiter and the columns, and leaves `reader` set to them, at the first row.

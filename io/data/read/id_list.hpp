@@ -1,20 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "io/data/data_spec.hpp"
 
 namespace sparsedist {
 
-struct IdList {
-  std::vector<std::string> texts;
-  std::vector<std::optional<std::int64_t>> folded;  ///< nothing for a missing value
-};
+/// `row` is the folded id, and nothing for a missing value.
+using VisitId = std::function<void(std::string_view text, std::optional<std::int64_t> row)>;
 
 /// Reads one id a line, as training reads a cell of the feature. Skips empty lines.
-IdList read_id_list(const std::string& path, const DataSpec& spec, const FeatureSpec& feature);
+void visit_id_list(const std::string& path, const DataSpec& spec, const FeatureSpec& feature,
+                   const VisitId& visit);
 
 }  // namespace sparsedist

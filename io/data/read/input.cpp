@@ -94,6 +94,8 @@ std::vector<Input> find_inputs(const DataSpec& spec, const std::vector<InputSpec
                   .skip_rows = entry.skip_rows.value_or(spec.skip_rows),
                   .delimiter = entry.delimiter ? entry.delimiter : spec.delimiter,
                   .columns = entry.columns.value_or(spec.columns)};
+      if (input.delimiter == "tab" || input.delimiter == "\\t") input.delimiter = "\t";
+      if (input.delimiter == "space") input.delimiter = " ";
       if (spec.format == DataFormat::npy) {
         const std::vector<std::string> trio = npy_trio(path);
         if (inputs.size() > earlier && inputs.back().path == trio[0]) continue;

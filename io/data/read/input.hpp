@@ -17,7 +17,7 @@ struct Input {
   std::string path;
   std::vector<std::string> companions;  ///< for `npy`, the sparse file and the labels
   std::int64_t skip_rows = 0;
-  std::optional<char> delimiter;
+  std::optional<std::string> delimiter;
   std::vector<std::string> columns;
   std::int64_t bytes = 0;
   std::string stamp;  ///< changes whenever the files do

@@ -89,7 +89,14 @@ void NpyArray::read_bytes(std::int64_t first, std::int64_t count) {
   const std::int64_t size = h5::size_of(type_);
   bytes_.resize(count * columns_ * size);
   if (!is_column_major_) {
-    return read_exactly(start_ + first * columns_ * size, bytes_.data(), bytes_.size());
+    read_exactly(start_ + first * columns_ * size, bytes_.data(), bytes_.size());
+    // A zip file's member meets its checksum only at its end.
+    std::byte beyond{};
+    if (first + count == rows_ && stream_->read(start_ + rows_ * columns_ * size, &beyond, 1) > 0 &&
+        !can_seek()) {
+      throw InputError("{}: it is damaged: there is more than its shape accounts for", name());
+    }
+    return;
   }
   std::vector<std::byte> column(count * size);
   for (std::int64_t c = 0; c < columns_; ++c) {

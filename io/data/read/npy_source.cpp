@@ -2,7 +2,7 @@
 // ids or a zip file with a matrix for each feature.
 
 #include "io/data/read/array_cells.hpp"
-#include "io/data/read/cells.hpp"
+#include "io/data/read/ids.hpp"
 #include "io/data/read/npy_array.hpp"
 #include "io/data/read/source.hpp"
 #include "io/data/text.hpp"
@@ -13,7 +13,9 @@ namespace {
 class NpySource final : public ArraySource {
  public:
   NpySource(const Input& input, const Recipe& recipe)
-      : spec_(recipe.spec), parser_(spec_), dense_(std::make_unique<ByteStream>(input.path)) {
+      : spec_(recipe.spec),
+        label_(spec_, spec_.label),
+        dense_(std::make_unique<ByteStream>(input.path)) {
     if (recipe.weighted()) throw InputError("data.weight: npy files hold no weights");
     for (const DenseColumn& column : spec_.dense) {
       dense_columns_.push_back(column_number(column.name, "I", dense_.columns(), input.path));
@@ -71,7 +73,7 @@ class NpySource final : public ArraySource {
     if (labels_) {
       labels_->read(first, count, numbers_);
       check_each(labels_->name(), first, count,
-                 [&](auto i) { samples.labels[i] = parser_.label(numbers_[i]); });
+                 [&](auto i) { samples.labels[i] = label_(numbers_[i], samples.unlisted_labels); });
     }
     dense_.read(first, count, numbers_);
     for (std::size_t d = 0; d < dense_columns_.size(); ++d) {
@@ -99,7 +101,7 @@ class NpySource final : public ArraySource {
   }
 
   const DataSpec& spec_;
-  CellParser parser_;
+  LabelReader label_;
   NpyArray dense_;
   std::optional<NpyArray> labels_;
   std::vector<NpyArray> ids_;

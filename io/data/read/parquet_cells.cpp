@@ -1,12 +1,16 @@
 #include "io/data/read/parquet_cells.hpp"
 
 #include <arrow/array.h>
+#include <arrow/extension_type.h>
+#include <arrow/scalar.h>
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "io/data/limits.hpp"
+#include "io/data/read/number_text.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
@@ -21,8 +25,14 @@ void ParquetCell::take(const arrow::Array& column, std::int64_t row) {
     first_item_ = typed.value_offset(row);
     item_count_ = typed.value_length(row);
   } else if constexpr (const auto value = typed.GetView(row); requires { value.size(); }) {
-    kind_ = Kind::text;
-    text_ = trim(value);
+    // Sixteen bytes of a UUID may happen to be UTF-8, but hardly to be all printable.
+    const bool is_text =
+        arrow::is_string(column.type_id()) || column.type_id() == arrow::Type::STRING_VIEW ||
+        (column.type_id() == arrow::Type::FIXED_SIZE_BINARY
+             ? std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; })
+             : is_utf8(value));
+    kind_ = is_text ? Kind::text : Kind::bytes;
+    text_ = is_text ? trim(value) : value;
   } else if constexpr (std::is_floating_point_v<decltype(value)>) {
     kind_ = std::isnan(value) ? Kind::missing : Kind::real;
     real_ = value;
@@ -32,7 +42,8 @@ void ParquetCell::take(const arrow::Array& column, std::int64_t row) {
   }
 }
 
-ParquetCell::ParquetCell(const arrow::Array& column, std::int64_t row) {
+ParquetCell::ParquetCell(const arrow::Array& column, std::int64_t row)
+    : column_(&column), row_(row) {
   using namespace arrow;
   if (column.type_id() == Type::NA || column.IsNull(row)) return;
   // clang-format off
@@ -51,6 +62,8 @@ ParquetCell::ParquetCell(const arrow::Array& column, std::int64_t row) {
     case Type::DATE32: take<Date32Array>(column, row); return;
     case Type::STRING: case Type::BINARY: take<BinaryArray>(column, row); return;
     case Type::LARGE_STRING: case Type::LARGE_BINARY: take<LargeBinaryArray>(column, row); return;
+    case Type::STRING_VIEW: case Type::BINARY_VIEW: take<BinaryViewArray>(column, row); return;
+    case Type::FIXED_SIZE_BINARY: take<FixedSizeBinaryArray>(column, row); return;
     case Type::LIST: take<ListArray>(column, row); return;
     case Type::LARGE_LIST: take<LargeListArray>(column, row); return;
     case Type::FIXED_SIZE_LIST: take<FixedSizeListArray>(column, row); return;
@@ -60,6 +73,11 @@ ParquetCell::ParquetCell(const arrow::Array& column, std::int64_t row) {
   if (column.type_id() == Type::DICTIONARY) {
     const auto& coded = static_cast<const DictionaryArray&>(column);
     *this = ParquetCell(*coded.dictionary(), coded.GetValueIndex(row));
+  } else if (column.type_id() == Type::EXTENSION) {
+    *this = ParquetCell(*static_cast<const ExtensionArray&>(column).storage(), row);
+  } else if (is_decimal(column.type_id())) {
+    kind_ = Kind::real;
+    real_ = to_number(text()).value();
   } else if (column.type_id() == Type::TIMESTAMP) {
     // In seconds, since files differ in their unit.
     const auto unit = static_cast<const TimestampType&>(*column.type()).unit();
@@ -81,21 +99,46 @@ double ParquetCell::number() const {
     case Kind::real:
       return real_;
     case Kind::list:
-      throw InputError("a list is not a number");
+    case Kind::bytes:
+      throw InputError("a list or binary value is not a number");
     default:
       return std::numeric_limits<double>::quiet_NaN();
   }
 }
 
-float ParquetCell::label(const CellParser& parser) const {
-  return kind_ == Kind::text ? parser.label(text_) : parser.label(number());
+float ParquetCell::label(const LabelReader& reader, LabelCounts& unlisted) const {
+  return kind_ == Kind::text ? reader(text_, unlisted) : reader(number(), unlisted);
 }
 
-double ParquetCell::dense(const CellParser& parser) const {
-  return kind_ == Kind::text ? parser.dense(text_) : checked_dense(number());
+double ParquetCell::dense(const NumberReader& reader) const {
+  return kind_ == Kind::text ? reader(text_) : checked_dense(number());
 }
 
 std::string ParquetCell::text() const {
+  if (kind_ == Kind::missing) return "";
+  const arrow::Type::type type = column_->type_id();
+  if (type == arrow::Type::FLOAT && real_ != std::floor(real_)) {
+    return fmt::format("{}", static_cast<float>(real_));
+  }
+  if (kind_ == Kind::bytes) {
+    std::string hex;
+    for (const unsigned char byte : text_) hex += fmt::format("{:02x}", byte);
+    if (text_.size() != 16) return hex;
+    for (const int dash : {20, 16, 12, 8}) hex.insert(dash, 1, '-');  // a UUID
+    return hex;
+  }
+  if (type != arrow::Type::BOOL && !arrow::is_temporal(type) && !arrow::is_decimal(type)) {
+    return number_text();
+  }
+  std::string spelled = column_->GetScalar(row_).ValueOrDie()->ToString();
+  const std::size_t point = spelled.find('.');
+  if (type == arrow::Type::TIMESTAMP && point != spelled.npos && real_ == std::floor(real_)) {
+    spelled.erase(point, spelled.find_first_not_of('0', point + 1) - point);
+  }
+  return spelled;
+}
+
+std::string ParquetCell::number_text() const {
   switch (kind_) {
     case Kind::signed_integer:
       return std::to_string(static_cast<std::int64_t>(integer_));
@@ -111,21 +154,28 @@ std::string ParquetCell::text() const {
   }
 }
 
-void ParquetCell::add_ids(const CellParser& parser, const FeatureSpec& feature,
-                          IdColumn& bags) const {
+void ParquetCell::add_ids(const IdReader& reader, IdColumn& bags) const {
+  const FeatureSpec& feature = reader.feature;
   if (kind_ == Kind::list) {
     const std::int64_t limit = bags.ids.size() + max_bag_size;
     for (std::int64_t i = 0; i < item_count_; ++i) {
-      ParquetCell(*items_, first_item_ + i).add_ids(parser, feature, bags);
+      ParquetCell(*items_, first_item_ + i).add_ids(reader, bags);
       if (bags.ids.size() > limit) {
         throw InputError("the cell holds more ids than the limit of {}", max_bag_size);
       }
     }
   } else if (kind_ == Kind::text) {
-    parser.add_ids(text_, feature, bags);
+    reader.add(text_, bags);
+  } else if (kind_ == Kind::bytes || arrow::is_decimal(column_->type_id()) ||
+             (feature.ids == IdKind::hash && reader.normalizes)) {
+    if (kind_ != Kind::missing) bags.ids.push_back(reader.id_of(text()));
+  } else if (kind_ == Kind::real && feature.ids == IdKind::hex) {
+    if (real_ != std::floor(real_) || real_ < 0 || real_ >= 0x1p64) {
+      throw InputError("the id {} is not a 64-bit integer", real_);
+    }
+    bags.ids.push_back(static_cast<std::uint64_t>(real_));
   } else if (kind_ == Kind::real) {
-    const IdKind ids = feature.ids == IdKind::hex ? IdKind::modulo : feature.ids;
-    bags.ids.push_back(parse_id(text(), ids, feature.rows));
+    bags.ids.push_back(reader.id_of(number_text()));
   } else if (kind_ != Kind::missing) {
     bags.ids.push_back(
         integer_id(integer_, kind_ == Kind::signed_integer, feature.ids, feature.rows));

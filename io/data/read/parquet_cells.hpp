@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "io/data/read/cells.hpp"
+#include "io/data/read/ids.hpp"
 
 namespace arrow {
 class Array;
@@ -18,19 +18,23 @@ class ParquetCell {
  public:
   ParquetCell(const arrow::Array& column, std::int64_t row);
 
-  float label(const CellParser& parser) const;
-  double dense(const CellParser& parser) const;
+  float label(const LabelReader& reader, LabelCounts& unlisted) const;
+  double dense(const NumberReader& reader) const;
   /// Adds the ids of a value or a list, and leaves the bag open.
-  void add_ids(const CellParser& parser, const FeatureSpec& feature, IdColumn& bags) const;
+  void add_ids(const IdReader& reader, IdColumn& bags) const;
+  /// As a CSV file of the same table would have it.
   std::string text() const;
 
  private:
-  enum class Kind { missing, signed_integer, unsigned_integer, real, text, list };
+  enum class Kind { missing, signed_integer, unsigned_integer, real, text, bytes, list };
 
   template <class Typed>
   void take(const arrow::Array& column, std::int64_t row);
   double number() const;
+  std::string number_text() const;
 
+  const arrow::Array* column_;
+  std::int64_t row_;
   Kind kind_ = Kind::missing;
   std::uint64_t integer_ = 0;
   double real_ = 0;

@@ -3,9 +3,8 @@
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
-#include <map>
-
 #include "io/data/read/array_cells.hpp"
+#include "io/data/read/columns.hpp"
 #include "io/data/read/parquet_cells.hpp"
 #include "io/data/read/source.hpp"
 #include "io/data/text.hpp"
@@ -22,7 +21,7 @@ void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leav
 class ParquetSource final : public ArraySource {
  public:
   ParquetSource(const Input& input, const Recipe& recipe)
-      : path_(input.path), recipe_(recipe), parser_(recipe.spec) {
+      : path_(input.path), recipe_(recipe), readers_(recipe.spec) {
     open_file();
     locate_columns();
     double values = 0;
@@ -70,28 +69,15 @@ class ParquetSource final : public ArraySource {
     std::vector<std::string> names;
     names.reserve(fields.size());
     for (const auto& field : fields) names.emplace_back(trim(field.field->name()));
-    std::vector<std::string> wanted = recipe_.copy;
-    if (recipe_.labelled) wanted.push_back(recipe_.spec.label.column);
-    if (recipe_.weighted()) wanted.push_back(recipe_.spec.weight);
-    for (const DenseColumn& column : recipe_.spec.dense) wanted.push_back(column.name);
-    for (const FeatureSpec& feature : recipe_.spec.features) wanted.push_back(feature.column);
-
-    std::vector<bool> is_used(names.size());
-    for (const std::string& name : wanted) {
-      const std::vector<int> found = match_name(names, name);
-      if (found.size() != 1) {
-        throw InputError("{}: there is {} column {}; the columns are {}", path_,
-                         found.empty() ? "no" : "more than one", in_quotes(name),
-                         list_in_quotes(names));
-      }
-      stored_names_[name] = fields[found[0]].field->name();
-      is_used[found[0]] = true;
+    try {
+      columns_ = Columns(names, recipe_);
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", path_, error.what());
     }
-    std::vector<std::string> unused;
     for (std::size_t i = 0; i < names.size(); ++i) {
-      is_used[i] ? add_leaves(fields[i], leaves_) : unused.push_back(names[i]);
+      if (columns_.is_used[i]) add_leaves(fields[i], leaves_);
     }
-    if (!unused.empty()) notes.push_back("unused columns: " + list_in_quotes(unused));
+    notes = columns_.notes;
   }
 
   /// Makes `batch_` the one that holds `row`.
@@ -123,36 +109,38 @@ class ParquetSource final : public ArraySource {
   /// The rows become `samples` from `position` on.
   void read_from_batch(std::int64_t first, std::int64_t count, std::int64_t position,
                        Samples& samples) const {
-    const auto for_cells = [&](const std::string& name, auto&& use) {
-      const auto column = batch_->GetColumnByName(stored_names_.at(name));
+    const auto for_cells = [&](int index, auto&& use) {
+      const std::string& name = file_->manifest().schema_fields[index].field->name();
+      const auto column = batch_->GetColumnByName(name);
       const std::int64_t offset = first - (batch_end_ - batch_->num_rows());
       check_each(fmt::format("{}: column {}", path_, in_quotes(name)), first, count,
                  [&](std::int64_t i) { use(ParquetCell(*column, offset + i), position + i); });
     };
     const DataSpec& spec = recipe_.spec;
     if (recipe_.labelled) {
-      for_cells(spec.label.column,
-                [&](const ParquetCell& cell, auto i) { samples.labels[i] = cell.label(parser_); });
+      for_cells(columns_.label, [&](const ParquetCell& cell, auto i) {
+        samples.labels[i] = cell.label(readers_.label, samples.unlisted_labels);
+      });
     }
     if (recipe_.weighted()) {
-      for_cells(spec.weight, [&](const ParquetCell& cell, auto i) {
-        samples.weights[i] = checked_weight(cell.dense(parser_));
+      for_cells(columns_.weight, [&](const ParquetCell& cell, auto i) {
+        samples.weights[i] = checked_weight(cell.dense(readers_.weight));
       });
     }
     for (std::size_t d = 0; d < spec.dense.size(); ++d) {
-      for_cells(spec.dense[d].name, [&](const ParquetCell& cell, auto) {
-        samples.dense[d].push_back(cell.dense(parser_));
+      for_cells(columns_.dense[d], [&](const ParquetCell& cell, auto) {
+        samples.dense[d].push_back(cell.dense(readers_.dense[d]));
       });
     }
     for (std::size_t f = 0; f < spec.features.size(); ++f) {
-      for_cells(spec.features[f].column, [&](const ParquetCell& cell, auto) {
-        cell.add_ids(parser_, spec.features[f], samples.features[f]);
+      for_cells(columns_.bags[f], [&](const ParquetCell& cell, auto) {
+        cell.add_ids(readers_.ids[f], samples.features[f]);
         samples.features[f].close_bag();
       });
     }
     for (std::size_t c = 0; c < recipe_.copy.size(); ++c) {
       IdColumn& bags = samples.features[spec.features.size() + c];
-      for_cells(recipe_.copy[c], [&](const ParquetCell& cell, auto) {
+      for_cells(columns_.bags[spec.features.size() + c], [&](const ParquetCell& cell, auto) {
         for (const unsigned char byte : cell.text()) bags.ids.push_back(byte);
         bags.close_bag();
       });
@@ -161,10 +149,10 @@ class ParquetSource final : public ArraySource {
 
   std::string path_;
   const Recipe& recipe_;
-  CellParser parser_;
+  CellReaders readers_;
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
-  std::map<std::string, std::string> stored_names_;  ///< by the job's names
+  Columns columns_;
   std::vector<int> leaves_;
 
   int group_ = -1;

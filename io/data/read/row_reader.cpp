@@ -14,25 +14,17 @@ const char* after_line_break(const char* at) {
   return at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
 }
 
-void expect_utf8_text(const std::string& path, std::string_view start) {
-  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
-    throw InputError("{}: the encoding is UTF-16; save the file as UTF-8", path);
-  }
-  if (start.find('\0') == std::string_view::npos) return;
-  const char* kind = start.starts_with("PK\3\4")    ? "a zip file or a workbook; save it as CSV"
-                     : start.starts_with("\x89HDF") ? "an HDF5 file; set data.format to hdf5"
-                     : start.starts_with("\x93NUM") ? "a NumPy file; set data.format to npy"
-                     : start.starts_with("PAR1")    ? "a Parquet file; set data.format to parquet"
-                                                    : "binary or UTF-16, going by its NUL bytes";
-  throw InputError("{}: this is not UTF-8 text: it is {}", path, kind);
-}
-
 }  // namespace
 
-RowReader::RowReader(const std::string& path) : stream_(path) {
+RowReader::RowReader(const std::string& path, const DataSpec& spec)
+    : stream_(ByteStream::of_text(path, spec.encoding)),
+      has_quotes_(spec.quoting != Quoting::none) {
   read_ahead_to(1024);
   const std::string_view start(text_.data(), text_.size());
-  expect_utf8_text(path, start);
+  if (start.find('\0') != start.npos) {
+    throw InputError(
+        "{}: this is not text, since it has NUL bytes; set data.format or data.encoding", path);
+  }
   if (start.starts_with("\xef\xbb\xbf")) position_ = 3;
 }
 
@@ -50,7 +42,7 @@ void RowReader::read_ahead_to(std::int64_t position) {
   const std::int64_t wanted = position - text_begin_ - had;
   if (wanted <= 0 || has_all_text_) return;
   const std::int64_t got =
-      stream_.read(text_begin_ + had, text_.extend(wanted + StopFinder::block_bytes), wanted);
+      stream_->read(text_begin_ + had, text_.extend(wanted + StopFinder::block_bytes), wanted);
   has_all_text_ = got < wanted;
   text_.resize(had + got);
   std::memset(text_.end(), '\n', StopFinder::block_bytes);
@@ -83,24 +75,34 @@ RowReader::Outcome RowReader::skip_line() {
 }
 
 RowReader::Outcome RowReader::next_row() {
+  row_begin_ = position_;
   return scan_with_enough_text(
       [this](const char* start, Outcome& outcome) { return scan_row(start, outcome); });
 }
 
 const char* RowReader::scan_row(const char* at, Outcome& outcome) {
-  const char delimiter = delimiter_;
+  const char delimiter = delimiter_[0];
+  const std::size_t length = delimiter_.size();
+  const auto next_stop = [&](StopFinder& stops) {
+    const char* stop = stops.next();
+    while (length > 1 && *stop == delimiter && std::memcmp(stop, delimiter_.data(), length) != 0)
+      stop = stops.next();
+    return stop;
+  };
   const auto skip_padding = [&] {
     while ((*at == ' ' || *at == '\t') && *at != delimiter) ++at;
   };
   cells_.resize(0);
   unquoted_.resize(0);
   lines_ = 1;
+  row_has_quotes_ = false;
   for (StopFinder stops(at, delimiter);; ++at) {
-    const char* stop = stops.next();
+    const char* stop = next_stop(stops);
     // One test, seldom true, covers padding and quotes.
     const bool is_unusual = (stop != at) & (static_cast<unsigned char>(*at) <= '"');
     if (is_unusual) skip_padding();
-    if (is_unusual && *at == '"') {
+    if (is_unusual && *at == '"' && has_quotes_) {
+      row_has_quotes_ = true;
       at = scan_quoted(at);
       if (!at) {
         outcome = Outcome::open_quote;
@@ -108,7 +110,7 @@ const char* RowReader::scan_row(const char* at, Outcome& outcome) {
       }
       skip_padding();
       stops.move_to(at);
-      stop = stops.next();
+      stop = next_stop(stops);
       if (stop != at) outcome = Outcome::text_after_quote;
     } else {
       cells_.push_back({at, stop});
@@ -119,6 +121,7 @@ const char* RowReader::scan_row(const char* at, Outcome& outcome) {
       outcome = Outcome::too_wide;
       return at;
     }
+    if (length > 1) stops.move_to((at += length - 1) + 1);
   }
 }
 
@@ -132,9 +135,9 @@ const char* RowReader::scan_quoted(const char* at) {
     if (stop >= text_end()) return nullptr;
     unquoted_.append(at, stop - at);
     if (*stop != '"') {
-      unquoted_.push_back('\n');
       ++lines_;
       at = std::min(after_line_break(stop), text_end());
+      unquoted_.append(stop, at - stop);
     } else if (stop[1] == '"') {
       unquoted_.push_back('"');
       at = stop + 2;
@@ -149,6 +152,27 @@ bool RowReader::row_is_blank() const {
   return std::ranges::all_of(cells(), [](std::string_view cell) { return trim(cell).empty(); });
 }
 
+void RowReader::repeat_row(std::int64_t begin) {
+  position_ = begin;
+  next_row();
+}
+
+bool RowReader::ends_soon() {
+  if (!has_all_text_) {
+    read_ahead_to(position_ + 16 * near_bytes);
+    repeat_row(row_begin_);
+  }
+  return text_begin_ + text_.size() - position_ <= near_bytes;
+}
+
+bool RowReader::all_later_rows(const std::function<bool()>& holds) {
+  const std::int64_t begin = row_begin_;
+  Outcome outcome = next_row();
+  while (outcome == Outcome::row && holds()) outcome = next_row();
+  repeat_row(begin);
+  return outcome == Outcome::end;
+}
+
 bool RowReader::visit_rows(std::int64_t line,
                            const std::function<bool(std::span<const std::string_view>)>& visit) {
   for (;; line += lines_) {
@@ -159,7 +183,7 @@ bool RowReader::visit_rows(std::int64_t line,
       if (outcome != Outcome::row) throw InputError("{}", describe(outcome));
       if (!row_is_blank() && !visit(cells())) return false;
     } catch (const InputError& error) {
-      throw InputError("{}:{}: {}", stream_.name(), line, error.what());
+      throw InputError("{}:{}: {}", stream_->name(), line, error.what());
     }
   }
 }
@@ -168,10 +192,13 @@ std::string describe(RowReader::Outcome outcome) {
   using enum RowReader::Outcome;
   switch (outcome) {
     case text_after_quote:
-      return "text follows a closing quote; a quote inside a quoted cell must be doubled";
+      return "text follows a closing quote; a quote inside a quoted cell must be doubled, or set "
+             "data.quoting: none";
     case open_quote:
-      return fmt::format("a quote is not closed before the file ends or {} MiB have passed",
-                         max_line_bytes >> 20);
+      return fmt::format(
+          "a quote is not closed before the file ends or {} MiB have passed; if quotes are plain "
+          "text here, set data.quoting: none",
+          max_line_bytes >> 20);
     case too_wide:
       return fmt::format("the row has more columns than the limit of {}", max_columns);
     default:

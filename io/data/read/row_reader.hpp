@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "io/data/array.hpp"
+#include "io/data/data_spec.hpp"
 #include "io/data/read/byte_stream.hpp"
 
 namespace sparsedist {
@@ -17,11 +18,15 @@ class RowReader {
  public:
   enum class Outcome { row, end, text_after_quote, open_quote, too_long, too_wide };
 
-  /// Starts after any byte-order mark. Refuses a file that is not text, or is UTF-16.
-  explicit RowReader(const std::string& path);
+  /// Starts after any byte-order mark. Refuses a file that is not text.
+  RowReader(const std::string& path, const DataSpec& spec);
 
-  bool can_seek() const { return !stream_.is_compressed(); }
-  void set_delimiter(char delimiter) { delimiter_ = delimiter; }
+  static constexpr std::size_t longest_delimiter = 16;
+
+  bool can_seek() const { return !stream_->is_compressed(); }
+  void set_delimiter(std::string delimiter) { delimiter_ = std::move(delimiter); }
+  const std::string& delimiter() const { return delimiter_; }
+  void set_quoting(Quoting quoting) { has_quotes_ = quoting == Quoting::csv; }
 
   /// In bytes, after decompression.
   std::int64_t position() const { return position_; }
@@ -39,6 +44,12 @@ class RowReader {
   /// How many lines the last row took.
   std::int64_t lines() const { return lines_; }
   bool row_is_blank() const;
+  bool row_has_quotes() const { return row_has_quotes_; }
+
+  /// Whether only a few kilobytes follow the last row. The cells must be asked for again.
+  bool is_near_end() { return text_begin_ + text_.size() - position_ <= near_bytes && ends_soon(); }
+  /// Whether `holds()` after each later row. Comes back to the last row. Only for use near the end.
+  bool all_later_rows(const std::function<bool()>& holds);
 
   /// Shows `visit` the cells of each remaining row that is not blank, while it returns true.
   /// Returns whether the text ended. Any refusal gets its place; the next row is on `line`.
@@ -46,22 +57,29 @@ class RowReader {
                   const std::function<bool(std::span<const std::string_view>)>& visit);
 
  private:
+  static constexpr std::int64_t near_bytes = 4096;
+
+  bool ends_soon();
+  void repeat_row(std::int64_t begin);
   template <class Scan>
   Outcome scan_with_enough_text(Scan scan);
   const char* scan_row(const char* at, Outcome& outcome);
   const char* scan_quoted(const char* at);
   const char* text_end() const { return text_.end(); }
 
-  ByteStream stream_;
+  std::unique_ptr<ByteStream> stream_;
   Array<char> text_;  ///< followed by line feeds, which stop every scan
   std::int64_t text_begin_ = 0;
   bool has_all_text_ = false;
   std::int64_t position_ = 0;
-  char delimiter_ = ',';
+  std::string delimiter_ = ",";
+  bool has_quotes_;
 
   Array<std::string_view> cells_;
   Array<char> unquoted_;
+  std::int64_t row_begin_ = 0;
   std::int64_t lines_ = 0;
+  bool row_has_quotes_ = false;
 };
 
 /// The cause, for a message, of any outcome but the first two.

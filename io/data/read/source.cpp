@@ -11,13 +11,14 @@ void ArraySource::set_size(std::int64_t rows, double values_per_row) {
 }
 
 Piece ArraySource::read(std::int64_t index, std::optional<std::int64_t>, Samples& samples) {
+  std::ranges::fill(checksums_, 0);
   const std::int64_t first = index * piece_rows_;
   if (const std::int64_t count = std::min(piece_rows_, rows_ - first); count > 0) {
     std::fill_n(samples.labels.extend(count), count, 0.0F);
     std::fill_n(samples.weights.extend(count), count, 1.0F);
     read_rows(first, count, samples);
   }
-  return {.is_last = first + piece_rows_ >= rows_};
+  return {.is_last = first + piece_rows_ >= rows_, .checksums = checksums_};
 }
 
 std::unique_ptr<Source> open_source(const Input& input, const Recipe& recipe) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -24,7 +25,9 @@ constexpr std::size_t bad_rows_shown = 3;
 
 /// What came of reading a piece of an input.
 struct Piece {
-  auto members() { return std::tie(is_last, begin, end, lines, bad_rows, examples, fatal); }
+  auto members() {
+    return std::tie(is_last, begin, end, lines, bad_rows, examples, summaries, fatal, checksums);
+  }
 
   bool is_last = false;
   // Only text needs the rest. A piece is right if it begins where the one before it ends.
@@ -32,8 +35,10 @@ struct Piece {
   std::int64_t end = 0;
   std::int64_t lines = 0;
   std::int64_t bad_rows = 0;
-  std::vector<BadRow> examples;  ///< the first bad rows
-  std::optional<BadRow> fatal;   ///< a row past which nothing can be read
+  std::vector<BadRow> examples;          ///< the first bad rows
+  std::vector<BadRow> summaries;         ///< rows of totals, which are skipped
+  std::optional<BadRow> fatal;           ///< a row past which nothing can be read
+  std::vector<std::uint64_t> checksums;  ///< of a data set: its share of each array's
 };
 
 /// An input, cut into small numbered pieces that any rank can read.
@@ -48,6 +53,11 @@ class Source {
   /// Whether a rank reaches its pieces without decoding those before them.
   virtual bool can_seek() const { return true; }
 
+  /// Refuses an input whose pieces' checksums, or whose positive labels, do not add up as they
+  /// should.
+  virtual void verify(std::span<const std::uint64_t> /*checksums*/,
+                      std::int64_t /*positives*/) const {}
+
   /// What the user should know, such as which columns go unused.
   std::vector<std::string> notes;
 };
@@ -60,6 +70,8 @@ class ArraySource : public Source {
  protected:
   void set_size(std::int64_t rows, double values_per_row);
   virtual void read_rows(std::int64_t first, std::int64_t count, Samples& samples) = 0;
+
+  std::vector<std::uint64_t> checksums_;  ///< of the piece being read
 
  private:
   std::int64_t rows_ = 0;

@@ -1,5 +1,4 @@
-#include "io/data/read/cells.hpp"
-#include "io/data/read/header.hpp"
+#include "io/data/read/habits.hpp"
 #include "io/data/read/source.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
@@ -14,11 +13,18 @@ class TextSource final : public Source {
  public:
   TextSource(const Input& input, const Recipe& recipe)
       : recipe_(recipe),
-        parser_(recipe.spec),
-        reader_(input.path),
+        readers_(recipe.spec),
+        reader_(input.path, recipe.spec),
         header_(read_header(reader_, input, recipe)),
-        first_row_(reader_.position()) {
+        first_row_(reader_.position()),
+        habits_(reader_, header_, header_.columns.numeric()) {
     notes = header_.notes;
+    const Columns& columns = header_.columns;
+    if (columns.label >= 0) readers_.label.numbers.set_mark(habits_.mark_of(columns.label));
+    if (columns.weight >= 0) readers_.weight.set_mark(habits_.mark_of(columns.weight));
+    for (std::size_t d = 0; d < columns.dense.size(); ++d) {
+      readers_.dense[d].set_mark(habits_.mark_of(columns.dense[d]));
+    }
   }
 
   bool can_seek() const override { return reader_.can_seek(); }
@@ -49,22 +55,33 @@ class TextSource final : public Source {
     const RowReader::Outcome outcome = reader_.next_row();
     piece.is_last = outcome == end;
     if (outcome == end) return false;
-    if (outcome != row && outcome != text_after_quote) {
-      piece.fatal = BadRow{piece.lines + 1, describe(outcome)};
-      return false;
+    const std::int64_t line = piece.lines + 1;
+    // Skipping a row of many lines as malformed could lose as many samples.
+    if (outcome != row && (outcome != text_after_quote || reader_.lines() > 1)) {
+      piece.fatal = BadRow{line, describe(outcome)};
+    } else if (reader_.lines() > 1 && !recipe_.spec.quoting && swallows_rows(begin)) {
+      piece.fatal = BadRow{
+          line,
+          fmt::format("a quote opens here and closes {} lines later, and those lines look like "
+                      "rows; set data.quoting to none if they are, or to csv if they are not",
+                      reader_.lines() - 1)};
     }
+    if (piece.fatal) return false;
+
     const std::int64_t whole_samples = samples.size();
     try {
       if (outcome != row) throw InputError("{}", describe(outcome));
-      if (!is_filler()) add_sample(samples);
+      if (reader_.row_is_blank()) {
+        if (is_due_a_prediction()) add_sample(samples);
+      } else if (habits_.is_summary(reader_)) {
+        piece.summaries.push_back({line, "it sums up the others"});
+      } else {
+        add_sample(samples);
+      }
     } catch (const InputError& error) {
       samples.truncate(whole_samples);
       if (piece.examples.size() < bad_rows_shown) {
-        const bool may_be_title = begin == first_row_ && header_.lines == 0;
-        piece.examples.push_back(
-            {piece.lines + 1,
-             fmt::format("{}{}", error.what(),
-                         may_be_title ? " (if this line is a title, set data.skip_rows)" : "")});
+        piece.examples.push_back({line, error.what() + hint_for(begin)});
       }
       ++piece.bad_rows;
     }
@@ -72,45 +89,78 @@ class TextSource final : public Source {
     return piece.bad_rows <= recipe_.spec.max_bad_rows;
   }
 
-  /// A row with nothing but delimiters has no label, but it is due a prediction.
-  bool is_filler() const {
+  std::string hint_for(std::int64_t begin) const {
+    if (begin != first_row_) return "";
+    return header_.lines == 0 ? " (if this line is a title, set data.skip_rows)"
+                              : " (if this line holds units, set data.max_bad_rows)";
+  }
+
+  /// Of a blank row, which has no label. With one column, an empty line is a row of empty cells.
+  bool is_due_a_prediction() {
     const std::size_t width = reader_.cells().size();
-    return reader_.row_is_blank() &&
-           (recipe_.labelled || width == 1 || width != header_.names.size());
+    if (recipe_.labelled || width != header_.names.size()) return false;
+    const auto is_empty_line = [&] { return reader_.row_is_blank() && !reader_.row_has_quotes(); };
+    return width > 1 ||
+           !(is_empty_line() && reader_.is_near_end() && reader_.all_later_rows(is_empty_line));
+  }
+
+  /// Whether most later lines of the row just read would be samples, were its quotes plain text.
+  bool swallows_rows(std::int64_t begin) {
+    const std::int64_t end = reader_.position(), later_lines = reader_.lines() - 1;
+    reader_.seek(begin);
+    reader_.set_quoting(Quoting::none);
+    reader_.skip_line();
+    std::int64_t rows = 0;
+    while (reader_.position() < end && reader_.next_row() == RowReader::Outcome::row) {
+      if (!header_.fits(reader_.cells())) continue;
+      try {
+        Samples trial = recipe_.no_samples();
+        add_sample(trial);
+        ++rows;
+      } catch (const InputError&) {
+      }
+    }
+    reader_.set_quoting(Quoting::csv);
+    reader_.seek(begin);
+    reader_.next_row();
+    return rows > 0 && 3 * rows >= later_lines;
   }
 
   void add_sample(Samples& samples) const {
     header_.check_width(reader_.cells());
     const std::string_view* cells = reader_.cells().data();
-    const auto& features = recipe_.spec.features;
+    const auto& [label, weight, dense, bags, is_used, unused] = header_.columns;
     int column = 0;
     const auto cell = [&](int index) { return trim(cells[column = index]); };
     try {
-      samples.labels.push_back(header_.label < 0 ? 0 : parser_.label(cell(header_.label)));
-      samples.weights.push_back(header_.weight < 0 ? 1 : parser_.weight(cell(header_.weight)));
-      for (std::size_t d = 0; d < header_.dense.size(); ++d) {
-        samples.dense[d].push_back(parser_.dense(cell(header_.dense[d])));
+      samples.weights.push_back(weight < 0 ? 1 : checked_weight(readers_.weight(cell(weight))));
+      for (std::size_t d = 0; d < dense.size(); ++d) {
+        samples.dense[d].push_back(readers_.dense[d](cell(dense[d])));
       }
-      for (std::size_t f = 0; f < header_.bags.size(); ++f) {
-        const std::string_view text = cell(header_.bags[f]);
-        IdColumn& bags = samples.features[f];
-        if (f < features.size()) {
-          parser_.add_ids(text, features[f], bags);
+      for (std::size_t f = 0; f < bags.size(); ++f) {
+        const std::string_view text = cell(bags[f]);
+        IdColumn& ids = samples.features[f];
+        if (f < readers_.ids.size()) {
+          readers_.ids[f].add(text, ids);
         } else {
-          for (const unsigned char byte : text) bags.ids.push_back(byte);
+          for (const unsigned char byte : text) ids.ids.push_back(byte);
         }
-        bags.close_bag();
+        ids.close_bag();
       }
+      // Last, so that a malformed row's label is not counted.
+      samples.labels.push_back(label < 0 ? 0
+                                         : readers_.label(cell(label), samples.unlisted_labels));
     } catch (const InputError& error) {
       throw InputError("column {}: {}", in_quotes(header_.names[column]), error.what());
     }
   }
 
   const Recipe& recipe_;
-  CellParser parser_;
+  CellReaders readers_;
   RowReader reader_;
   Header header_;
   std::int64_t first_row_;
+  Habits habits_;
 };
 
 }  // namespace

@@ -1,71 +1,153 @@
 #include "io/data/suggest/profile.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "io/data/read/cells.hpp"
-#include "io/data/read/header.hpp"
+#include "io/data/read/number_text.hpp"
+#include "io/data/suggest/stretches.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
 
-constexpr std::int64_t most_sampled_cells = 2'000'000;
-constexpr std::int64_t most_sampled_bytes = 64 << 20;
-/// A guess, since a compressed stream does not tell its length.
-constexpr double usual_compression = 4;
+constexpr double most_read_bytes = 256 << 20;
+constexpr std::size_t most_kept_bytes = 200 << 20;
+constexpr std::size_t most_read_files = 256;
 
-bool is_other_missing(std::string_view text) {
-  constexpr std::array spellings{"?", "-", "N/A", "n/a", "#N/A", "nan", "None", "NULL", "\\N"};
-  return std::ranges::find(spellings, text) != spellings.end();
+bool is_kept(std::string_view text, const ColumnProfile& column) {
+  return column.thinning == 1 || std::hash<std::string_view>()(text) % column.thinning == 0;
 }
 
-void add_to_profile(std::span<const std::string_view> cells, const CellParser& parser,
-                    Profile& profile) {
-  ++profile.rows;
-  for (std::size_t i = 0; i < std::min(cells.size(), profile.columns.size()); ++i) {
-    const std::string_view text = trim(cells[i]);
-    if (parser.is_missing(text)) continue;
-    if (is_other_missing(text)) {
-      profile.missing.emplace(text);
-    } else {
-      ++profile.columns[i].values[std::string(text)];
-      ++profile.columns[i].present;
+std::size_t bytes_to_keep(std::string_view text) { return text.size() + 96; }
+
+void thin_out(ColumnProfile& column) {
+  column.thinning *= 2;
+  std::erase_if(column.values, [&](const auto& value) { return !is_kept(value.first, column); });
+  column.bytes = 0;
+  for (const auto& value : column.values) column.bytes += bytes_to_keep(value.first);
+}
+
+void expect_name(const std::string& name, const Input& input, const Header& header) try {
+  expect_utf8(name);
+} catch (const InputError& error) {
+  throw InputError("{}:{}: {}", input.path, header.lines, error.what());
+}
+
+class Profiler {
+ public:
+  explicit Profiler(const DataSpec& spec) : recipe_(spec, true) {}
+
+  void read(const Input& input, double share) {
+    StretchReader reader(input, recipe_);
+    const Header& header = reader.header();
+    if (header.names.empty()) return;
+    if (profile_.columns.empty()) {
+      profile_.label = header.columns.label;
+      for (const std::string& name : header.names) expect_name(name, input, header);
+      for (int i = 0; i < std::ssize(header.names); ++i)
+        profile_.columns.push_back({header.names[i], reader.habits().mark_of(i)});
     }
+    std::vector<int> cells_of;
+    std::vector<NumberReader> readers;
+    for (const ColumnProfile& column : profile_.columns) {
+      const std::vector<int> found = match_name(header.names, column.name);
+      cells_of.push_back(found.empty() ? -1 : found[0]);
+      readers.emplace_back(recipe_.spec, column.name);
+      if (!found.empty()) readers.back().set_mark(reader.habits().mark_of(found[0]));
+    }
+
+    const std::int64_t before = profile_.rows;
+    const double factor = reader.visit(share, [&](std::span<const std::string_view> cells) {
+      const double label = add_label(trim(cells[header.columns.label]), readers[profile_.label]);
+      for (std::size_t c = 0; c < cells_of.size(); ++c) {
+        if (cells_of[c] < 0 || cells_of[c] >= std::ssize(cells)) continue;
+        add_cell(trim(cells[cells_of[c]]), label, readers[c], profile_.columns[c]);
+      }
+    });
+    profile_.all_rows += factor * (profile_.rows - before);
   }
-}
+
+  Profile take() {
+    profile_.label_variance /= std::max<std::int64_t>(profile_.rows, 1);
+    return std::move(profile_);
+  }
+
+ private:
+  double add_label(std::string_view text, const NumberReader& reader) {
+    if (profile_.rows++ == 0) first_label_ = text;
+    auto label = reader.number(text);
+    if (!label || !std::isfinite(*label)) label = text == first_label_;
+    const double distance = *label - profile_.label_mean;
+    profile_.label_mean += distance / profile_.rows;
+    profile_.label_variance += distance * (*label - profile_.label_mean);
+    return *label;
+  }
+
+  /// NaN if it is none. Only a column that turns out to be numeric must not be ambiguous.
+  static double number_in(std::string_view text, const NumberReader& reader) try {
+    const double number = reader.number(text).value_or(NAN);
+    return std::isfinite(number) ? number : NAN;
+  } catch (const InputError&) {
+    const auto [point, comma] = NumberReadings(text);
+    return point ? *point : *comma;
+  }
+
+  void add_cell(std::string_view text, double label, const NumberReader& reader,
+                ColumnProfile& column) try {
+    if (text.empty()) return;
+    // A column of words need not be tried as numbers for ever.
+    const bool may_be_numeric = column.present < 10'000 || column.numbers > column.present / 2;
+    ValueCount once;
+    ValueCount* value = &once;
+    if (is_kept(text, column)) value = &column.values[key_.assign(text)];
+    if (value->rows++ == 0) {
+      expect_utf8(text);
+      if (may_be_numeric) value->number = number_in(text, reader);
+      if (value != &once) column.bytes += bytes_to_keep(text);
+    }
+    value->labels += label;
+    ++column.present;
+    if (!std::isnan(value->number)) {
+      ++column.numbers;
+      column.lowest = std::min(column.lowest, value->number);
+      column.highest = std::max(column.highest, value->number);
+    } else if (may_be_numeric) {
+      column.words.add(key_.assign(text));
+    }
+    if (column.bytes > most_kept_bytes / profile_.columns.size()) thin_out(column);
+  } catch (const InputError& error) {
+    throw InputError("column {}: {}", in_quotes(column.name), error.what());
+  }
+
+  Recipe recipe_;
+  Profile profile_;
+  std::string first_label_;
+  std::string key_;
+};
 
 }  // namespace
 
-Profile profile_inputs(const std::vector<Input>& inputs, const std::string& label) {
-  const Input& input = inputs.front();
-  const Recipe recipe({.label = {label}}, true);
-  const CellParser parser(recipe.spec);
-  RowReader reader(input.path);
-  const Header header = read_header(reader, input, recipe);
-
-  Profile profile{.label = header.label};
-  for (const std::string& name : header.names) profile.columns.push_back({name});
-  const std::int64_t begin = reader.position();
-  const bool is_at_end = reader.visit_rows(header.lines + 1, [&](auto cells) {
-    header.check_width(cells);
-    add_to_profile(cells, parser, profile);
-    return profile.rows * std::ssize(header.names) < most_sampled_cells &&
-           reader.position() - begin < most_sampled_bytes;
-  });
-  if (profile.rows == 0) throw InputError("{}: it holds no samples", input.path);
-
-  double all_bytes = 0;
-  for (const Input& other : inputs) all_bytes += other.bytes;
-  const double bytes_read =
-      is_at_end ? input.bytes : reader.position() / (reader.can_seek() ? 1 : usual_compression);
-  profile.all_rows = profile.rows * std::max(all_bytes / bytes_read, is_at_end ? 1 : 1.01);
+Profile profile_inputs(const std::vector<Input>& inputs, const DataSpec& spec) {
+  const std::size_t stride = (inputs.size() + most_read_files - 1) / most_read_files;
+  double all_bytes = 0, chosen_bytes = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    all_bytes += inputs[i].bytes;
+    if (i % stride == 0) chosen_bytes += inputs[i].bytes;
+  }
+  Profiler profiler(spec);
+  for (std::size_t i = 0; i < inputs.size(); i += stride) {
+    profiler.read(inputs[i], most_read_bytes / chosen_bytes);
+  }
+  Profile profile = profiler.take();
+  if (profile.rows == 0) throw InputError("{}: it holds no samples", inputs[0].path);
+  profile.all_rows *= all_bytes / chosen_bytes;
   return profile;
 }
 
-bool looks_like_criteo(const Input& input) {
-  RowReader reader(input.path);
-  reader.set_delimiter('\t');
+bool looks_like_criteo(const Input& input, const DataSpec& spec) {
+  RowReader reader(input.path, spec);
+  reader.set_delimiter("\t");
   if (reader.next_row() != RowReader::Outcome::row) return false;
   const auto cells = reader.cells();
   const auto is_number = [](std::string_view text) { return text.empty() || to_number(text); };

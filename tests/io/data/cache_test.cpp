@@ -20,7 +20,7 @@ TEST_F(Cache, IsReusedUntilTheInputOrItsReadingChanges) {
   EXPECT_TRUE(converts());
   spec.label.at_least = 1;
   EXPECT_TRUE(converts());
-  spec.missing = {"0.0"};
+  spec.missing = {{"x", {"0.0"}}};
   EXPECT_TRUE(converts());
   train_on(counting(9, 1));
   EXPECT_TRUE(converts());
@@ -31,9 +31,46 @@ TEST_F(Cache, IsReusedUntilTheInputOrItsReadingChanges) {
 TEST_F(Cache, ADamagedFileIsConvertedAgain) {
   const auto clean = samples_of(counting(1000));
   const auto cached = std::filesystem::directory_iterator(folder / "cache")->path();
-  write("cache/" + cached.filename().string(), content_of(cached).substr(0, 5000));
+  const std::string good = content_of(cached);
+  const auto flipped = [&](std::size_t at) {
+    return std::string(good).replace(at, 1, 1, good[at] ^ 1);
+  };
+  for (const std::string& damaged : {good.substr(0, 5000), flipped(9), flipped(3000),
+                                     flipped(good.size() - 30), flipped(good.size() - 10)}) {
+    write("cache/" + cached.filename().string(), damaged);
+    EXPECT_TRUE(converts());
+    EXPECT_EQ(samples(), clean);
+  }
+}
+
+TEST_F(Cache, DamageDuringARunIsNeverTrainedOn) {
+  train_on(counting(1000));
+  const Data data = open();
+  const auto cached = std::filesystem::directory_iterator(folder / "cache")->path();
+  write("cache/" + cached.filename().string(), content_of(cached).replace(3000, 8, "damaged!"));
+  EXPECT_TRUE(mentions(message_of<Error>([&] {
+                         drain(*training_batches(data, {999, 0, 0, 1}));
+                       }),
+                       {".pack", "is damaged"}));
+  test_world().barrier();
   EXPECT_TRUE(converts());
-  EXPECT_EQ(samples(), clean);
+}
+
+TEST_F(Cache, HoldsRowsWiderThanAPage) {
+  spec.features[0].split = "|";
+  std::string text = "y,x,id\n";
+  const auto size_of_bag = [](std::int64_t row) { return row % 7 == 0 ? 30'000 + row : row % 3; };
+  for (int row = 0; row < 60; ++row) {
+    text += "1,2,";
+    for (int k = 0; k < size_of_bag(row); ++k) text += fmt::format("{}|", 70'000 + row);
+    text += '\n';
+  }
+  const auto found = samples_of(text);
+  ASSERT_EQ(found.size(), 60U);
+  for (const Sample& sample : found) {
+    EXPECT_TRUE(sample.bags[0] ==
+                std::vector<std::uint64_t>(size_of_bag(sample.row), 70'000 + sample.row));
+  }
 }
 
 TEST_F(Cache, AFailureLeavesNothing) {

@@ -100,7 +100,6 @@ TEST_F(Formats, ADataSetWithWrongOffsetsIsRefused) {
   EXPECT_EQ(samples(),
             (std::vector<Sample>{
                 {0, 1, 1, {0.5}, {{7, 8, 9}}}, {1, 0, 1, {1.5}, {{}}}, {2, 1, 1, {2.5}, {{10}}}}));
-  EXPECT_FALSE(std::filesystem::exists(folder / "cache"));
   spec.features[0].ids = IdKind::index;
   EXPECT_TRUE(mentions(refusal(), {"set.h5: /ids/id, position 3", "id 10"}));
 

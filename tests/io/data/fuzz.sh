@@ -10,12 +10,13 @@ root=$(cd "$(dirname "$0")/../../.." && pwd)
 mkdir -p "$root/build/fuzz/$FUZZ_FORMAT/corpus"
 cd "$root/build/fuzz/$FUZZ_FORMAT"
 
-sources=("$root"/io/hdf5/*.cpp "$root"/io/data/{data_file,raw_file,recipe,samples,text}.cpp)
+sources=("$root"/io/hdf5/[!a]*.cpp "$root"/io/files/raw_file.cpp)
+sources+=("$root"/io/data/{data_file,recipe,samples,text}.cpp)
 for source in "$root"/io/data/read/*.cpp "$root/tests/io/data/fuzz_main.cpp"; do
     [[ $source == */parquet_[cs]*.cpp ]] || sources+=("$source")
 done
 printf '#include "%s"\n' "${sources[@]}" >all.cpp
-read -ra libraries <<<"$(pkg-config --cflags --libs hdf5-openmpi ompi-c libarchive zlib fmt)"
+read -ra libraries <<<"$(pkg-config --cflags --libs hdf5-openmpi ompi-c libarchive zlib fmt libutf8proc)"
 clang++-16 -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all -DOMPI_SKIP_MPICXX -I"$root" all.cpp "${libraries[@]}" -o fuzz
 

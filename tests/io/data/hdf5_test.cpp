@@ -34,5 +34,16 @@ TEST_F(Hdf5, AFileIsReplacedOnlyByACommit) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(target.parent_path()), {}), 1);
 }
 
+TEST_F(Hdf5, OnlyDraftsWithNoLivingOwnerAreRemoved) {
+  const std::filesystem::path own = folder / fmt::format("rank{}", test_world().rank());
+  std::filesystem::create_directories(own / "dead.draft-0123abcd.cache");
+  for (const char* name : {"dead.draft-0123abcd", "mine.draft-2"})
+    std::ofstream(own / name) << "text";
+  const WholeFile living(own / "living");
+  remove_dead_drafts(own);
+  EXPECT_TRUE(exists(living.draft()) && exists(own / "mine.draft-2"));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(own), {}), 2);
+}
+
 }  // namespace
 }  // namespace sparsedist

@@ -65,6 +65,30 @@ TEST_F(Parquet, GivesTheSamplesOfTheSameText) {
             (std::vector<std::string>{"-12", "", "99"}));
 }
 
+TEST_F(Parquet, EveryTypeGivesTheIdsOfItsText) {
+  spec.features.clear();
+  for (const char* name : {"flag", "day", "time", "size", "cost", "view", "code", "uuid"}) {
+    spec.features.push_back({name, name});
+  }
+  const auto expected = samples_of(
+      "y,x,flag,day,time,size,cost,view,code,uuid\n1,12.5,True,2024-01-05,2024-01-05 10:00:00,0.1,"
+      "12.50,abc,DE,01020304-0506-0708-090a-0b0c0d0e0f10\n");
+  using namespace arrow;
+  train_on_columns(
+      {{"y", int8(), "[1]"},
+       {"x", decimal128(6, 2), R"(["12.50"])"},
+       {"flag", boolean(), "[true]"},
+       {"day", date32(), "[19727]"},
+       {"time", timestamp(TimeUnit::MICRO), R"(["2024-01-05 10:00:00"])"},
+       {"size", float32(), "[0.1]"},
+       {"cost", decimal128(6, 2), R"(["12.50"])"},
+       {"view", utf8_view(), R"(["abc"])"},
+       {"code", fixed_size_binary(2), R"(["DE"])"},
+       {"uuid", fixed_size_binary(16),
+        R"(["\u0001\u0002\u0003\u0004\u0005\u0006\u0007\b\t\n\u000b\f\r\u000e\u000f\u0010"])"}});
+  EXPECT_EQ(samples(), expected);
+}
+
 TEST_F(Parquet, RanksShareRowGroupsOfAnySize) {
   constexpr int rows = 120'000;
   std::string numbers = "[0";

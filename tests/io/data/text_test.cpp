@@ -31,6 +31,10 @@ TEST_F(Text, FilesAsPeopleSaveThemGiveTheCleanResult) {
            "y,x,id\nTRUE,.5,12\nfalse,-3,Zoë 東京\n",
            "y,x,id\n+1,0.5,12\n-1,-3,Zoë 東京\n",
            "y,x,id\n1,0.5,12,\n0,-3,Zoë 東京,\n",
+           "y::x::id\n1::0.5::12\n0::-3::Zoë 東京\n",
+           "y;x;id\n1;0,5;12\n0;-3,00;Zoë 東京\n",
+           "y,x,id\n1,$0.50,12\n0,($3.00),Zoe\u0308\u00a0東京\n",
+           "y,x,id\n1,50%,12\n0,−3,Zoë 東京\nTotal,-2.5,\n\n",
            "y,x,id,\n1,0.5,12\n0,-3,Zoë 東京\n",
        }) {
     EXPECT_EQ(samples_of(text), clean) << text;
@@ -45,7 +49,7 @@ TEST_F(Text, AFileWithNoHeaderTakesTheJobsNames) {
   EXPECT_EQ(samples_of("3;a,b,c,d,e;2;1\n"), clean);
   EXPECT_TRUE(mentions(open().notes.at(0), {"unused columns: 'unused'"}));
   EXPECT_EQ(samples_of("y,x,id\n1,2,3\n"), clean);
-  spec.train = {{write("other.txt", "\"title\n1 2 3\n"), 1, ' ', {{"y", "x", "id"}}}};
+  spec.train = {{write("other.txt", "\"title\n1 2 3\n"), 1, " ", {{"y", "x", "id"}}}};
   EXPECT_EQ(samples(), clean);
 }
 
@@ -56,7 +60,10 @@ TEST_F(Text, RefusalsNameTheFileLineAndCause) {
       {"y,x,id\n1,2,3\n1,2,5,3\n", {"in.csv:3:", "too long"}},
       {"y,x,id,n\n1,2,3,\"a\nb\"\n1,two,3,\n",
        {"in.csv:4:", "column 'x'", "'two' is not a number"}},
-      {"y;x;id\n1;2,5;3\n", {"in.csv:2:", "'2,5'", "decimal comma"}},
+      {"y;x;id\n1;0.5;3\n1;1.5;3\n1;2,5;3\n", {"in.csv:4:", "'2,5'", "decimal comma"}},
+      {"y;x;id\n1;1,734;3\n", {"in.csv:2:", "may be 1734 or 1.734", "data.decimal"}},
+      {"y;x;id;z\n1;1.734;3;0,5\n", {"in.csv:2:", "may be 1.734 or 1734", "data.decimal"}},
+      {"y,x,id\n,EUR,\n1,2,3\n", {"in.csv:2:", "units"}},
       {"y,x,id\n1,inf,3\n", {"in.csv:2:", "not a finite number"}},
       {"y,x,id\n4.5,2,3\n", {"in.csv:2:", "column 'y'", "4.5", "at_least"}},
       {"y,x,id\n,2,3\n", {"in.csv:2:", "label is missing"}},
@@ -68,13 +75,13 @@ TEST_F(Text, RefusalsNameTheFileLineAndCause) {
       {"1,2,3\n", {"in.csv:1:", "data.columns"}},
       {"y x id\n", {"in.csv:1:", "data.delimiter"}},
       {"y,x,id,x\n", {"in.csv:1:", "columns 2 and 4"}},
-      {"\xff\xfey\0,\0"s, {"in.csv", "UTF-16"}},
-      {"PK\3\4\0\0"s, {"in.csv", "workbook"}},
+      {"y\0,\0"s, {"in.csv", "data.encoding"}},
+      {"\xff\xfey\0,"s, {"in.csv", "byte 4 is not UTF-16"}},
   };
   for (const auto& [text, parts] : cases) EXPECT_TRUE(mentions(refusal_of(text), parts));
 
   spec.features[0].ids = IdKind::hash;
-  EXPECT_TRUE(mentions(refusal_of("y,x,id\n1,2,caf\xe9\n"), {"in.csv:2:", "not UTF-8"}));
+  EXPECT_TRUE(mentions(refusal_of("y,x,id\n1,2,caf\xe9\n"), {"in.csv:2:", "data.encoding"}));
   spec.train = {{folder / "absent.csv"}};
   EXPECT_TRUE(mentions(refusal(), {"absent.csv", "No such file"}));
 }
@@ -124,12 +131,12 @@ TEST_F(Text, AnIndexOutOfRangeInAnotherRanksPieceStopsAll) {
 TEST_F(Text, LabelRulesWeightsAndMissingValues) {
   spec.label.at_least = 4;
   spec.weight = "w";
-  spec.missing = {"?"};
+  spec.missing = {{all_others, {"?"}}};
   EXPECT_EQ(samples_of("y,x,id,w\n4,?,?,0.5\n3.5,0.1,1,0\n"),
             (std::vector<Sample>{{0, 1, 0.5, {absent}, {{}}}, {1, 0, 0, {0.1}, {{1}}}}));
   EXPECT_TRUE(mentions(refusal_of("y,x,id,w\n4,1,1,-1\n"), {"column 'w'", "negative"}));
 
-  spec.label = {"y", std::nullopt, {"buy", "2"}};
+  spec.label = {"y", std::nullopt, {"buy", "2"}, {"view", "1"}};
   std::string labels;
   for (const Sample& sample : samples_of("y,x,id,w\nBuy,1,1,1\nview,1,1,1\n2.0,1,1,1\n1,1,1,1\n")) {
     labels += sample.label == 1 ? '1' : '0';
@@ -154,6 +161,7 @@ TEST_F(Text, RanksShareAFileWhosePiecesBeginInsideQuotes) {
   // The quoted lines look like rows, and one cell is longer than a piece.
   std::string decoys;
   for (int i = 0; i < 300; ++i) decoys += "1,5,5,\"\"\r\n";
+  spec.quoting = Quoting::csv;
   std::string text = "y,x,id,note\n";
   constexpr int rows = 1000;
   for (int i = 0; i < rows; ++i) {

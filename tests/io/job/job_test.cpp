@@ -96,7 +96,7 @@ TEST(Job, ReadsValuesAsPeopleTypeThem) {
   EXPECT_EQ(job.tables[1].rows, 2000);
   EXPECT_FALSE(job.data.shuffle);
   EXPECT_EQ(job.train.time_limit->seconds, 5400);
-  EXPECT_EQ(job.data.missing, (Strings{"NULL", ""}));
+  EXPECT_EQ(job.data.missing.at(all_others), (Strings{"NULL", ""}));
   EXPECT_EQ(job.model.top, std::vector{1});
 }
 
@@ -191,8 +191,8 @@ TEST(Job, AsRunReadsBackAsTheSameJob) {
     EXPECT_EQ(to_yaml(parse_stored_job(text, "model.h5").as_run), text);
   }
   const Job again = parse_stored_job(to_yaml(parsed(elaborations[0]).as_run), "model.h5");
-  EXPECT_EQ(again.data.missing, (Strings{"", "null", "#", "a\nb"}));
-  EXPECT_EQ(again.data.train.at(1).delimiter, '\t');
+  EXPECT_EQ(again.data.missing.at(all_others), (Strings{"", "null", "#", "a\nb"}));
+  EXPECT_EQ(again.data.train.at(1).delimiter, "tab");
   EXPECT_EQ(again.optimizers.dense.lr, 1e-5);
   EXPECT_EQ(again.train.seed, ~std::uint64_t{0});
   EXPECT_EQ(again.checkpoint.every->seconds, 1800);

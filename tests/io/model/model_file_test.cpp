@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "io/model/checksum.hpp"
+#include "io/hdf5/checksum.hpp"
 #include "lib/data/batch.hpp"
 #include "tests/io/shared_folder.hpp"
 

@@ -29,12 +29,14 @@ class Sparsedist(CMakePackage, CudaPackage):
         depends_on("xxhash@0.8:")
 
     depends_on("mpi")
-    depends_on("hdf5+mpi")
-    depends_on("fmt@9")
-    depends_on("yaml-cpp")
-    depends_on("libarchive")
+    depends_on("hdf5@1.10.7:")
+    depends_on("fmt@9:")
+    depends_on("yaml-cpp@0.7:")
+    depends_on("utf8proc@2.6:")
+    depends_on("iconv")
+    depends_on("libarchive@3.6:+iconv")
     depends_on("zlib-api")
-    depends_on("arrow+parquet", when="+parquet")
+    depends_on("arrow@19:+parquet+snappy+zstd+zlib+lz4+brotli", when="+parquet")
     depends_on("kokkos@3.4:4+pic cxxstd=20")
 
     with when("~cuda"):
@@ -47,7 +49,7 @@ class Sparsedist(CMakePackage, CudaPackage):
         for arch in ("80", "86", "89", "90"):
             target = f"cuda_arch={arch}"
             depends_on(f"kokkos+cuda+cuda_lambda+wrapper {target}", when=target)
-            depends_on(f"nccl {target}", when=target)
+            depends_on(f"nccl@2.26: {target}", when=target)
 
     with when("+report"), default_args(type=("build", "run")):
         depends_on("python@3.10:")

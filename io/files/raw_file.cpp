@@ -1,4 +1,4 @@
-#include "io/data/raw_file.hpp"
+#include "io/files/raw_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -11,11 +11,8 @@
 namespace sparsedist {
 
 RawFile::RawFile(const std::filesystem::path& path, Mode mode) : name_(path), mode_(mode) {
-  const int access = mode == Mode::read ? O_RDONLY : O_RDWR;
-  const int creation = mode == Mode::scratch ? O_CREAT | O_EXCL : 0;
-  descriptor_ = open(path.c_str(), access | creation | O_CLOEXEC, 0600);
+  descriptor_ = open(path.c_str(), (mode == Mode::read ? O_RDONLY : O_RDWR) | O_CLOEXEC);
   if (descriptor_ < 0) fail("open");
-  if (mode == Mode::scratch) unlink(path.c_str());
 }
 
 RawFile::~RawFile() { close(descriptor_); }
@@ -50,6 +47,8 @@ void RawFile::write(std::int64_t position, const void* bytes, std::int64_t count
     if (put > 0) done += put;
   }
 }
+
+std::int64_t RawFile::size() const { return lseek(descriptor_, 0, SEEK_END); }
 
 void RawFile::sync() const {
   if (fsync(descriptor_) != 0) fail("write");

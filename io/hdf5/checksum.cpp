@@ -1,8 +1,8 @@
-#include "io/model/checksum.hpp"
+#include "io/hdf5/checksum.hpp"
 
+#include <array>
 #include <cstring>
 
-#include "lib/kernels/cpu/vectorized.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -10,37 +10,27 @@ namespace {
 
 /// Fletcher's running sums, one pair for each lane, give the weighted sum with no multiplication in
 /// the loop. Summing a word at a time would take as long as reading the file from the cache.
-template <class Word, int Lanes>
-std::uint64_t sum_in_lanes(const std::byte* values, std::uint64_t first, std::uint64_t count) {
-  using Words = typename cpu::VectorOf<Word, Lanes>::type;
-  using Sums = typename cpu::VectorOf<std::uint64_t, Lanes>::type;
-  const std::uint64_t whole = count - count % Lanes;
-  Sums sums{};
-  Sums sums_of_sums{};
-#pragma GCC unroll 4
-  for (std::uint64_t i = 0; i < whole; i += Lanes) {
-    sums +=
-        __builtin_convertvector(*reinterpret_cast<const Words*>(values + i * sizeof(Word)), Sums);
-    sums_of_sums += sums;
+template <class Word>
+std::uint64_t weighted_sum(const void* words, std::uint64_t first, std::uint64_t count) {
+  constexpr std::uint64_t lanes = 8;
+  const auto* values = static_cast<const std::byte*>(words);
+  const std::uint64_t whole = count - count % lanes;
+  std::array<std::uint64_t, lanes> sums{}, sums_of_sums{};
+  for (std::uint64_t i = 0; i < whole; i += lanes) {
+    std::array<Word, lanes> next;
+    std::memcpy(next.data(), values + i * sizeof(Word), sizeof next);
+    for (std::uint64_t lane = 0; lane < lanes; ++lane)
+      sums_of_sums[lane] += sums[lane] += next[lane];
   }
   std::uint64_t total = 0;
-  for (int lane = 0; lane < Lanes; ++lane) {
-    total += (2 * (first + whole + lane) + 1) * sums[lane] - 2 * Lanes * sums_of_sums[lane];
+  for (std::uint64_t lane = 0; lane < lanes; ++lane) {
+    total += (2 * (first + whole + lane) + 1) * sums[lane] - 2 * lanes * sums_of_sums[lane];
   }
   for (std::uint64_t i = whole; i < count; ++i) {
     Word word;
     std::memcpy(&word, values + i * sizeof word, sizeof word);
     total += (2 * (first + i) + 1) * word;
   }
-  return total;
-}
-
-template <class Word>
-std::uint64_t weighted_sum(const void* values, std::uint64_t first, std::uint64_t count) {
-  std::uint64_t total = 0;
-  cpu::vectorized([&](auto floats) {
-    total = sum_in_lanes<Word, floats() / 2>(static_cast<const std::byte*>(values), first, count);
-  });
   return total;
 }
 

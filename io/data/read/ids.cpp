@@ -1,0 +1,168 @@
+#include "io/data/read/ids.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+
+#include "io/data/limits.hpp"
+#include "io/data/text.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// A digit's value, or 16.
+constexpr auto hex_digits = [] {
+  std::array<std::uint8_t, 256> values{};
+  values.fill(16);
+  for (int i = 0; i < 16; ++i) values["0123456789abcdef"[i]] = values["0123456789ABCDEF"[i]] = i;
+  return values;
+}();
+
+template <class T>
+bool read_whole(std::string_view text, T& value) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+/// Tables with gaps turn their integers into floats, and then write 12 as "12.0".
+std::string_view without_zero_fraction(std::string_view text) {
+  if (!text.ends_with('0')) return text;
+  const std::size_t point = text.find_last_not_of('0');
+  if (point == std::string_view::npos || text[point] != '.') return text;
+  const std::string_view whole = text.substr(0, point);
+  const std::string_view digits = whole.substr(whole.starts_with('-'));
+  return !digits.empty() && std::ranges::all_of(digits, is_digit) ? whole : text;
+}
+
+/// Criteo's ids, all digits at once. In each byte, adding 0x80 - c sets the top bit from c upward.
+std::optional<std::uint64_t> eight_hex_digits(const char* text) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const auto within = [](std::uint64_t chars, int low, int high) {
+    return (chars + (0x80 - low) * ones) & ~(chars + (0x7f - high) * ones) & 0x80 * ones;
+  };
+  std::uint64_t chars = 0;
+  std::memcpy(&chars, text, sizeof chars);
+  const std::uint64_t letters = within(chars | 0x20 * ones, 'a', 'f');
+  if (((within(chars, '0', '9') | letters) & ~chars) != 0x80 * ones) return std::nullopt;
+  std::uint64_t value = __builtin_bswap64((chars & 0x0f * ones) + (letters >> 7) * 9);
+  value = (value | value >> 4) & 0x00ff00ff00ff00ff;
+  value = (value | value >> 8) & 0x0000ffff0000ffff;
+  return (value | value >> 16) & 0xffffffff;
+}
+
+std::uint64_t parse_hex(std::string_view text) {
+  std::string_view digits = text;
+  if (digits.size() > 2 && (digits[1] | ' ') == 'x' && digits[0] == '0') digits.remove_prefix(2);
+  std::uint64_t value = 0;
+  unsigned seen = 0;
+  for (const unsigned char c : digits) {
+    seen |= hex_digits[c];
+    value = value << 4 | hex_digits[c];
+  }
+  if (seen < 16 && !digits.empty() && digits.size() <= 16) return value;
+  if (const auto whole = without_zero_fraction(text); whole != text) return parse_hex(whole);
+  throw InputError("the id {} is not 1 to 16 hexadecimal digits; `ids: hash` takes any text",
+                   in_quotes(text));
+}
+
+std::uint64_t parse_integer_id(std::string_view text, IdKind kind, std::int64_t rows) {
+  const std::string_view whole = without_zero_fraction(text.substr(text.starts_with('+')));
+  if (std::uint64_t value = 0; read_whole(whole, value)) {
+    return integer_id(value, false, kind, rows);
+  }
+  if (std::int64_t value = 0; read_whole(whole, value)) return integer_id(value, true, kind, rows);
+  throw InputError("the id {} is not a 64-bit integer; `ids: hash` takes any text",
+                   in_quotes(text));
+}
+
+/// Python, R and SQL each spell truth in their own case, and a date may gain a time.
+std::string_view usual_spelling(std::string_view text) {
+  if (text == "True" || text == "TRUE") return "true";
+  if (text == "False" || text == "FALSE") return "false";
+  const bool is_midnight = text.size() == 19 && text[4] == '-' && text.ends_with(" 00:00:00");
+  return is_midnight ? text.substr(0, 10) : text;
+}
+
+std::uint64_t hash_id(std::string_view text, bool normalizes) {
+  bool is_plain = true;
+  for (const char c : text) is_plain &= static_cast<signed char>(c) > '\r';
+  std::string respelled;
+  if (!is_plain) {
+    expect_utf8(text);
+    respelled = replaced(replaced(text, "\r\n", "\n"), "\r", "\n");
+    if (normalizes) respelled = normalized(respelled);
+    text = respelled;
+  }
+  text = without_zero_fraction(normalizes ? usual_spelling(text) : text);
+  return XXH3_64bits(text.data(), text.size());
+}
+
+bool is_enclosed(std::string_view text, std::string_view pair) {
+  return text.size() >= 2 && text.front() == pair[0] && text.back() == pair[1];
+}
+
+std::string_view inside(std::string_view text) { return trim(text.substr(1, text.size() - 2)); }
+
+}  // namespace
+
+std::uint64_t integer_id(std::uint64_t bits, bool is_signed, IdKind kind, std::int64_t rows) {
+  const bool is_out_of_range = kind == IdKind::index && bits >= static_cast<std::uint64_t>(rows);
+  if (kind != IdKind::hash && !is_out_of_range) return bits;
+  const auto text =
+      is_signed ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
+  if (kind == IdKind::hash) return hash_id(text, false);
+  throw InputError("the id {} is outside [0, {}), the rows of a table with `ids: index`", text,
+                   rows);
+}
+
+void for_each_listed_id(std::string_view text, std::string_view separator, bool bracketed,
+                        const std::function<void(std::string_view)>& use) {
+  // "[a]|[b]" is two ids that have brackets of their own.
+  const auto is_list_in = [&](std::string_view pair) {
+    return is_enclosed(text, pair) &&
+           (text.find(pair[1]) + 1 == text.size() || text[1] == '\'' || text[1] == '"');
+  };
+  bracketed = bracketed && (is_list_in("[]") || is_list_in("{}") || is_list_in("()"));
+  if (bracketed) text = inside(text);
+  while (!(text = trim(text)).empty()) {
+    const bool is_quoted = bracketed && (text[0] == '\'' || text[0] == '"');
+    const std::size_t closing = is_quoted ? text.find(text[0], 1) : text.npos;
+    const std::size_t end =
+        std::min(text.find(separator, closing == text.npos ? 0 : closing), text.size());
+    std::string_view id = trim(text.substr(0, end));
+    if (is_quoted && id.size() == closing + 1) id = inside(id);
+    if (!id.empty()) use(id);
+    text.remove_prefix(std::min(end + separator.size(), text.size()));
+  }
+}
+
+std::uint64_t IdReader::id_of(std::string_view text) const {
+  const IdKind kind = feature.ids;
+  if (kind == IdKind::hex && text.size() == 8) {
+    if (const auto value = eight_hex_digits(text.data())) return *value;
+  }
+  if (kind == IdKind::hash) return hash_id(text, normalizes);
+  return kind == IdKind::hex ? parse_hex(text) : parse_integer_id(text, kind, feature.rows);
+}
+
+void IdReader::add(std::string_view text, IdColumn& bags) const {
+  if (is_missing(text)) return;
+  if (feature.split.empty()) return bags.ids.push_back(id_of(text));
+  const std::int64_t limit = bags.ids.size() + max_bag_size;
+  const auto add_one = [&](std::string_view id) {
+    if (bags.ids.size() == limit) {
+      throw InputError("the cell holds more ids than the limit of {}", max_bag_size);
+    }
+    bags.ids.push_back(id_of(id));
+  };
+  for_each_listed_id(text, feature.split, normalizes, std::cref(add_one));
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,21 @@
+#pragma once
+
+// Numbers as spreadsheets write them: "$2,533.42", "2.533,42 €", "(12)", "45%".
+
+#include <optional>
+#include <string_view>
+
+namespace sparsedist {
+
+/// A plain decimal number, which may be infinite or NaN.
+std::optional<double> to_number(std::string_view text);
+
+/// What a cell says under each decimal mark. "1,734" has both readings, and "0,5" only one.
+struct NumberReadings {
+  explicit NumberReadings(std::string_view text);
+
+  std::optional<double> with_point;
+  std::optional<double> with_comma;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace sparsedist {
+
+/// The least memory limit of this process's control group and those above it, as Slurm and
+/// containers set them. `root` is where /proc and /sys lie.
+std::uint64_t memory_limit(const std::filesystem::path& root = "/");
+
+}  // namespace sparsedist

@@ -1,0 +1,109 @@
+"""A small flaw in a file does not make `init` print a poor job."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from conftest import losses, only_message
+
+ROWS = 6000
+
+
+def columns():
+    random = np.random.default_rng(0)
+    user, item = random.integers(1000, 1300, ROWS), random.integers(60, size=ROWS)
+    price = np.round(random.uniform(1, 3000, ROWS), 2)
+    logit = 1.5 * random.normal(size=1300)[user] + random.normal(size=60)[item] + 1 - price / 1500
+    clicked = (random.random(ROWS) < 1 / (1 + np.exp(-logit))).astype(int)
+    table = {"customer": user, "sku": item, "price": price, "clicked": clicked}
+    return {name: list(map(str, values)) for name, values in table.items()}
+
+
+def write(table, delimiter=",", encoding="utf-8", end=""):
+    lines = [table.keys(), *zip(*table.values())]
+    text = "".join(delimiter.join(cells) + "\n" for cells in lines)
+    Path("log.csv").write_text(text + end, encoding=encoding)
+
+
+def init(sd, *flags, data="log.csv"):
+    """The job, which also becomes job.yaml."""
+    Path("job.yaml").write_text(sd.run("init", data, "--label", "clicked", *flags).stdout)
+    return yaml.safe_load(Path("job.yaml").read_text())
+
+
+def refusal(sd, *flags):
+    return only_message(sd.run("init", "log.csv", "--label", "clicked", *flags, status=2))
+
+
+def test_ids_are_told_by_their_values(sd):
+    table = columns()
+    random = np.random.default_rng(1)
+    table["age"] = [str(int(random.normal(40 + 5 * int(y), 12))) for y in table["clicked"]]
+    table["visits"] = [str(int(np.exp(random.normal(2, 1.5)))) for _ in range(ROWS)]
+    write(table)
+    job = init(sd)
+    assert list(job["tables"]) == ["customer", "sku"]
+    assert list(job["data"]["dense"]) == ["price", "age", "visits"]
+    assert job["tables"]["customer"]["rows"] >= 50 * 300
+
+
+def test_other_spellings_of_a_file_give_the_clean_ones_losses(sd):
+    def result(**options):
+        init(sd, **options)
+        return losses(sd, "train.steps=20")
+
+    table = columns()
+    write(table)
+    clean = result()
+    with zipfile.ZipFile("log.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write("log.csv")
+    assert result(data="log.zip") == clean
+    write(table, "\t", "utf-16", end="Total\t\t1009710\t9459\n")
+    assert result() == clean
+    for spell in [
+        lambda text: text.replace(".", ","),
+        lambda text: f"${float(text):,.2f}",
+        lambda text: f"{float(text):,.2f}".translate(str.maketrans(".,", ",.")),
+    ]:
+        write(table | {"price": list(map(spell, table["price"]))}, ";")
+        assert result() == clean
+
+
+def test_a_few_odd_cells_are_missing_numbers(sd):
+    table = columns()
+    table["price"][-3:] = ["#DIV/0!", "inf", "n/a"]
+    write(table)
+    job = init(sd)
+    assert "price" in job["data"]["dense"] and list(job["data"]["missing"]) == ["price"]
+    sd.train("train.steps=1")
+
+
+def test_another_encoding_is_named_and_then_read(sd):
+    write(columns() | {"name": ["Ann", "Bo"] * (ROWS // 2 - 1) + ["José"] * 2}, encoding="cp1252")
+    assert f"log.csv:{ROWS}: column 'name'" in refusal(sd) and "data.encoding" in refusal(sd)
+    assert "name" in init(sd, "--set", "data.encoding=cp1252")["tables"]
+    sd.train("train.steps=1")
+
+
+def test_the_whole_of_a_sorted_file_counts(sd):
+    early, late = "DE,a,no\n" * 800_000, "FR,b,yes\nDE,a,yes\n" * 50_000
+    Path("log.csv").write_text("country,site,clicked\n" + early + late)
+    job = init(sd)
+    assert job["data"]["label"]["positive"] == ["yes"] and "country" in job["tables"]
+    Path("log.csv").write_text("country,site,clicked\n" + early)
+    assert "only one value" in refusal(sd)
+
+
+@pytest.mark.parametrize(
+    ("common", "rare", "positive"),
+    [("clicked", "ignored", "clicked"), ("N", "Y", "y"), ("cat", "dog", None)],
+)
+def test_a_labels_side_is_known_or_asked_for(sd, common, rare, positive):
+    write(columns() | {"clicked": [common, common, rare] * (ROWS // 3)})
+    if not positive:
+        assert "--positive" in refusal(sd) and "'dog' (2000)" in refusal(sd)
+    label = init(sd, *([] if positive else ["--positive", rare]))["data"]["label"]
+    assert label["positive"] == [positive or rare]
+    sd.train("train.steps=1")
