@@ -8,6 +8,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 backend=cpu
 parquet=no
 sanitizer=
+conda_mpi=
 cmake_options=()
 
 build_packages=(
@@ -90,6 +91,24 @@ provide_disassembler() {
         nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86
 }
 
+# Today's compiler and libraries, with the MPI that $conda_mpi names, in place of the system's.
+provide_conda() {
+    local stack=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/conda-$conda_mpi
+    [[ $conda_mpi == openmpi || $conda_mpi == mpich ]] || die "--conda takes openmpi or mpich" 2
+    [[ $backend == cpu && ! $sanitizer ]] || die "--conda is for the plain CPU build" 2
+    if [[ ! -f $stack/complete ]]; then
+        command -v micromamba >/dev/null || die "--conda needs micromamba"
+        echo "installing conda-forge's libraries into $stack"
+        micromamba create -qy -p "$stack" -c conda-forge "$conda_mpi>=5" "hdf5>=2=mpi_$conda_mpi*" \
+            'onednn>=3=omp*' fmt yaml-cpp cli11 nlohmann_json libarchive xxhash zlib libutf8proc \
+            'libparquet=25' gtest gmock benchmark gcc gxx >/dev/null
+        touch "$stack/complete"
+    fi
+    export PATH=$stack/bin:$PATH CMAKE_PREFIX_PATH=$stack Parquet_ROOT=$stack
+    export CC=$stack/bin/gcc CXX=$stack/bin/g++
+    build_dir=$root/build-$conda_mpi
+}
+
 # build program|tests: sets everything up, and builds into $build_dir for $backend.
 build() {
     local options=("${cmake_options[@]}") packages=("${build_packages[@]}")
@@ -112,6 +131,7 @@ build() {
     install_missing "${packages[@]}"
     export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}
     provide_kokkos
+    if [[ $conda_mpi ]]; then provide_conda; fi
     if [[ $backend == cuda && $1 == tests ]]; then provide_disassembler; fi
     if [[ $parquet == yes ]]; then
         provide_arrow
@@ -122,6 +142,7 @@ build() {
     if command -v ccache >/dev/null; then
         export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
     fi
-    cmake -S "$root" --preset "${sanitizer:-$backend}" --log-level=WARNING "${options[@]}" >/dev/null
+    cmake -S "$root" -B "$build_dir" --preset "${sanitizer:-$backend}" --log-level=WARNING \
+        "${options[@]}" >/dev/null
     cmake --build "$build_dir" --target "${targets[@]}"
 }

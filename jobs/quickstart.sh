@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: jobs/quickstart.sh [--cuda]
+# Usage: jobs/quickstart.sh [--cuda | --conda openmpi|mpich]
 #
 # Installs what is missing, builds, and trains the built-in example on two ranks.
 set -euo pipefail
@@ -9,8 +9,9 @@ set -euo pipefail
 case $* in
 '') ;;
 --cuda) backend=cuda ;;
--h | --help) echo "usage: jobs/quickstart.sh [--cuda]" && exit ;;
-*) die "unknown argument '$*'; the only option is --cuda" 2 ;;
+--conda\ *) conda_mpi=$2 ;;
+-h | --help) echo "usage: jobs/quickstart.sh [--cuda | --conda openmpi|mpich]" && exit ;;
+*) die "unknown argument '$*'; the options are --cuda and --conda MPI" 2 ;;
 esac
 
 build program

@@ -17,7 +17,6 @@ OWNERS = {
     "CUDA's runtime": ("", r"\bcuda[A-Z]\w*\s*\(", "mpi/"),
     "Kokkos": (r"Kokkos\w*\.hpp", r"\bKokkos::", "lib/kernels/"),
 }
-BORROWED = {"io/hdf5/": r"\bMPI_(COMM_WORLD|INFO_NULL)\b"}  # for parallel HDF5
 
 COMMENT_OR_TEXT = r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"""
 
@@ -55,9 +54,6 @@ def faults_of(path, files):
             yield f"includes {header}, against the layers' order"
 
     code = re.sub(COMMENT_OR_TEXT, " ", files[path], flags=re.S)
-    for folder, names in BORROWED.items():
-        if path.startswith(folder):
-            code = re.sub(names, " ", code)
     headers = reached(path, files)
     for library, (header, use, owner) in OWNERS.items():
         uses = re.search(use, code) or any(re.fullmatch(header, name) for name in headers)
