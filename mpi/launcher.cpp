@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <condition_variable>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -36,6 +37,7 @@ int launched_processes() {
 
 /// For what every rank finds wrong before they can talk.
 [[noreturn]] void refuse_to_start(const std::string& cause) {
+  ignore_termination();
   if (launcher_rank() == 0) {
     print_last_words("error: " + cause);
   } else {
@@ -117,6 +119,8 @@ void abort_job(Status status) {
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(status));
   exit_now(status);
 }
+
+void ignore_termination() { std::signal(SIGTERM, SIG_IGN); }
 
 void exit_now(Status status) {
   std::fflush(stdout);

@@ -20,6 +20,8 @@ void print_last_words(const std::string& message);
 [[noreturn]] void abort_job(Status status);
 /// Ends this process, and runs no destructor.
 [[noreturn]] void exit_now(Status status);
+/// For a rank that is about to exit. Were the launcher to kill it first, that would be the status.
+void ignore_termination();
 
 /// Ends the process unless it is destroyed in time. It bounds MPI's own start and end, where the
 /// ranks cannot talk to each other.

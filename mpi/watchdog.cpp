@@ -159,6 +159,7 @@ void Watchdog::announce() {
   message_ = describe(*failure_, hosts_[failure_->rank], control_.size());
   print_last_words(message_);
 
+  ignore_termination();
   is_reporter_ = true;
   ending_ = true;
   if (linger(2 * acts_start_seconds, [&] { return acts_ != Acts::not_begun; })) {
@@ -176,6 +177,7 @@ void Watchdog::announce() {
 }
 
 void Watchdog::obey(Status status, int reporter) {
+  ignore_termination();
   ending_ = true;
   linger(acts_start_seconds, [&] { return acts_ == Acts::done; });
   control_.send(Control::goodbye, reporter, Bytes(1));

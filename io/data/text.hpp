@@ -26,6 +26,9 @@ struct Character {
 Character first_character(std::string_view text);
 
 std::string replaced(std::string_view text, std::string_view part, std::string_view by);
+inline std::string with_line_feeds(std::string_view text) {
+  return replaced(replaced(text, "\r\n", "\n"), "\r", "\n");
+}
 
 bool is_utf8(std::string_view text);
 /// In any script.

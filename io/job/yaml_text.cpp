@@ -15,6 +15,7 @@
 #include <sstream>
 #include <utility>
 
+#include "io/data/text.hpp"
 #include "io/job/yaml.hpp"
 #include "mpi/error.hpp"
 
@@ -219,8 +220,9 @@ Yaml parse_yaml(std::string_view text, const std::string& source, bool from_comm
     throw InputError("{}: a job may hold at most {} MiB", source, max_job_bytes >> 20);
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  TreeBuilder builder(text, source, from_command_line);
-  std::istringstream stream{std::string(text)};
+  const std::string lines = with_line_feeds(text);
+  TreeBuilder builder(lines, source, from_command_line);
+  std::istringstream stream(lines);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) continue;

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import conftest
 import numpy as np
 import pytest
-from conftest import ROOT, assert_same_model, only_message, read
+from conftest import ROOT, assert_same_model, checkpoint, only_message, read
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def test_a_resumed_run_matches_the_cpu(sd, ranks, transport, sharding, schedule)
     assert (results["@backend"], results["@transport"]) == ("cuda", transport)
     np.testing.assert_allclose(results["steps/loss"], expected["steps/loss"], atol=1e-5)
     assert results["eval/logloss"][-1] == pytest.approx(expected["eval/logloss"][-1], abs=1e-5)
-    assert_same_model("run/model.h5", "cpu/model.h5", tolerance=1e-3)
+    assert_same_model(checkpoint("run"), checkpoint("cpu"), tolerance=1e-3)
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])

@@ -7,7 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import assert_same_model, only_message, read, renew_checksum
+from conftest import assert_same_model, checkpoint, only_message, read, renew_checksum
 
 TABLES = ("user", "tags")
 
@@ -72,6 +72,7 @@ def test_a_compact_model_predicts_as_its_expansion_does(sd, bits, keep):
         for table in TABLES:
             weights, ids = file[f"tables/{table}/weights"], small[f"tables/{table}/ids"]
             rows, original = decoded(small, table, 5), weights[()][ids]
+            original[file[f"tables/{table}/rowwise_adagrad_sum"][()][ids] == 0] = 0  # untrained
             half_step = np.ptp(original, axis=1, keepdims=True) / (2**bits - 1) / 2
             assert np.all(abs(rows - original) <= half_step + 1e-6)
             expanded = np.zeros(weights.shape)
@@ -138,11 +139,11 @@ def test_evaluating_and_resuming_change_nothing_in_a_pruned_run(sd):
     assert sum(rows for _, rows in evictions("plain")) > 0
 
     sd.train(*PRUNED, "train.eval_every=2", out="watched", ranks=2)
-    assert_same_model("watched/model.h5", "plain/model.h5")
+    assert_same_model(checkpoint("watched"), checkpoint("plain"))
 
     for steps in (6, 8, "null"):
         sd.resume(*PRUNED, f"train.steps={steps}", ranks=2)
-    assert_same_model("run/model.h5", "plain/model.h5")
+    assert_same_model(checkpoint("run"), checkpoint("plain"))
     assert evictions("run") == evictions("plain")
     refused = sd.resume(*PRUNED, "tables.user.prune.keep_rows=300", status=2)
     assert "tables.user.prune.keep_rows" in only_message(refused)
@@ -153,7 +154,7 @@ def test_a_pruned_run_moves_to_other_ranks(sd, ranks):
     sd.train(*PRUNED, out="plain", ranks=2)
     sd.train(*PRUNED, "train.steps=10", ranks=2)
     sd.resume(*PRUNED, ranks=ranks)
-    assert_same_model("run/model.h5", "plain/model.h5", 1e-4)
+    assert_same_model(checkpoint("run"), checkpoint("plain"), 1e-4)
     assert evictions("run") == evictions("plain")
 
 

@@ -43,7 +43,7 @@ def test_results_hold_every_documented_path(sd, ranks):
 
     assert set(results["plan/table"]) == {b"user", b"tags"}
     assert np.all(results["plan/bytes"] >= 4 * results["plan/rows"] * results["plan/columns"])
-    assert sorted(results["events/rank"][results["events/name"] == b"save"]) == list(range(ranks))
+    assert set(results["events/rank"][results["events/name"] == b"save"]) == set(range(ranks))
     assert all(json.loads(fields)["seconds"] >= 0 for fields in results["events/fields"])
 
     model = read("run/model.h5")

@@ -96,7 +96,7 @@ std::uint64_t hash_id(std::string_view text, bool normalizes) {
   std::string respelled;
   if (!is_plain) {
     expect_utf8(text);
-    respelled = replaced(replaced(text, "\r\n", "\n"), "\r", "\n");
+    respelled = with_line_feeds(text);
     if (normalizes) respelled = normalized(respelled);
     text = respelled;
   }

@@ -48,13 +48,13 @@ TEST_F(Batches, UnequalFilesCountEachSampleOnce) {
 
 TEST_F(Batches, TheLastBatchIsShort) {
   train_on(counting(17));
-  spec.eval = spec.train;
+  spec.eval = {{write("eval.csv", counting(18))}};
   const Data data = open();
   const auto own = drain(*training_batches(data, {8, 0, 0, 3}));
   EXPECT_EQ(own[2].size(), test_world().is_root() ? 1U : 0U);
   const auto evaluated = global_batches(evaluation_batches(data, {8}));
   EXPECT_EQ(evaluated.size(), 3U);
-  EXPECT_EQ(rows_of(joined(evaluated)), first_rows(17));
+  EXPECT_EQ(rows_of(joined(evaluated)), first_rows(18));
 }
 
 TEST_F(Batches, UnshuffledStepsFollowTheFile) {
@@ -270,10 +270,10 @@ TEST_F(Batches, AFileTruncatedDuringTrainingIsAnError) {
   data.loader.count = 3;
   const auto cached = std::filesystem::directory_iterator(folder / "cache")->path();
   write("cache/" + cached.filename().string(), "");
-  EXPECT_TRUE(mentions(message_of([&] {
+  EXPECT_TRUE(mentions(message_of<Error>([&] {
                          drain(*training_batches(data, {64, 0, 0, 1}));
                        }),
-                       {cached, "truncated"}));
+                       {cached, "is damaged"}));
 }
 
 }  // namespace

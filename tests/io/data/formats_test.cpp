@@ -128,7 +128,7 @@ TEST_F(Formats, ADataSetOfTheWrongShapeIsRefused) {
   };
   EXPECT_TRUE(mentions(refusal_with([](auto&) {}), {"/ids has no column 'id'"}));
   EXPECT_TRUE(mentions(refusal_with([](auto& file) { file.write("/ids/id", Integers{1}); }),
-                       {"/ids/id has 1 rows, but /label has 2"}));
+                       {"/ids/id has 1 rows, but /dense/x has 2"}));
   EXPECT_TRUE(mentions(refusal_with([](auto& file) {
                          file.write("/ids/id", std::vector{1., 2.});
                        }),
