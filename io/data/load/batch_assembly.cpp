@@ -53,7 +53,16 @@ void BatchAssembly::copy(Batch& batch, const Piece& piece, std::size_t index) co
   std::byte* ids = batch.ids.size() > 0 ? std::as_writable_bytes(batch.ids.span()).data()
                                         : std::as_writable_bytes(batch.narrow_ids.span()).data();
   const std::int64_t id_bytes = files_.id_bytes;
+  const auto prefetch_start_of = [&](std::size_t f) {
+    const WindowBags& bags = window.features[f];
+    const std::int64_t begin = bags.offset(first), end = bags.offset(first + count);
+    const std::int64_t bytes = std::min<std::int64_t>(1024, (end - begin) * id_bytes);
+    prefetch(bags.ids.data() + begin * id_bytes, bytes);
+    prefetch(ids + first_ids_[index * files_.features + f] * id_bytes, bytes);
+    prefetch(batch.offsets.data() + f * batch.samples + to, count * sizeof(std::int64_t));
+  };
   for (std::size_t f = 0; f < files_.features; ++f) {
+    if (f + 2 < files_.features) prefetch_start_of(f + 2);
     const WindowBags& bags = window.features[f];
     const std::int64_t start = first_ids_[index * files_.features + f];
     const std::int64_t begin = bags.offset(first), end = bags.offset(first + count);

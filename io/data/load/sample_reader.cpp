@@ -32,6 +32,7 @@ void copy_ids(const std::byte* bytes, std::int64_t first, std::int64_t count, Id
 template <class Id>
 Id* room_for_ids(WindowBags& bags, std::int64_t count) {
   bags.ids.resize(count * sizeof(Id));
+  prefetch(bags.ids.data(), bags.ids.size());
   return reinterpret_cast<Id*>(bags.ids.data());
 }
 
@@ -208,6 +209,7 @@ void SampleReader::read(Window& window) {
 
   const std::int64_t columns = files_.dense_columns;
   window.dense.resize(count * columns);
+  prefetch(window.dense.data(), count * columns * sizeof(double));
   for (std::int64_t d = 0; d < columns; ++d) {
     read_numbers(GroupColumn::first_dense + d, 0.0, window.dense.data() + d, columns);
   }

@@ -47,6 +47,8 @@ bool StreamWindows::awaits_next(int stream) const {
 }
 
 void StreamWindows::look_ahead(std::int64_t samples) {
+  // Windows that last two steps at most are read evenly anyway, and would only grow cold.
+  if (2 * samples >= shuffle_.window_size() * std::ssize(feeding_)) return;
   const auto needed_at = [&](int stream) {
     return awaits_next(stream) ? streams_[stream].current.positions.end : INT64_MAX;
   };

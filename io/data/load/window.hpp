@@ -8,6 +8,14 @@
 
 namespace sparsedist {
 
+/// A window waits for many steps, and so is seldom in the cache. Its pieces are too short, and its
+/// rows too scattered, for the processor to foresee.
+inline void prefetch(const void* data, std::int64_t bytes) {
+  constexpr std::int64_t line = 64;
+  for (std::int64_t i = 0; i < bytes; i += line)
+    __builtin_prefetch(static_cast<const char*>(data) + i, 0, 2);
+}
+
 /// One column's bags, with ids as wide as DataFiles::id_bytes says.
 struct WindowBags {
   /// Sample i owns ids [offset(i), offset(i + 1)).
