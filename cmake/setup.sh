@@ -95,16 +95,16 @@ provide_disassembler() {
 provide_conda() {
     local stack=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/conda-$conda_mpi
     [[ $conda_mpi == openmpi || $conda_mpi == mpich ]] || die "--conda takes openmpi or mpich" 2
-    [[ $backend == cpu && ! $sanitizer ]] || die "--conda is for the plain CPU build" 2
+    [[ $backend$sanitizer$parquet == cpuno ]] || die "--conda is for the plain CPU build" 2
     if [[ ! -f $stack/complete ]]; then
         command -v micromamba >/dev/null || die "--conda needs micromamba"
         echo "installing conda-forge's libraries into $stack"
-        micromamba create -qy -p "$stack" -c conda-forge "$conda_mpi>=5" "hdf5>=2=mpi_$conda_mpi*" \
-            'onednn>=3=omp*' fmt yaml-cpp cli11 nlohmann_json libarchive xxhash zlib libutf8proc \
-            'libparquet=25' gtest gmock benchmark gcc gxx >/dev/null
+        micromamba create -qy -p "$stack" -c conda-forge "$conda_mpi=5" "hdf5=2.*=mpi_$conda_mpi*" \
+            'onednn=3.*=omp*' fmt yaml-cpp cli11 nlohmann_json libarchive xxhash zlib libutf8proc \
+            gtest gmock benchmark gcc gxx >/dev/null || die "micromamba could not install them"
         touch "$stack/complete"
     fi
-    export PATH=$stack/bin:$PATH CMAKE_PREFIX_PATH=$stack Parquet_ROOT=$stack
+    export PATH=$stack/bin:$PATH CMAKE_PREFIX_PATH=$stack
     export CC=$stack/bin/gcc CXX=$stack/bin/g++
     build_dir=$root/build-$conda_mpi
 }

@@ -227,7 +227,11 @@ Yaml parse_yaml(std::string_view text, const std::string& source, bool from_comm
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) continue;
   } catch (const YAML::Exception& error) {
-    throw InputError("{}: not valid YAML: {}", builder.place(error.mark), error.msg);
+    const char* rule = error.msg == YAML::ErrorMsg::MAP_VALUE
+                           ? "; only plain spaces may indent or follow a key, not tabs or no-break "
+                             "ones, and a value with ': ' needs quotes"
+                           : "";
+    throw InputError("{}: not valid YAML: {}{}", builder.place(error.mark), error.msg, rule);
   }
   return builder.take();
 }

@@ -21,7 +21,8 @@ target_compile_definitions(sparsedist_kernels_double PRIVATE
 # A GPU faults on a misaligned pack, which a CPU would load without a word.
 target_compile_options(sparsedist_kernels_double PRIVATE
   -fno-strict-aliasing -fsanitize=alignment -fno-sanitize-recover=alignment)
-target_link_options(sparsedist_kernels_double INTERFACE -fsanitize=alignment)
+# With a sanitizer g++ would link every library named, also a libcurl that clashes with Arrow's.
+target_link_options(sparsedist_kernels_double INTERFACE -fsanitize=alignment LINKER:--as-needed)
 
 add_library(sparsedist_lib_double STATIC $<TARGET_OBJECTS:sparsedist_lib_objects>)
 target_link_libraries(sparsedist_lib_double PUBLIC

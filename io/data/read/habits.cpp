@@ -11,22 +11,28 @@ namespace {
 
 constexpr std::int64_t surveyed_bytes = 256 << 10;
 
-/// Among a column's cells that have a point or a comma.
 struct MarkVotes {
   void add(std::string_view text) {
-    if (text.find_first_of(".,") == text.npos) return;
+    if (text.find_first_of(".,") == text.npos) {
+      integers += !text.empty() && text != "0";
+      return;
+    }
     const auto [point, comma] = NumberReadings(text);
     points += point && !comma;
     commas += comma && !point;
     others += !point && !comma;
+    either += point && comma;
   }
+
+  /// As in 102, 1.382, 7: fractions would not all have three digits beside numbers that have none.
+  bool may_group_thousands() const { return either >= 5 && integers >= either && others == 0; }
 
   std::optional<Mark> winner() const {
     if (points + commas <= 4 * others) return std::nullopt;  // lists or prose
     return points >= commas ? Mark::point : Mark::comma;
   }
 
-  std::int64_t points = 0, commas = 0, others = 0;
+  std::int64_t points = 0, commas = 0, either = 0, others = 0, integers = 0;
 };
 
 /// A column's own numbers decide. If none of them does, the other columns' do.
@@ -40,9 +46,12 @@ std::vector<Mark> marks_from(const std::vector<MarkVotes>& votes, const Columns&
     const auto mark = votes[column].winner();
     if (mark && std::ranges::count(columns.bags, column) == 0) of_all.insert(*mark);
   }
-  const Mark usual = of_numeric.size() == 1         ? *of_numeric.begin()
-                     : of_all.contains(Mark::comma) ? Mark::unknown
-                                                    : Mark::likely_point;
+  const auto may_group = [&](int column) { return votes[column].may_group_thousands(); };
+  const bool is_in_doubt =
+      of_all.contains(Mark::comma) || (of_all.empty() && std::ranges::any_of(numeric, may_group));
+  const Mark usual = of_numeric.size() == 1 ? *of_numeric.begin()
+                     : is_in_doubt          ? Mark::unknown
+                                            : Mark::likely_point;
   std::vector<Mark> marks;
   marks.reserve(votes.size());
   for (const MarkVotes& column : votes) marks.push_back(column.winner().value_or(usual));

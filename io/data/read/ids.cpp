@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "io/data/limits.hpp"
+#include "io/data/read/number_text.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
@@ -104,6 +105,13 @@ std::uint64_t hash_id(std::string_view text, bool normalizes) {
   return XXH3_64bits(text.data(), text.size());
 }
 
+/// A spreadsheet may show the id 1004 as "1,004". Three points are more likely an IP address.
+std::optional<std::string> ungrouped(std::string_view text, Mark mark) {
+  if (text.size() < 5 || is_digit(text[text.size() - 4]) || !is_digit(text[0])) return std::nullopt;
+  if (std::ranges::count(text, '.') > 2) return std::nullopt;
+  return without_groups(text, mark == Mark::comma ? '.' : ',');
+}
+
 bool is_enclosed(std::string_view text, std::string_view pair) {
   return text.size() >= 2 && text.front() == pair[0] && text.back() == pair[1];
 }
@@ -148,6 +156,8 @@ std::uint64_t IdReader::id_of(std::string_view text) const {
   if (kind == IdKind::hex && text.size() == 8) {
     if (const auto value = eight_hex_digits(text.data())) return *value;
   }
+  const auto digits = normalizes && kind != IdKind::hex ? ungrouped(text, mark) : std::nullopt;
+  if (digits) text = *digits;
   if (kind == IdKind::hash) return hash_id(text, normalizes);
   return kind == IdKind::hex ? parse_hex(text) : parse_integer_id(text, kind, feature.rows);
 }

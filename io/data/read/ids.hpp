@@ -30,6 +30,7 @@ class IdReader {
 
   FeatureSpec feature;
   bool normalizes;
+  Mark mark = Mark::likely_point;
   Missing is_missing;
 };
 

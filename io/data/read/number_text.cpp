@@ -53,7 +53,19 @@ std::optional<Stripped> strip_signs(std::string_view text) {
   return number;
 }
 
-/// The digits of "12,345,678" or India's "1,23,45,678".
+std::optional<double> read_with(const Stripped& number, char mark) {
+  const std::size_t end =
+      std::min(number.digits.find_first_of(std::string{mark, 'e', 'E'}), number.digits.size());
+  auto plain = without_groups(number.digits.substr(0, end), mark == '.' ? ',' : '.');
+  if (!plain) return std::nullopt;
+  for (const char c : number.digits.substr(end)) *plain += c == mark ? '.' : c == '.' ? ',' : c;
+  // By the exponent, so that 12.3% is the same double as 0.123.
+  const auto value = to_number(number.is_percentage ? *plain + "e-2" : *plain);
+  return value && number.is_negative ? -*value : value;
+}
+
+}  // namespace
+
 std::optional<std::string> without_groups(std::string_view whole, char other_mark) {
   const std::size_t first = whole.find_first_not_of(decimal_digits);
   if (first == whole.npos) return std::string(whole);
@@ -75,19 +87,6 @@ std::optional<std::string> without_groups(std::string_view whole, char other_mar
   }
   return digits;
 }
-
-std::optional<double> read_with(const Stripped& number, char mark) {
-  const std::size_t end =
-      std::min(number.digits.find_first_of(std::string{mark, 'e', 'E'}), number.digits.size());
-  auto plain = without_groups(number.digits.substr(0, end), mark == '.' ? ',' : '.');
-  if (!plain) return std::nullopt;
-  for (const char c : number.digits.substr(end)) *plain += c == mark ? '.' : c == '.' ? ',' : c;
-  // By the exponent, so that 12.3% is the same double as 0.123.
-  const auto value = to_number(number.is_percentage ? *plain + "e-2" : *plain);
-  return value && number.is_negative ? -*value : value;
-}
-
-}  // namespace
 
 std::optional<double> to_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);

@@ -25,6 +25,9 @@ class TextSource final : public Source {
     for (std::size_t d = 0; d < columns.dense.size(); ++d) {
       readers_.dense[d].set_mark(habits_.mark_of(columns.dense[d]));
     }
+    for (std::size_t f = 0; f < std::min(columns.bags.size(), readers_.ids.size()); ++f) {
+      readers_.ids[f].mark = habits_.mark_of(columns.bags[f]);
+    }
   }
 
   bool can_seek() const override { return reader_.can_seek(); }

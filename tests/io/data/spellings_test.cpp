@@ -41,6 +41,9 @@ TEST_F(Spellings, AColumnsDecimalMarkComesFromItsOwnCellsAndThenFromTheOthers) {
   EXPECT_EQ(numbers_of("y;x;id\n1;1.734;1\n1;95,29;1\n"), (Numbers{1734, 95.29}));
   EXPECT_EQ(numbers_of("y;x;id\n1;1,734;1\n1;95.29;1\n"), (Numbers{1734, 95.29}));
   EXPECT_EQ(numbers_of("y;x;id\n1;1.734;1\n"), Numbers{1.734});
+  std::string counts = "y;x;id\n";
+  for (int row = 0; row < 5; ++row) counts += "1;102;1\n1;1.382;1\n";
+  EXPECT_TRUE(mentions(refusal_of(counts), {"in.csv:3", "1.382 or 1382", "data.decimal"}));
   spec.dense.push_back({"z"});
   EXPECT_EQ(numbers_of("y;x;z;id\n1;1.734;0,5;1\n"), (Numbers{1734, 0.5}));
   spec.decimal = Decimal::comma;
@@ -63,6 +66,19 @@ TEST_F(Spellings, OfIds) {
   EXPECT_TRUE(are_one());
   spec.normalize = false;
   EXPECT_FALSE(are_one());
+}
+
+TEST_F(Spellings, OfIntegerIdsWithThousands) {
+  spec.features[0].ids = IdKind::hash;
+  const auto id_of = [&](const char* number, const char* id) {
+    return samples_of(fmt::format("y;x;id\n1;{};{}\n", number, id)).at(0).bags;
+  };
+  const auto plain = id_of("0.5", "1004");
+  EXPECT_EQ(id_of("0.5", "1,004"), plain);
+  EXPECT_EQ(id_of("0,5", "1.004"), plain);
+  EXPECT_EQ(id_of("0,5", "1 004"), plain);
+  EXPECT_NE(id_of("0.5", "1.004"), plain);
+  EXPECT_EQ(id_of("0,5", "10.100.200.250"), id_of("0.5", "10.100.200.250"));
 }
 
 TEST_F(Spellings, OfMissingValuesMayDifferByColumn) {
