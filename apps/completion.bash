@@ -10,9 +10,9 @@ _sparsedist() {
     fi
 
     if [[ $word == -* ]]; then
-        choices=$(sed -nE 's/^  (-.,)?(--[a-z-]+).*/\2/p' <<<"$help")
+        choices=$(sed -nE 's/^ {2,10}(-., *)?(--[a-z-]+).*/\2/p' <<<"$help")
     elif ((COMP_CWORD == 1)); then
-        choices=$(sed -nE '/^Subcommands:/,/^$/s/^  ([a-z]+) .*/\1/p' <<<"$help")
+        choices=$(sed -nE '/^subcommands:/I,/^$/s/^  ([a-z]+) .*/\1/p' <<<"$help")
     else # a flag's values, shown as in "--device cpu|gpu"; with none, bash offers files
         choices=$(awk -v flag="$previous" '$1 == flag && $2 ~ /\|/ {print $2}' <<<"$help")
     fi

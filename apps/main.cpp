@@ -23,6 +23,15 @@ struct HelpFormatter : CLI::Formatter {
     const std::string type = option->get_type_name();
     return ' ' + type.substr(0, type.find(':')) + (option->get_required() ? " (required)" : "");
   }
+
+  // CLI11 would wrap the footer, which breaks its examples and paths.
+  std::string make_footer(const CLI::App*) const override { return ""; }
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = Formatter::make_help(app, std::move(name), mode);
+    help.erase(help.find_last_not_of('\n') + 1);
+    return fmt::format("{}\n\n{}\n", help, app->get_footer());
+  }
 };
 
 /// Where the examples and the manual are, if this program is an installed one.

@@ -4,8 +4,8 @@ set(SPARSEDIST_TEST_ENVIRONMENT
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none
-  OMP_WAIT_POLICY=passive SPARSEDIST_SHARE_GPU=1 MPIEXEC=${MPIEXEC_EXECUTABLE}
-  PYTHONDONTWRITEBYTECODE=1)
+  OMPI_MCA_btl=self,vader OMP_WAIT_POLICY=passive SPARSEDIST_SHARE_GPU=1
+  MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONDONTWRITEBYTECODE=1)
 
 sparsedist_find_python(SPARSEDIST_PYTHON h5py pytest yaml)
 

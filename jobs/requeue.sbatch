@@ -33,6 +33,7 @@ case $status in
 0 | 2) exit "$status" ;;
 75) rm -f "$failures" ;;
 *)
+    mkdir -p "$out"
     echo "$(date -Is): status $status on $SLURM_JOB_NODELIST" >>"$failures" || exit "$status"
     (($(wc -l <"$failures") < 3)) || exit "$status"
     ;;

@@ -38,12 +38,9 @@ int launched_processes() {
 /// For what every rank finds wrong before they can talk.
 [[noreturn]] void refuse_to_start(const std::string& cause) {
   ignore_termination();
-  if (launcher_rank() == 0) {
-    print_last_words("error: " + cause);
-  } else {
-    // An exit could get rank 0 killed unheard.
-    std::this_thread::sleep_for(std::chrono::seconds(2));
-  }
+  if (launcher_rank() == 0) print_last_words("error: " + cause);
+  // An exit could get the others killed before they are here, rank 0 among them.
+  std::this_thread::sleep_for(std::chrono::seconds(2));
   exit_now(Status::failed);
 }
 
@@ -71,6 +68,8 @@ int initialize_mpi_alone() {
   const std::string usual(environment_text("TMPDIR"));
   std::string folder = (usual.empty() ? "/tmp" : usual) + "/sparsedist.XXXXXX";
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  setenv("OMPI_MCA_pml", "ob1", 0);  // nor need it probe the networks
+  setenv("OMPI_MCA_btl", "self", 0);
   if (!mkdtemp(folder.data())) return initialize_mpi();
   setenv("TMPDIR", folder.c_str(), 1);
   const int provided = initialize_mpi();

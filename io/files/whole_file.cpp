@@ -53,8 +53,9 @@ WholeFile::WholeFile(fs::path target) : target_(std::move(target)) {
     if (lock_ < 0) {
       throw Error("{}: cannot write the file: {}", target_.string(), std::strerror(errno));
     }
-    // Until it is locked, another process may take it for dead.
-    const bool is_taken = flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    // Until it is locked, another process may take it for dead. The lock is shared because it
+    // outlasts the rename, and HDF5's readers take one too.
+    const bool is_taken = flock(lock_, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (!is_taken && access(draft_.c_str(), F_OK) == 0) break;
   }
   own_drafts.insert(draft_);

@@ -95,10 +95,10 @@ def test_weights_that_overflow_after_a_finite_loss_are_not_saved(sd):
 
 
 def test_a_limit_on_file_sizes_leaves_the_checkpoint(sd):
-    large = "tables.tags.rows=1e6"
+    large = "tables.tags.rows=2e6"
     sd.train(large, "train.steps=2")
     before = snapshot()["model.h5"]
-    done = sd.resume(large, ranks=2, status=1, under=["prlimit", "--fsize=15000000"])
+    done = sd.resume(large, ranks=2, status=1, under=["prlimit", "--fsize=25000000"])
     assert "File too large" in only_message(done)
     assert snapshot()["model.h5"] == before and not list(Path("run").glob("*draft*"))
     assert read("run/results.h5")["@status"] == "failed"

@@ -25,7 +25,8 @@ def test_it_carries_on_past_failures_and_keeps_their_logs(tmp_path):
 
 
 @pytest.mark.skipif(
-    not (shutil.which("orterun") == "/usr/bin/orterun" and Path(os.environ["BIN"], "bench_kernels").exists()),
+    not (os.path.realpath(os.environ["MPIEXEC"]) == "/usr/bin/orterun"
+         and Path(os.environ["BIN"], "bench_kernels").exists()),
     reason="packing needs Debian's Open MPI 4, and the benchmarks",
 )
 def test_its_pack_runs_elsewhere(tmp_path):

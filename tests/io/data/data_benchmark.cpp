@@ -83,11 +83,11 @@ void load(benchmark::State& state, const char* job_file) {
   state.counters["processor_ns"] = 1e9 * (process_seconds() - began) / samples;
 }
 
-void for_each_thread_count(benchmark::internal::Benchmark* runs) {
+constexpr auto for_each_thread_count = [](auto* runs) {
   const int most = std::min(most_loader_threads, local_placement().node_cores);
   for (int threads = 1; threads <= most; threads *= 2) runs->Arg(threads);
   runs->ArgName("threads")->Iterations(1)->UseRealTime()->Unit(benchmark::kMillisecond);
-}
+};
 BENCHMARK_CAPTURE(load, kaggle, "bench-kaggle.yaml")->Apply(for_each_thread_count);
 BENCHMARK_CAPTURE(load, multihot, "bench-multihot.yaml")->Apply(for_each_thread_count);
 
