@@ -63,18 +63,38 @@ def test_graphs_change_no_bit(sd):
 @pytest.mark.parametrize(("ranks", "delayed"), [(2, 0), (2, 1), (3, 1)])
 def test_predict_finishes_with_one_rank_delayed(sd, ranks, delayed):
     sd.train()
-    predict = ["predict", "run/model.h5", "clicks.csv", "--set=train.batch=5", "--set=train.timeout=20"]
+    predict = [
+        "predict",
+        "run/model.h5",
+        "clicks.csv",
+        "--set=train.batch=5",
+        "--set=train.timeout=20",
+    ]
     sd.run(*predict, "--out=cpu.h5")
     with on_double():
-        sd.run(*predict, "--out=gpu.h5", ranks=ranks, DOUBLE_DELAYED_RANK=str(delayed), DOUBLE_NCCL_BLOCKS="1")
-    np.testing.assert_allclose(read("gpu.h5")["prediction"], read("cpu.h5")["prediction"], atol=1e-6)
+        sd.run(
+            *predict,
+            "--out=gpu.h5",
+            ranks=ranks,
+            DOUBLE_DELAYED_RANK=str(delayed),
+            DOUBLE_NCCL_BLOCKS="1",
+        )
+    np.testing.assert_allclose(
+        read("gpu.h5")["prediction"], read("cpu.h5")["prediction"], atol=1e-6
+    )
 
 
-@pytest.mark.parametrize("too_much", ["embedding.rows=4000000,2000000", "model.top=[100000,1],[10000,1]"], ids=["tables", "step"])
+@pytest.mark.parametrize(
+    "too_much",
+    ["embedding.rows=4000000,2000000", "model.top=[100000,1],[10000,1]"],
+    ids=["tables", "step"],
+)
 def test_a_bench_row_that_runs_out_of_memory_spares_the_next(sd, too_much):
     options = ["--set=train.batch=160", "--steps=1", "--warmup=1", "--repeats=1", "--out=bench"]
     with on_double():
-        done = sd.run("bench", "job.yaml", "--vary", too_much, *options, DOUBLE_FREE_BYTES="140000000")
+        done = sd.run(
+            "bench", "job.yaml", "--vary", too_much, *options, DOUBLE_FREE_BYTES="140000000"
+        )
     failed, spared = done.stdout.split("slowest rank\n")[1].splitlines()[:2]
     assert "out of GPU memory" in failed and "not run" not in spared
 

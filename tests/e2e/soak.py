@@ -47,7 +47,7 @@ WORK = {
     "saving": ([*TRAIN, *as_flags([*SETTINGS, "train.steps=100", "checkpoint.every=2",
                                    "embedding.sharding=column_wise"])], "out/.lock"),
     "converting": (["convert", "job.yaml", "--out", "out/data.h5"], "out/*draft*"),
-    "pruning": (["prune", "large/model.h5", "--keep", "0.5", "--out", "out/small.h5"], "out/*draft*"),
+    "pruning": (["prune", "large/model.h5", "--keep=0.5", "--out", "out/small.h5"], "out/*draft*"),
 }  # fmt: skip
 KEPT = {".lock", "cache", "model.h5", "last.h5", "results.h5", "data.h5", "small.h5"}
 
@@ -56,12 +56,14 @@ def stamps(pattern):
     """Opening the lock changes nothing, so a run is known by the process that holds it."""
     if pattern.endswith(".lock"):
         inode = Path(pattern).exists() and f":{Path(pattern).stat().st_ino} "
-        return {line for line in Path("/proc/locks").read_text().splitlines() if inode and inode in line}
+        return {
+            line for line in Path("/proc/locks").read_text().splitlines() if inode and inode in line
+        }
     return set(Path().glob(pattern))
 
 
 def attempt(kind, ranks, delay, chance):
-    """Kills one rank `delay` seconds into the work. Returns the work's seconds, if it ended first."""
+    """Kills one rank `delay` seconds into the work. Returns its seconds, if it ended first."""
     arguments, sign = WORK[kind]
     before = stamps(sign)
     with open("log.txt", "w") as log:
@@ -121,7 +123,10 @@ def soak(most_kills, chance):
             shutil.move("out", f"{kind}.{ranks}")
         quota = kills[case] + min(chance.randint(1, 12), -(-most_kills // len(cases)))
         while not attempt(
-            kind, ranks, chance.uniform(0, seconds[case] / 2) if kills[case] < quota else 120, chance
+            kind,
+            ranks,
+            chance.uniform(0, seconds[case] / 2) if kills[case] < quota else 120,
+            chance,
         ):
             kills[case] += 1
         assert_as_unbroken(f"{kind}.{ranks}")

@@ -40,7 +40,9 @@ def test_a_command_replaces_only_its_own_kind_of_output(sd):
             sd.run(*command, "--out", out)
     before = snapshot("."), snapshot()
     for out, command in commands.items():
-        others = [name for name in commands if name != out and Path(name).suffix == Path(out).suffix]
+        others = [
+            name for name in commands if name != out and Path(name).suffix == Path(out).suffix
+        ]
         for precious in [others[0], "clicks.csv" if out.endswith("csv") else model]:
             assert "would replace" in only_message(sd.run(*command, "--out", precious, status=2))
     assert (snapshot("."), snapshot()) == before
@@ -83,7 +85,9 @@ def test_the_model_is_the_best_one_and_the_run_resumes_from_the_last(sd, cap):
     results = read("unbroken/results.h5")
     best = results["eval/logloss"][:-1].argmin()
     assert read("unbroken/model.h5")["progress/steps"] == results["eval/step"][best] < 200
-    assert f"step {results['eval/step'][best]}, which" in sd.run("show", "unbroken/results.h5").stdout
+    assert (
+        f"step {results['eval/step'][best]}, which" in sd.run("show", "unbroken/results.h5").stdout
+    )
 
     sd.train(*settings, "train.steps=200")
     assert "resuming after step 200" in sd.resume(*settings).stdout
@@ -187,7 +191,11 @@ def test_synthetic_data_beyond_the_disk_is_refused_at_once(sd):
 
 
 def test_a_rate_of_zero_moves_nothing_under_a_decay(sd):
-    frozen = ["optimizer.dense.lr=0", "optimizer.tables.lr=0", "optimizer.decay={start: 1, steps: 5}"]
+    frozen = [
+        "optimizer.dense.lr=0",
+        "optimizer.tables.lr=0",
+        "optimizer.decay={start: 1, steps: 5}",
+    ]
     sd.train(*frozen, "train.steps=0", out="start")
     sd.train(*frozen)
     for path in ("tables/user/weights", "dense/top.0.weight"):

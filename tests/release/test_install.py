@@ -138,7 +138,9 @@ def test_each_commands_help_has_an_example_that_uses_its_own_flags(prefix):
 
 @pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="dpkg-dev is not installed")
 @pytest.mark.skipif(not shutil.which("file"), reason="file is not installed")
-@pytest.mark.skipif(os.path.realpath(MPIEXEC) != "/usr/bin/orterun", reason="this MPI is not Debian's")
+@pytest.mark.skipif(
+    os.path.realpath(MPIEXEC) != "/usr/bin/orterun", reason="this MPI is not Debian's"
+)
 def test_the_debian_package_names_what_it_needs():
     run(CMAKE.with_name("cpack"), "--config", BUILD / "CPackConfig.cmake")
     (package,) = Path().glob("sparsedist*.deb")

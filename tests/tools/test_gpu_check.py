@@ -1,7 +1,6 @@
 """tests/gpu_check.sh, rehearsed on this build."""
 
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -25,8 +24,10 @@ def test_it_carries_on_past_failures_and_keeps_their_logs(tmp_path):
 
 
 @pytest.mark.skipif(
-    not (os.path.realpath(os.environ["MPIEXEC"]) == "/usr/bin/orterun"
-         and Path(os.environ["BIN"], "bench_kernels").exists()),
+    not (
+        os.path.realpath(os.environ["MPIEXEC"]) == "/usr/bin/orterun"
+        and Path(os.environ["BIN"], "bench_kernels").exists()
+    ),
     reason="packing needs Debian's Open MPI 4, and the benchmarks",
 )
 def test_its_pack_runs_elsewhere(tmp_path):
@@ -35,7 +36,11 @@ def test_its_pack_runs_elsewhere(tmp_path):
     bare = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)}
     done = run("gpu-check/tests/gpu_check.sh", "--only", "compare", cwd=tmp_path, env=bare)
     assert done.returncode == 0, done.stdout + done.stderr
-    job = ["jobs/example.yaml", "data.synthetic.samples=1000", "tables.user.prune={keep_rows: 99, every: 1}"]
+    job = [
+        "jobs/example.yaml",
+        "data.synthetic.samples=1000",
+        "tables.user.prune={keep_rows: 99, every: 1}",
+    ]
     script = '. ./env && mpirun -n 1 bin/bench_kernels "$@"'
     timed = run("bash", "-c", script, "-", *job, cwd=tmp_path / "gpu-check", env=bare)
     assert timed.returncode == 0 and "pruning" in timed.stdout, timed.stdout + timed.stderr

@@ -16,9 +16,14 @@ def output_of(*command, **options):
 @pytest.fixture(scope="module")
 def kernels():
     """Each kernel's name, with the set of its instructions."""
-    parts = re.split(r"Function : (\S+)", output_of("cuobjdump", "-sass", os.environ["KERNELS"]))[1:]
+    parts = re.split(r"Function : (\S+)", output_of("cuobjdump", "-sass", os.environ["KERNELS"]))[
+        1:
+    ]
     names = output_of("c++filt", input="\n".join(parts[::2])).splitlines()
-    found = [(name.replace("sparsedist::", ""), set(INSTRUCTION.findall(code))) for name, code in zip(names, parts[1::2])]
+    found = [
+        (name.replace("sparsedist::", ""), set(INSTRUCTION.findall(code)))
+        for name, code in zip(names, parts[1::2])
+    ]
     assert len(found) > 150
     return found
 
@@ -48,7 +53,8 @@ PACKED = [
     *(
         f"{kernel}<.{{0,8}}Pack<"
         for kernel in "assign multiply multiply_add activate activate_backward drop_out Cells "
-        "mask_and_sum_columns cross_backward Combine Spread relay staged_dots staged_dots_backward".split()
+        "mask_and_sum_columns cross_backward Combine Spread relay staged_dots "
+        "staged_dots_backward".split()
     ),
 ]
 
