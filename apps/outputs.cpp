@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "apps/console.hpp"
 #include "io/files/whole_file.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/plan/plan_file.hpp"
+#include "io/results/csv.hpp"
 #include "io/results/run_folder.hpp"
 
 namespace sparsedist {
@@ -23,15 +25,22 @@ bool is_hdf5_output(const std::filesystem::path& path, OutputKind kind) try {
   return false;
 }
 
-bool is_output(const std::filesystem::path& path, OutputKind kind) {
+bool is_output(const std::filesystem::path& path, OutputKind kind,
+               std::span<const std::string> copyable) {
   if (kind == OutputKind::plan) return is_plan_file(path);
   if (path.extension() != ".csv") return is_hdf5_output(path, kind);
   std::string start(1 << 16, '\0');
   std::ifstream(path).getline(start.data(), std::ssize(start));
-  const std::string header = ',' + std::string(start.c_str());
-  return kind == OutputKind::vectors
-             ? header.starts_with(",id,v0")
-             : kind == OutputKind::predictions && header.ends_with(",prediction");
+  std::string_view header = start.c_str();
+  if (kind == OutputKind::vectors) return header.starts_with("id,v0");
+  const auto comes_next = [&](const std::string& name) {
+    return header.starts_with(csv_cell(name) + ',');
+  };
+  for (auto next = copyable.begin();
+       (next = std::ranges::find_if(copyable, comes_next)) != copyable.end();) {
+    header.remove_prefix(csv_cell(*next).size() + 1);
+  }
+  return kind == OutputKind::predictions && header == "prediction";
 }
 
 }  // namespace
@@ -47,7 +56,7 @@ std::filesystem::path cache_of_run(const std::filesystem::path& folder,
 }
 
 void prepare_output(const std::filesystem::path& out, OutputKind kind, bool overwrite,
-                    std::span<const std::string> inputs) {
+                    std::span<const std::string> inputs, std::span<const std::string> copyable) {
   std::error_code error;
   for (const std::string& input : inputs) {
     if (std::filesystem::equivalent(out, input, error)) {
@@ -57,7 +66,7 @@ void prepare_output(const std::filesystem::path& out, OutputKind kind, bool over
   if (exists(out, error)) {
     if (!is_regular_file(out, error))
       throw InputError("--out {} is a folder or a device", out.string());
-    if (!overwrite && file_size(out, error) > 0 && !is_output(out, kind)) {
+    if (!overwrite && file_size(out, error) > 0 && !is_output(out, kind, copyable)) {
       constexpr std::array kinds{"file of predictions", "file of vectors", "pruned model",
                                  "converted data set", "plan"};
       throw InputError(

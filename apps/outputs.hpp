@@ -21,9 +21,10 @@ enum class OutputKind { predictions, vectors, compact_model, data_set, plan };
 
 /// Refuses an output that is one of the inputs or, unless told to `overwrite`, any other file but
 /// an earlier output of this kind. Makes its folder, and removes dead drafts there. One rank calls
-/// it.
+/// it. Earlier predictions in CSV may have no other columns than the `copyable` ones.
 void prepare_output(const std::filesystem::path& out, OutputKind kind, bool overwrite,
-                    std::span<const std::string> inputs);
+                    std::span<const std::string> inputs,
+                    std::span<const std::string> copyable = {});
 
 /// Says how many cells of a CSV file gained a `'`.
 void report_guarded_cells(const World& world, std::int64_t cells);

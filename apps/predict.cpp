@@ -65,9 +65,12 @@ Status predict_command(World& world, const PredictOptions& options) {
   check_prediction_output(options.out, options.copy);
   const ModelFile file(options.model);
   const Job job = job_of(file, options.settings, options.data);
-  if (world.is_root())
+  if (world.is_root()) {
+    std::vector<std::string> copyable = options.copy;
+    for (const FeatureSpec& feature : job.data.features) copyable.push_back(feature.column);
     prepare_output(options.out, OutputKind::predictions, options.overwrite,
-                   files_read(options, job));
+                   files_read(options, job), copyable);
+  }
 
   Session session(world, job);
   const ScratchFolder cache(world, options.out);

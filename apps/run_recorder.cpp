@@ -9,6 +9,10 @@
 
 namespace sparsedist {
 
+std::string basis_of(std::int64_t samples, const std::string& eval_fingerprint) {
+  return fmt::format("{} of {}", samples, eval_fingerprint);
+}
+
 void record_false_start(const Session& session, const RunFolder& folder) {
   if (folder.had_run()) return;
   // With copies of all that it needs, since an exception unwinds the command before it is called.
@@ -64,7 +68,7 @@ void RunRecorder::add_step(const StepReport& report, double seconds) {
 }
 
 bool RunRecorder::judge(double logloss, std::int64_t samples) {
-  const std::string basis = fmt::format("{} of {}", samples, eval_fingerprint_);
+  const std::string basis = basis_of(samples, eval_fingerprint_);
   const bool has_rival = header_.best_step && header_.best_basis == basis;
   if (!std::isfinite(logloss) || (has_rival && logloss >= header_.best_logloss)) return false;
   header_.best_step = model_.steps();

@@ -9,6 +9,9 @@
 
 namespace sparsedist {
 
+/// Names the samples of an evaluation. Only losses of one basis compare.
+std::string basis_of(std::int64_t samples, const std::string& eval_fingerprint);
+
 /// Until a RunRecorder takes over, a failure leaves results that give its cause. Bad input leaves
 /// none, and an earlier run's files are not touched.
 void record_false_start(const Session& session, const RunFolder& folder);

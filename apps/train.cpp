@@ -10,6 +10,7 @@
 #include "apps/signals.hpp"
 #include "apps/stored_model.hpp"
 #include "apps/trainer.hpp"
+#include "io/files/whole_file.hpp"
 #include "io/job/changes.hpp"
 #include "io/model/model_file.hpp"
 #include "io/results/results.hpp"
@@ -32,10 +33,32 @@ std::string latest_of(const std::vector<std::string>& checkpoints) {
                           [](auto& path) { return ModelFile(path).header().steps; });
 }
 
+/// In the first release, model.h5 was the latest model, and named no best one. That is best.h5, if
+/// the run kept it, which now takes the name.
+void adopt_best(World& world, const RunFolder& folder, const Data& data, ModelHeader& header) {
+  bool has_best = world.is_root() && exists(folder.best());
+  broadcast(world, has_best);
+  const ModelHeader best = has_best ? ModelFile(folder.best()).header() : header;
+  const EvalRows& evals = best.history.evals;
+  if (evals.step.empty() || evals.step.back() != best.steps) return;
+  header.best_step = best.steps;
+  header.best_logloss = evals.logloss.back();
+  header.best_basis = basis_of(evals.samples.back(), data.eval_fingerprint);
+  world.barrier();
+  if (best.steps == header.steps || !world.is_root()) return;
+  if (folder.checkpoints().size() == 1) link_whole(folder.model(), folder.last());
+  link_whole(folder.best(), folder.model());
+}
+
 /// What a resumed run carries on with.
-ModelHeader header_to_continue(const Origin& checkpoint, const RunFolder& folder) {
+ModelHeader header_to_continue(World& world, const Origin& checkpoint, const RunFolder& folder,
+                               const Data& data) {
   ModelHeader header = checkpoint.file.header();
-  if (folder.checkpoints().front() != folder.model()) header.best_step.reset();  // it was deleted
+  if (folder.checkpoints().front() != folder.model()) {
+    header.best_step.reset();  // it was deleted
+  } else if (!header.best_step && !header.history.evals.step.empty()) {
+    adopt_best(world, folder, data, header);
+  }
   return header;
 }
 
@@ -121,7 +144,7 @@ Status train_command(World& world, const TrainOptions& options) {
                      .initial_seed = initial_seed(job, origin ? &origin->file : nullptr)},
                     resumes ? reusable_plan(world, job, *origin) : std::nullopt);
   if (origin) load_origin(session, *origin, resumes, *model);
-  ModelHeader so_far = resumes ? header_to_continue(*origin, folder) : ModelHeader{};
+  ModelHeader so_far = resumes ? header_to_continue(world, *origin, folder, data) : ModelHeader{};
   origin.reset();  // an open file would keep its disk space after the next save
 
   stop_on_signals();  // until here there was nothing to save

@@ -5,7 +5,7 @@
 # signal sent to it reaches the ranks.
 #
 #   LAUNCHER        srun (default) or mpirun
-#   SLURM_MPI_TYPE  what srun --mpi would say (default: pmix if Slurm has it, or else the site's)
+#   SLURM_MPI_TYPE  what srun --mpi would say (default: what suits the program's MPI, if Slurm has it)
 #   SPARSEDIST      the program (default: this checkout's CPU or CUDA build; outside a checkout, the
 #                   one on the PATH)
 set -euo pipefail
@@ -28,8 +28,13 @@ command -v "$program" >/dev/null || die "$program is not built or installed; see
 
 case ${LAUNCHER:-srun} in
 srun)
-    if [[ -z ${SLURM_MPI_TYPE:-} && $(srun --mpi=list 2>&1) == *pmix* ]]; then
-        export SLURM_MPI_TYPE=pmix
+    case $(ldd "$(command -v "$program")" 2>&1) in
+    *libmpi.so.12* | *libmpich.so*) suitable=pmi2 ;;
+    *libmpi_*.so.12*) suitable=cray_shasta ;;
+    *) suitable=pmix ;;
+    esac
+    if [[ -z ${SLURM_MPI_TYPE:-} && $(srun --mpi=list 2>&1) == *$suitable* ]]; then
+        export SLURM_MPI_TYPE=$suitable
     fi
     # srun may not inherit --cpus-per-task, and by default it lets ranks wait for a dead one.
     exec srun --kill-on-bad-exit=1 \

@@ -9,7 +9,7 @@ add_library(sparsedist_data STATIC
   read/byte_stream.cpp read/cells.cpp read/columns.cpp read/habits.cpp read/hdf5_source.cpp
   read/header.cpp read/id_list.cpp read/ids.cpp read/input.cpp read/npy_array.cpp
   read/npy_source.cpp read/number_text.cpp read/row_reader.cpp read/source.cpp
-  read/synthetic_source.cpp read/text_source.cpp
+  read/summaries.cpp read/synthetic_source.cpp read/text_source.cpp
   suggest/label_guess.cpp suggest/profile.cpp suggest/roles.cpp suggest/stretches.cpp)
 target_include_directories(sparsedist_data SYSTEM PRIVATE
   ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})

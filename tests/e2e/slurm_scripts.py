@@ -19,6 +19,8 @@ from conftest import (
 )
 
 LAUNCHERS = ["srun", "mpirun"]
+IS_MPICH = "libmpi.so.12" in subprocess.check_output(["ldd", PROGRAM], text=True)
+WRONG_LAUNCHER = "is alone in its job" if IS_MPICH else "without PMIx"
 
 
 def slurm(*command, status=0, **environment):
@@ -139,18 +141,20 @@ def test_a_killed_rank_ends_the_job_which_is_tried_three_times(sd):
 
 
 def test_doctor_lists_both_hosts():
-    report = slurm("srun", "--mpi=pmix", "-N2", "-n2", PROGRAM, "doctor").stdout
+    report = slurm(
+        "srun", f"--mpi={'pmi2' if IS_MPICH else 'pmix'}", "-N2", "-n2", PROGRAM, "doctor"
+    ).stdout
     assert " n1 " in report and " n2 " in report and report.count("correct") == 3
 
 
 def test_srun_without_pmix_is_named():
     done = slurm("srun", "-N2", "-n2", PROGRAM, "doctor", status=1)
-    assert "--mpi=pmix" in only_message(done)
+    assert WRONG_LAUNCHER in only_message(done)
 
 
 def test_the_scripts_take_the_sites_own_kind_of_mpi(sd):
     submit("cpu.sbatch", "run", flags=["--wait"], status=1, SLURM_MPI_TYPE="none")
-    assert "without PMIx" in log("run")
+    assert WRONG_LAUNCHER in log("run")
 
 
 def test_a_lone_task_needs_no_pmix():

@@ -71,12 +71,15 @@ def test_other_spellings_of_a_file_give_the_clean_ones_losses(sd):
         assert result() == clean
 
 
-def test_a_few_odd_cells_are_missing_numbers(sd):
+def test_odd_cells_are_missing_numbers_and_a_copy_of_the_label_is_left_out(sd):
     table = columns()
     table["price"][-3:] = ["#DIV/0!", "inf", "n/a"]
+    table["price"][::10] = ["unknown"] * (ROWS // 10)
+    table["answer"] = ["ab"[int(label)] for label in table["clicked"]]
     write(table)
     job = init(sd)
     assert "price" in job["data"]["dense"] and list(job["data"]["missing"]) == ["price"]
+    assert "answer" not in job["tables"]
     sd.train("train.steps=1")
 
 

@@ -46,6 +46,10 @@ def test_a_command_replaces_only_its_own_kind_of_output(sd):
         for precious in [others[0], "clicks.csv" if out.endswith("csv") else model]:
             assert "would replace" in only_message(sd.run(*command, "--out", precious, status=2))
     assert (snapshot("."), snapshot()) == before
+    Path("mine.csv").write_text("user,truth,prediction\n7,1,0.5\n")
+    sd.run(*commands["p.csv"], "--out", "mine.csv", status=2)
+    sd.run(*commands["p.csv"], "--out", "p.csv", "--copy", "user")
+    sd.run(*commands["p.csv"], "--out", "p.csv")
     sd.run(*commands["p.csv"], "--out", "v.csv", "--overwrite")
     assert Path("v.csv").read_text() == Path("p.csv").read_text()
 
@@ -93,6 +97,22 @@ def test_the_model_is_the_best_one_and_the_run_resumes_from_the_last(sd, cap):
     assert "resuming after step 200" in sd.resume(*settings).stdout
     for name in ("model.h5", "last.h5"):
         assert_same_model(f"run/{name}", f"unbroken/{name}")
+
+
+@pytest.mark.parametrize("has_best", [True, False])
+def test_a_run_of_the_first_release_keeps_its_best_model_on_resuming(sd, has_best):
+    overfitting = [*OVERFITTING, "train.patience=99"]
+    sd.train(*overfitting)
+    os.replace("run/last.h5", "run/model.h5")
+    for name in ("model", "best"):
+        with h5py.File(f"run/{name}.h5", "r+") as file:
+            del file["best"]
+    if not has_best:
+        os.remove("run/best.h5")
+    kept = Path("run/best.h5" if has_best else "run/model.h5").read_bytes()
+    sd.resume(*overfitting, "train.epochs=30", ranks=2)
+    assert Path("run/model.h5").read_bytes() == kept
+    assert read("run/last.h5")["progress/steps"] == len(read("run/results.h5")["steps/loss"])
 
 
 def test_an_overwriting_run_leaves_the_old_one_whole_or_wholly_gone(sd):

@@ -125,8 +125,13 @@ class Conversion {
       if (report.examples.size() < bad_rows_shown) report.examples.push_back(locate(row));
     }
     for (const BadRow& row : piece.summaries) {
-      report.notes.push_back(
-          fmt::format("skipped line {}: {}", cursor.lines + row.line, row.cause));
+      constexpr std::size_t most_notes = 20;
+      if (report.notes.size() < most_notes) {
+        report.notes.push_back(
+            fmt::format("skipped line {}: {}", cursor.lines + row.line, row.cause));
+      } else if (report.notes.size() == most_notes) {
+        report.notes.emplace_back("skipped more such lines");
+      }
     }
     report.bad_rows += piece.bad_rows;
     check_bad_rows(report.bad_rows, report.examples, recipe_);

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <span>
 #include <vector>
 
-#include "io/data/read/header.hpp"
+#include "io/data/read/summaries.hpp"
 
 namespace sparsedist {
 
@@ -16,21 +15,12 @@ class Habits {
 
   Mark mark_of(int column) const { return marks_[column]; }
 
-  /// Whether the row just read is one of totals, which only others like it follow.
-  bool is_summary(RowReader& reader) const {
-    return reader.is_near_end() && is_summary_at_end(reader);
-  }
+  /// Why the row just read is no sample, or null.
+  const char* why_skipped(RowReader& reader) const { return summaries_.why_skipped(reader); }
 
  private:
-  /// What makes a row look like one of totals.
-  enum Sign { none, named_so, without_ids };
-
-  Sign sign_of(std::span<const std::string_view> cells) const;
-  bool is_summary_at_end(RowReader& reader) const;
-
-  Columns columns_;
   std::vector<Mark> marks_;
-  std::array<bool, 3> is_ordinary_{true};  ///< for each sign: samples in this file have it too
+  Summaries summaries_;
 };
 
 }  // namespace sparsedist

@@ -76,8 +76,8 @@ class TextSource final : public Source {
       if (outcome != row) throw InputError("{}", describe(outcome));
       if (reader_.row_is_blank()) {
         if (is_due_a_prediction()) add_sample(samples);
-      } else if (habits_.is_summary(reader_)) {
-        piece.summaries.push_back({line, "it sums up the others"});
+      } else if (const char* reason = habits_.why_skipped(reader_)) {
+        piece.summaries.push_back({line, reason});
       } else {
         add_sample(samples);
       }
@@ -107,14 +107,18 @@ class TextSource final : public Source {
            !(is_empty_line() && reader_.is_near_end() && reader_.all_later_rows(is_empty_line));
   }
 
-  /// Whether most later lines of the row just read would be samples, were its quotes plain text.
+  /// Whether the first and most later lines of the row just read would be samples, were its quotes
+  /// plain text.
   bool swallows_rows(std::int64_t begin) {
     const std::int64_t end = reader_.position(), later_lines = reader_.lines() - 1;
     reader_.seek(begin);
     reader_.set_quoting(Quoting::none);
-    reader_.skip_line();
+    // A true cell of many lines leaves its first line short, unless it is the row's last.
+    const bool begins_whole =
+        reader_.next_row() == RowReader::Outcome::row && header_.fits(reader_.cells());
     std::int64_t rows = 0;
-    while (reader_.position() < end && reader_.next_row() == RowReader::Outcome::row) {
+    while (begins_whole && reader_.position() < end &&
+           reader_.next_row() == RowReader::Outcome::row) {
       if (!header_.fits(reader_.cells())) continue;
       try {
         Samples trial = recipe_.no_samples();

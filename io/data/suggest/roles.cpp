@@ -32,14 +32,27 @@ bool stands_for_nothing(const std::string& text) {
   return text.starts_with('#') || std::ranges::count(spellings, lower_case(text)) > 0;
 }
 
-/// Numbers, but for a few kinds of gaps and spreadsheets' errors.
+/// Numbers, but for a few kinds of gaps and spreadsheets' errors. Beside a few numbers, as in
+/// sizes, a common word is one more class.
 bool is_numeric(const ColumnProfile& column) {
   constexpr std::size_t most_words = 10;
   double others = column.present - column.numbers;
   for (const auto& [text, rows] : column.words.counts)
     others -= stands_for_nothing(text) ? rows : 0;
+  const double allowed = column.distinct() > 100 ? 0.5 : 0.02;
   return column.numbers > 0 && column.words.counts.size() <= most_words &&
-         others <= 0.02 * column.present;
+         others <= allowed * column.present;
+}
+
+/// The label again, in whatever words.
+bool copies_label(const ColumnProfile& column, const Profile& profile) {
+  if (column.distinct() != 2 || column.present < std::max<std::int64_t>(profile.rows, 100))
+    return false;
+  double explained = 0;
+  for (const auto& [text, value] : column.values) {
+    explained += value.rows * std::pow(value.labels / value.rows - profile.label_mean, 2);
+  }
+  return explained > (1 - 1e-6) * profile.label_variance * profile.rows;
 }
 
 /// "userId" and "item_id", but not "paid".
@@ -186,7 +199,7 @@ ColumnRole role_of_text(const ColumnProfile& column, const Profile& profile) {
   return role_of_ids(column, profile);
 }
 
-/// Why no job could use the column, or null.
+/// Why no job should use the column, or null.
 const char* why_unusable(const ColumnProfile& column, const Profile& profile) {
   if (column.name.empty()) return "it has no name";
   if (std::ranges::count(profile.columns, column.name, &ColumnProfile::name) > 1) {
@@ -195,6 +208,7 @@ const char* why_unusable(const ColumnProfile& column, const Profile& profile) {
   if (column.present == 0) return "it is empty";
   if (column.values.empty()) return "its cells are too long";
   if (column.distinct() == 1 && column.present == profile.rows) return "it is constant";
+  if (copies_label(column, profile)) return "it gives the label away";
   return nullptr;
 }
 

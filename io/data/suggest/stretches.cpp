@@ -31,7 +31,7 @@ double StretchReader::visit(double share,
                             const std::function<void(std::span<const std::string_view>)>& use) {
   if (share >= 1) {
     reader_.visit_rows(header_.lines + 1, [&](auto) {
-      if (habits_.is_summary(reader_)) return true;
+      if (habits_.why_skipped(reader_)) return true;
       header_.check_width(reader_.cells());
       use(reader_.cells());
       return true;
@@ -52,7 +52,7 @@ double StretchReader::visit(double share,
     }
     while (reader_.position() < start + stretch_bytes &&
            reader_.next_row() == RowReader::Outcome::row) {
-      if (reader_.row_is_blank() || habits_.is_summary(reader_) || !header_.fits(reader_.cells()))
+      if (reader_.row_is_blank() || habits_.why_skipped(reader_) || !header_.fits(reader_.cells()))
         continue;
       try {
         use(reader_.cells());

@@ -40,9 +40,10 @@ TEST_F(Spellings, AColumnsDecimalMarkComesFromItsOwnCellsAndThenFromTheOthers) {
   using Numbers = std::vector<double>;
   EXPECT_EQ(numbers_of("y;x;id\n1;1.734;1\n1;95,29;1\n"), (Numbers{1734, 95.29}));
   EXPECT_EQ(numbers_of("y;x;id\n1;1,734;1\n1;95.29;1\n"), (Numbers{1734, 95.29}));
-  EXPECT_EQ(numbers_of("y;x;id\n1;1.734;1\n"), Numbers{1.734});
-  std::string counts = "y;x;id\n";
-  for (int row = 0; row < 5; ++row) counts += "1;102;1\n1;1.382;1\n";
+  EXPECT_EQ(numbers_of("y,x,id\n1,1.734,1\n"), Numbers{1.734});
+  EXPECT_TRUE(mentions(refusal_of("y;x;id\n1;1.734;1\n"), {"1.734 or 1734"}));
+  std::string counts = "y,x,id\n";
+  for (int row = 0; row < 5; ++row) counts += "1,102,1\n1,1.382,1\n";
   EXPECT_TRUE(mentions(refusal_of(counts), {"in.csv:3", "1.382 or 1382", "data.decimal"}));
   spec.dense.push_back({"z"});
   EXPECT_EQ(numbers_of("y;x;z;id\n1;1.734;0,5;1\n"), (Numbers{1734, 0.5}));
@@ -126,15 +127,28 @@ TEST_F(Spellings, AStrayQuoteLosesNoRows) {
   EXPECT_TRUE(mentions(refusal_of(text), {"in.csv:101:", "150 lines", "data.quoting"}));
   spec.quoting = Quoting::none;
   EXPECT_EQ(samples().size(), 300U);
+  spec.quoting.reset();
+  EXPECT_EQ(samples_of("note,y,x,id\n\"Nice\nshirt\",1,2,3\n").size(), 1U);
 }
 
-TEST_F(Spellings, OnlyClosingRowsOfTotalsAreSkipped) {
+TEST_F(Spellings, OnlyTotalsAndRepeatedHeadersAreSkipped) {
   spec.label.at_least = 1;
   spec.features[0].ids = IdKind::hash;
   EXPECT_EQ(samples_of("id,x,y\na,1,1\nb,1,0\nTotal,1009710,9459\nAverage,1,0.5\n").size(), 2U);
   EXPECT_TRUE(mentions(open().notes.at(0), {"in.csv", "skipped line 4"}));
   EXPECT_EQ(samples_of("id,x,y\na,1,1\n,1009710,9459\n").size(), 1U);
   EXPECT_EQ(samples_of("id,x,y\nTotal,1,1\nShell,1,0\nTotal,1,1\n,1,1\n").size(), 4U);
+  EXPECT_EQ(samples_of("id,x,y\nShell,1,0\nTotal,1,1\nTotal,2,0\n").size(), 3U);
+
+  std::string rows;
+  for (int row = 0; row < 1000; ++row) rows += "a,1,1\n";
+  for (const char* other : {"All,1000,470\n", "Total (9 rows),9,12\n", "\xEF\xBB\xBFid,x,y\n"}) {
+    const std::string text = fmt::format("id,x,y\n{0}{1}{0}{1}{0}", other, rows);
+    EXPECT_EQ(samples_of(text).size(), 2000U) << other;
+  }
+
+  spec.eval = {{write("new.csv", "id,x\nShell,1\nTotal,2\n")}};
+  EXPECT_EQ(open({DataUse::prediction}).eval_samples, 2);
 }
 
 TEST_F(Spellings, EachRowOfOneColumnIsDueAPrediction) {
