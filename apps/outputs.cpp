@@ -31,7 +31,8 @@ bool is_output(const std::filesystem::path& path, OutputKind kind,
   if (path.extension() != ".csv") return is_hdf5_output(path, kind);
   std::string start(1 << 16, '\0');
   std::ifstream(path).getline(start.data(), std::ssize(start));
-  std::string_view header = start.c_str();
+  start.resize(start.find('\0'));
+  std::string_view header = start;
   if (kind == OutputKind::vectors) return header.starts_with("id,v0");
   const auto comes_next = [&](const std::string& name) {
     return header.starts_with(csv_cell(name) + ',');

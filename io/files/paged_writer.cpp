@@ -38,7 +38,8 @@ void PagedWriter::write(std::int64_t position, std::span<const std::byte> bytes)
 
 void PagedWriter::put(std::int64_t position, std::span<const std::byte> bytes) {
   file_.write(position, bytes.data(), std::ssize(bytes));
-  if ((unsynced_bytes_ += std::ssize(bytes)) < max_unsynced_bytes) return;
+  unsynced_bytes_ += std::ssize(bytes);
+  if (unsynced_bytes_ < max_unsynced_bytes) return;
   file_.sync();
   unsynced_bytes_ = 0;
 }

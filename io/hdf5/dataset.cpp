@@ -49,7 +49,9 @@ Dataset::Dataset(Handle handle, Origin origin) : Object(std::move(handle), std::
   shape_.assign(extents.begin(), extents.begin() + axes);
   if (H5Sget_simple_extent_type(space) == H5S_NULL) shape_ = {0};
   type_ = classify(Handle(H5Dget_type(handle_)));
-  if (!origin_.is_input || shape_.empty() || (plain_offset_ = file_offset()) < 0) return;
+  if (!origin_.is_input || shape_.empty()) return;
+  plain_offset_ = file_offset();
+  if (plain_offset_ < 0) return;
   void* descriptor = nullptr;
   H5Fget_vfd_handle(Handle(H5Iget_file_id(handle_)), H5P_DEFAULT, &descriptor);
   descriptor_ = *static_cast<int*>(descriptor);

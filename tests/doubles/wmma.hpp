@@ -10,7 +10,7 @@
 #include "lib/kernels/element.hpp"
 #include "tests/doubles/cuda_double.hpp"
 
-using __nv_bfloat16 = sparsedist::Bf16;  // NOLINT(bugprone-reserved-identifier)
+struct __nv_bfloat16;  // NOLINT(bugprone-reserved-identifier)
 
 namespace nvcuda::wmma {
 
@@ -45,7 +45,8 @@ void fill_fragment(Fragment& sums, float value) {
 }
 
 template <class Fragment>
-void load_matrix_sync(Fragment& to, const __nv_bfloat16* data, unsigned stride) {
+void load_matrix_sync(Fragment& to, const __nv_bfloat16* tile, unsigned stride) {
+  const auto* data = reinterpret_cast<const sparsedist::Bf16*>(tile);
   check_alignment(data, stride);
   for (int i = 0; i < 256; ++i)
     to.cells[i] =

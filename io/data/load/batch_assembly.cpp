@@ -4,16 +4,16 @@
 
 namespace sparsedist {
 
-void BatchAssembly::fill(Batch& batch, std::span<const Piece> pieces, ReadingTeam& team) {
+void BatchAssembly::fill(Batch& batch, std::span<const WindowPiece> pieces, ReadingTeam& team) {
   lay_out(batch, pieces);
   const auto copy_piece = [&](ReadingTeam::Member&, std::int64_t i) { copy(batch, pieces[i], i); };
   team.run(std::ssize(pieces), std::cref(copy_piece));
 }
 
-void BatchAssembly::lay_out(Batch& batch, std::span<const Piece> pieces) {
+void BatchAssembly::lay_out(Batch& batch, std::span<const WindowPiece> pieces) {
   first_samples_.clear();
   std::int64_t samples = 0;
-  for (const Piece& piece : pieces)
+  for (const WindowPiece& piece : pieces)
     first_samples_.push_back(std::exchange(samples, samples + piece.count));
 
   const std::size_t features = files_.features;
@@ -39,7 +39,7 @@ void BatchAssembly::lay_out(Batch& batch, std::span<const Piece> pieces) {
   batch.ids.reset(is_narrow ? 0 : ids);
 }
 
-void BatchAssembly::copy(Batch& batch, const Piece& piece, std::size_t index) const {
+void BatchAssembly::copy(Batch& batch, const WindowPiece& piece, std::size_t index) const {
   const Window& window = *piece.window;
   const std::int64_t first = piece.first, count = piece.count, to = first_samples_[index];
   const auto copy_column = [&](const auto& from, auto& column, std::int64_t width) {

@@ -14,11 +14,11 @@ class BatchAssembly {
  public:
   explicit BatchAssembly(const DataFiles& files) : files_(files) {}
 
-  void fill(Batch& batch, std::span<const Piece> pieces, ReadingTeam& team);
+  void fill(Batch& batch, std::span<const WindowPiece> pieces, ReadingTeam& team);
 
  private:
-  void lay_out(Batch& batch, std::span<const Piece> pieces);
-  void copy(Batch& batch, const Piece& piece, std::size_t index) const;
+  void lay_out(Batch& batch, std::span<const WindowPiece> pieces);
+  void copy(Batch& batch, const WindowPiece& piece, std::size_t index) const;
 
   const DataFiles& files_;
   std::vector<std::int64_t> first_samples_;  ///< of each piece

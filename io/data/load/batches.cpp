@@ -42,7 +42,7 @@ class OrderedReader final : public BatchReader {
 
   const DataFiles& files() const override { return set_->files(); }
 
-  std::span<const Piece> read(std::int64_t step, ReadingTeam& team) override {
+  std::span<const WindowPiece> read(std::int64_t step, ReadingTeam& team) override {
     own_ = batching_.own(step);
     pieces_.clear();
     for (std::int64_t left = own_.size(); left > 0; left -= window_size) {
@@ -75,7 +75,7 @@ class OrderedReader final : public BatchReader {
   Batching batching_;
   Range own_;
   std::deque<Window> windows_;
-  std::vector<Piece> pieces_;
+  std::vector<WindowPiece> pieces_;
 };
 
 /// Unless the streams divide the batch, each gives one sample more at some steps, and so the edges
@@ -103,7 +103,7 @@ class ShuffledReader final : public BatchReader {
 
   const DataFiles& files() const override { return set_->files(); }
 
-  std::span<const Piece> read(std::int64_t step, ReadingTeam& team) override {
+  std::span<const WindowPiece> read(std::int64_t step, ReadingTeam& team) override {
     const Range global = batching_.global(step);
     const Range own = batching_.own(step);
     windows_.begin_step(batching_.epoch(step));
@@ -126,7 +126,7 @@ class ShuffledReader final : public BatchReader {
   std::shared_ptr<const SampleSet> set_;
   Batching batching_;
   StreamWindows windows_;
-  std::vector<Piece> pieces_;
+  std::vector<WindowPiece> pieces_;
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ class Loader final : public BatchSource {
     ReadingTeam team(reader_->files(), threads.count);
     BatchAssembly assembly(reader_->files());
     for (std::int64_t i = 0; i < batches_ && !stop.stop_requested(); ++i) {
-      const std::span<const Piece> pieces = reader_->read(first_step_ + i, team);
+      const std::span<const WindowPiece> pieces = reader_->read(first_step_ + i, team);
       std::unique_lock lock(mutex_);
       if (!slot_freed_.wait(lock, stop, [&] { return i - taken_ < std::ssize(slots_); })) return;
       lock.unlock();

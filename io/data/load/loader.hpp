@@ -16,7 +16,7 @@ class BatchReader {
 
   virtual const DataFiles& files() const = 0;
   /// The pieces and their windows are valid until the next call.
-  virtual std::span<const Piece> read(std::int64_t step, ReadingTeam& team) = 0;
+  virtual std::span<const WindowPiece> read(std::int64_t step, ReadingTeam& team) = 0;
 };
 
 /// Starts threads that read steps [first_step, end_step) a few ahead, and sleep meanwhile.

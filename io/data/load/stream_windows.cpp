@@ -25,7 +25,7 @@ void StreamWindows::begin_step(std::int64_t epoch) {
   vacated_.clear();
 }
 
-void StreamWindows::take(int stream, Range positions, std::vector<Piece>& pieces) {
+void StreamWindows::take(int stream, Range positions, std::vector<WindowPiece>& pieces) {
   auto& [current, next] = streams_[stream];
   while (positions.size() > 0) {
     if (next.holds(epoch_, positions.begin)) {

@@ -21,7 +21,7 @@ class StreamWindows {
   /// Ends the life of the last step's pieces.
   void begin_step(std::int64_t epoch);
   /// Appends the pieces that will hold these positions of a stream.
-  void take(int stream, Range positions, std::vector<Piece>& pieces);
+  void take(int stream, Range positions, std::vector<WindowPiece>& pieces);
 
   /// Asks for about this many samples of the windows that will be needed soonest. A rank's streams
   /// run out together, and at other steps than the other ranks'. If it read only then, each rank

@@ -36,7 +36,7 @@ struct Window {
 };
 
 /// Consecutive samples of a window, and of a batch.
-struct Piece {
+struct WindowPiece {
   const Window* window;
   std::int64_t first;
   std::int64_t count;
