@@ -158,7 +158,13 @@ void scan_on_host(const char* name, std::int64_t count, std::uint64_t* sums, con
 
 template <class T>
 KOKKOS_INLINE_FUNCTION void add_atomically(T& to, T amount) {
+#ifdef __CUDA_ARCH__
+  // For every other 64-bit integer, Kokkos makes a compare-and-swap loop.
+  using Native = std::conditional_t<std::is_integral_v<T> && sizeof(T) == 8, unsigned long long, T>;
+  atomicAdd(reinterpret_cast<Native*>(&to), static_cast<Native>(amount));
+#else
   Kokkos::atomic_add(&to, amount);
+#endif
 }
 
 }  // namespace sparsedist

@@ -133,7 +133,7 @@ void count_utility(Stream stream, const PrunedBatch& batch) {
         // Equal terms give the same sum in any order.
         add_atomically(on_device(id.view->utility)[id.place], 1.F);
         add_atomically(id.view->slots[id.place] ? counts.private_lookups : counts.fallback_lookups,
-                       1ULL);
+                       std::int64_t{1});
       });
 }
 

@@ -19,9 +19,8 @@ struct PartitionCounts {
   std::int64_t moved;    ///< rows given to a new id
   std::int64_t evicted;  ///< those of them that another id lost
   std::int64_t occupied;
-  // Of the 64-bit types, a GPU adds only this one in a single atomic instruction.
-  unsigned long long private_lookups;
-  unsigned long long fallback_lookups;
+  std::int64_t private_lookups;
+  std::int64_t fallback_lookups;
 };
 
 /// An id's claim to one of its partition's private rows.
