@@ -43,7 +43,7 @@ constexpr std::uint32_t sent_anyway = 1U << 31;
 KOKKOS_INLINE_FUNCTION void count_ids(const RoutedBag& bag) {
   const std::int64_t counted = bag.counted_length();
   if (const std::uint64_t dropped = bag.length() - counted)
-    add_atomically(*bag.lookup.trained.dropped, dropped);
+    add_atomically(*on_device(bag.lookup.trained.dropped), dropped);
   if (stays_whole(bag)) {
     bag.count(bag.lookup.routes[0]) = counted;
   } else {
