@@ -5,7 +5,9 @@ project(sparsedist VERSION 0.1.0 LANGUAGES C CXX
 option(SPARSEDIST_CUDA "Run on NVIDIA GPUs, with NCCL between them" OFF)
 option(SPARSEDIST_TESTS "Build the tests and benchmarks" ON)
 option(SPARSEDIST_WERROR "Treat compiler warnings as errors" $ENV{SPARSEDIST_WERROR})
+option(CMAKE_UNITY_BUILD "Compile several files at once, since most of the time goes to headers" ON)
 
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

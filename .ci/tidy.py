@@ -31,6 +31,13 @@ def parser_flags(words: list[str]) -> list[str]:
     return flags + [f"-isystem{folder}" for word, folder in pairs if word == "-isystem"]
 
 
+def sources_in(file: str) -> list[str]:
+    """A unity build's file stands for those that it includes."""
+    if "/Unity/" not in file:
+        return [file]
+    return re.findall(r'#include "(.+)"', Path(file).read_text())
+
+
 def units_of(builds: list[Path]) -> list[Unit]:
     units: dict[Path, Unit] = {}
     seen: set[str] = set()
@@ -38,11 +45,12 @@ def units_of(builds: list[Path]) -> list[Unit]:
         for entry in json.loads((build / "compile_commands.json").read_text()):
             words = shlex.split(entry["command"])
             target = re.search(r"CMakeFiles/([^/]+)\.dir/", entry["command"])
-            if not target or entry["file"] in seen or words[0].endswith("nvcc"):
+            sources = [source for source in sources_in(entry["file"]) if source not in seen]
+            if not target or not sources or words[0].endswith("nvcc"):
                 continue
-            seen.add(entry["file"])
+            seen.update(sources)
             path = build / "lint" / f"{target[1]}.cpp"
-            units.setdefault(path, Unit(path, parser_flags(words))).sources.append(entry["file"])
+            units.setdefault(path, Unit(path, parser_flags(words))).sources.extend(sources)
     return sorted(units.values(), key=lambda unit: -len(unit.sources))
 
 

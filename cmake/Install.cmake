@@ -33,7 +33,7 @@ install(FILES README.md CHANGELOG.md ${generated}/LICENSE.kokkos TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY jobs apps/example DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS
   PATTERN quickstart.sh EXCLUDE PATTERN runs EXCLUDE)
-install(FILES apps/completion.bash RENAME sparsedist
+install(FILES apps/cli/completion.bash RENAME sparsedist
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
 # The report. Under /usr, this is where Debian's Python looks for packages.

@@ -3,7 +3,7 @@
 #include <sparsedist/model.hpp>
 
 #include "apps/library/recording.hpp"
-#include "lib/kernels/activation.hpp"
+#include "lib/spec/activation.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist::v1 {

@@ -2,9 +2,9 @@
 
 #include "apps/library/recording.hpp"
 #include "apps/library/world_state.hpp"
-#include "apps/outputs.hpp"
-#include "apps/stored_model.hpp"
-#include "apps/trainer.hpp"
+#include "apps/run/outputs.hpp"
+#include "apps/run/stored_model.hpp"
+#include "apps/run/trainer.hpp"
 #include "io/job/changes.hpp"
 
 namespace sparsedist::v1 {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "io/job/yaml.hpp"
-#include "lib/graph/tracer.hpp"
-#include "lib/models/model_spec.hpp"
+#include "lib/ops/tracer.hpp"
+#include "lib/spec/model_spec.hpp"
 
 namespace sparsedist::v1 {
 

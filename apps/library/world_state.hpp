@@ -2,7 +2,7 @@
 
 #include <sparsedist/world.hpp>
 
-#include "apps/session.hpp"
+#include "apps/run/session.hpp"
 
 namespace sparsedist::v1 {
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "io/data/data_spec.hpp"
-#include "lib/data/batch.hpp"
-#include "lib/data/schema.hpp"
+#include "lib/batch/batch.hpp"
+#include "lib/spec/schema.hpp"
 #include "mpi/world.hpp"
 
 namespace sparsedist {

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/data/schema.hpp"
-#include "lib/names.hpp"
+#include "lib/spec/names.hpp"
+#include "lib/spec/schema.hpp"
 
 namespace sparsedist {
 

@@ -4,7 +4,7 @@
 
 #include "io/data/convert/crew.hpp"
 #include "io/data/load/sample_set.hpp"
-#include "lib/data/schema.hpp"
+#include "lib/spec/schema.hpp"
 
 namespace sparsedist {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "lib/names.hpp"
+#include "lib/spec/names.hpp"
 
 namespace sparsedist::h5 {
 

@@ -11,11 +11,11 @@
 #include "io/data/data_spec.hpp"
 #include "io/job/scalars.hpp"
 #include "io/job/yaml.hpp"
-#include "lib/embedding/table_spec.hpp"
-#include "lib/kernels/precision.hpp"
-#include "lib/models/model_spec.hpp"
-#include "lib/optim/optimizer_spec.hpp"
-#include "lib/pipeline/schedule.hpp"
+#include "lib/executor/schedule.hpp"
+#include "lib/spec/model_spec.hpp"
+#include "lib/spec/optimizer_spec.hpp"
+#include "lib/spec/precision.hpp"
+#include "lib/spec/table_spec.hpp"
 
 namespace sparsedist {
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "io/job/yaml.hpp"
-#include "lib/names.hpp"
+#include "lib/spec/names.hpp"
 
 namespace sparsedist {
 

@@ -7,7 +7,7 @@
 
 #include "io/hdf5/file.hpp"
 #include "io/results/history.hpp"
-#include "lib/data/schema.hpp"
+#include "lib/spec/schema.hpp"
 
 namespace sparsedist {
 

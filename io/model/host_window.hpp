@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "io/hdf5/shape.hpp"
-#include "lib/model/state_array.hpp"
+#include "lib/spec/state_array.hpp"
 #include "mpi/buffer.hpp"
 #include "mpi/world.hpp"
 

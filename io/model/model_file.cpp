@@ -2,7 +2,7 @@
 
 #include "io/hdf5/checksum.hpp"
 #include "io/model/host_window.hpp"
-#include "lib/data/batch.hpp"
+#include "lib/batch/batch.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {

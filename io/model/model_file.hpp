@@ -10,8 +10,8 @@
 
 #include "io/hdf5/array_writer.hpp"
 #include "io/model/header.hpp"
-#include "lib/embedding/trained_rows.hpp"
-#include "lib/model/state_array.hpp"
+#include "lib/spec/state_array.hpp"
+#include "lib/tables/trained_rows.hpp"
 #include "mpi/world.hpp"
 
 namespace sparsedist {

@@ -4,7 +4,7 @@
 
 #include "io/model/host_window.hpp"
 #include "io/model/model_file.hpp"
-#include "lib/data/batch.hpp"
+#include "lib/batch/batch.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lib/metrics/click_metrics.hpp"
-#include "lib/sharding/plan.hpp"
+#include "lib/spec/plan.hpp"
 
 namespace sparsedist {
 

@@ -1,5 +1,5 @@
 #include "io/results/history.hpp"
-#include "lib/model/model.hpp"
+#include "lib/pipeline/model.hpp"
 
 namespace sparsedist {
 

@@ -6,7 +6,7 @@
 
 #include "io/hdf5/file.hpp"
 #include "io/results/history.hpp"
-#include "lib/pipeline/timeline.hpp"
+#include "lib/executor/timeline.hpp"
 #include "mpi/record.hpp"
 
 namespace sparsedist {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "lib/pipeline/timeline.hpp"
+#include "lib/executor/timeline.hpp"
 #include "mpi/world.hpp"
 
 namespace sparsedist {

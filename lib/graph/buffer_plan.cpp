@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "lib/graph/operation.hpp"
+#include "lib/dense/call.hpp"
 
 namespace sparsedist {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "lib/graph/stages.hpp"
-#include "lib/kernels/precision.hpp"
+#include "lib/spec/precision.hpp"
 
 namespace sparsedist {
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "lib/data/schema.hpp"
-#include "lib/embedding/table_spec.hpp"
-#include "lib/kernels/initializer.hpp"
 #include "lib/kernels/matrix.hpp"
+#include "lib/spec/initializer.hpp"
+#include "lib/spec/schema.hpp"
+#include "lib/spec/table_spec.hpp"
 
 namespace sparsedist {
 

@@ -1,3 +1,5 @@
+set(CMAKE_UNITY_BUILD OFF) # so that what a kernel inlines does not depend on its neighbours
+
 # Only these include Kokkos, and so only these go through nvcc in the CUDA build.
 set(portable_sources
   bags.cpp combine.cpp compact_lookup.cpp elementwise.cpp loss.cpp pair_dots.cpp pair_dots_sum.cpp

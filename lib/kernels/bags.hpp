@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <span>
 
-#include "lib/data/schema.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/kernels/scan.hpp"
+#include "lib/spec/schema.hpp"
 
 namespace sparsedist {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "lib/kernels/precision.hpp"
+#include "lib/spec/precision.hpp"
 
 /// Marks a function that kernels call, without bringing in Kokkos's headers.
 #ifdef __CUDACC__

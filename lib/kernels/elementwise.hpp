@@ -3,9 +3,9 @@
 // Kernels in which each output cell stands alone. Operands have the target's shape and, except
 // where said, its precision.
 
-#include "lib/kernels/activation.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/kernels/random.hpp"
+#include "lib/spec/activation.hpp"
 #include "mpi/device.hpp"
 
 namespace sparsedist {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "lib/names.hpp"
+#include "lib/spec/names.hpp"
 
 namespace sparsedist {
 

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <span>
 
-#include "lib/kernels/initializer.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/kernels/random.hpp"
 #include "lib/kernels/reductions.hpp"
 #include "lib/kernels/update_rule.hpp"
+#include "lib/spec/initializer.hpp"
 
 namespace sparsedist {
 

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
+#include "lib/kernels/partitions.hpp"
 #include "lib/kernels/random.hpp"
 #include "lib/kernels/tables.hpp"
-#include "lib/pruning/partitions.hpp"
 
 namespace sparsedist {
 

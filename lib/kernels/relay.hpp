@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernels of a rank that answers for its node. See lib/embedding/relay.hpp.
+// The kernels of a rank that answers for its node. See lib/exchange/relay.hpp.
 
 #include <cstdint>
 

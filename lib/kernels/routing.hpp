@@ -5,13 +5,13 @@
 // A *route* leads from one lookup to one shard of its table. Along it goes a message of 32-bit
 // words: the end of each bag that has an id in that shard, those ids as the shard's rows and, if
 // the lookup is weighted, their weights. Back comes one pooled vector for each of those bags.
-// A table_row_wise shard gets every bag, even an empty one (see lib/embedding/relay.hpp).
+// A table_row_wise shard gets every bag, even an empty one (see lib/exchange/relay.hpp).
 
 #include <cstdint>
 
 #include "lib/kernels/bags.hpp"
 #include "lib/kernels/matrix.hpp"
-#include "lib/pruning/partitions.hpp"
+#include "lib/kernels/partitions.hpp"
 
 namespace sparsedist {
 

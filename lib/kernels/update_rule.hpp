@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "lib/kernels/pack.hpp"
-#include "lib/optim/optimizer_spec.hpp"
+#include "lib/spec/optimizer_spec.hpp"
 
 namespace sparsedist {
 

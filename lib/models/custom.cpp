@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "lib/graph/ops.hpp"
-#include "lib/models/node_keys.hpp"
+#include "lib/ops/node_keys.hpp"
+#include "lib/ops/ops.hpp"
 
 namespace sparsedist {
 namespace {

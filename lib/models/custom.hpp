@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lib/graph/tracer.hpp"
-#include "lib/models/model_spec.hpp"
+#include "lib/ops/tracer.hpp"
+#include "lib/spec/model_spec.hpp"
 
 namespace sparsedist {
 

@@ -1,7 +1,7 @@
 #include "lib/models/models.hpp"
 
-#include "lib/graph/ops.hpp"
 #include "lib/models/custom.hpp"
+#include "lib/ops/ops.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {

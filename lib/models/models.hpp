@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "lib/graph/graph.hpp"
-#include "lib/models/model_spec.hpp"
+#include "lib/spec/model_spec.hpp"
 
 namespace sparsedist {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lib/kernels/update_rule.hpp"
-#include "lib/optim/optimizer_spec.hpp"
+#include "lib/spec/optimizer_spec.hpp"
 #include "mpi/buffer.hpp"
 
 namespace sparsedist {

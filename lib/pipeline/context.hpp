@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "lib/embedding/lookup_exchange.hpp"
-#include "lib/graph/frame.hpp"
+#include "lib/dense/frame.hpp"
+#include "lib/exchange/lookup_exchange.hpp"
 
 namespace sparsedist {
 

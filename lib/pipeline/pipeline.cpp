@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lib/executor/executor.hpp"
 #include "lib/kernels/loss.hpp"
-#include "lib/pipeline/executor.hpp"
 #include "lib/pipeline/step_tasks.hpp"
 
 namespace sparsedist {

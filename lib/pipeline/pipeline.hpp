@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "lib/data/batch.hpp"
-#include "lib/model/model.hpp"
-#include "lib/pipeline/schedule.hpp"
-#include "lib/pipeline/timeline.hpp"
+#include "lib/batch/batch.hpp"
+#include "lib/executor/schedule.hpp"
+#include "lib/executor/timeline.hpp"
+#include "lib/pipeline/model.hpp"
 
 namespace sparsedist {
 

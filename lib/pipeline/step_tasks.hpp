@@ -3,12 +3,12 @@
 #include <deque>
 #include <vector>
 
-#include "lib/embedding/table_update.hpp"
-#include "lib/model/model.hpp"
+#include "lib/exchange/table_update.hpp"
+#include "lib/executor/schedule.hpp"
+#include "lib/executor/task.hpp"
+#include "lib/executor/timeline.hpp"
 #include "lib/pipeline/context.hpp"
-#include "lib/pipeline/schedule.hpp"
-#include "lib/pipeline/task.hpp"
-#include "lib/pipeline/timeline.hpp"
+#include "lib/pipeline/model.hpp"
 
 namespace sparsedist {
 

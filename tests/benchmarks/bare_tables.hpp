@@ -5,12 +5,12 @@
 #include <deque>
 
 #include "io/job/job.hpp"
-#include "lib/data/batch.hpp"
+#include "lib/batch/batch.hpp"
 #include "lib/graph/graph.hpp"
 #include "lib/kernels/elementwise.hpp"
 #include "lib/kernels/tables.hpp"
+#include "lib/kernels/upload.hpp"
 #include "lib/optim/optimizer.hpp"
-#include "lib/upload.hpp"
 #include "mpi/world.hpp"
 
 namespace sparsedist::benchmarks {

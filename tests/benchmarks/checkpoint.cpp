@@ -15,9 +15,9 @@
 #include "io/job/job.hpp"
 #include "io/model/model_file.hpp"
 #include "lib/kernels/runtime.hpp"
-#include "lib/model/model.hpp"
 #include "lib/models/models.hpp"
-#include "lib/sharding/planner.hpp"
+#include "lib/pipeline/model.hpp"
+#include "lib/planner/planner.hpp"
 #include "mpi/collectives.hpp"
 #include "tests/benchmarks/timing.hpp"
 

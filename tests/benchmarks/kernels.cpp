@@ -5,7 +5,7 @@
 
 #include <unordered_set>
 
-#include "lib/graph/operation.hpp"
+#include "lib/dense/call.hpp"
 #include "lib/kernels/parameters.hpp"
 #include "lib/pipeline/step_tasks.hpp"
 #include "tests/benchmarks/prepared_job.hpp"

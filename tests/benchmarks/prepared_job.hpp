@@ -12,7 +12,7 @@
 #include "lib/kernels/runtime.hpp"
 #include "lib/models/models.hpp"
 #include "lib/pipeline/pipeline.hpp"
-#include "lib/sharding/planner.hpp"
+#include "lib/planner/planner.hpp"
 #include "mpi/collectives.hpp"
 #include "tests/benchmarks/timing.hpp"
 

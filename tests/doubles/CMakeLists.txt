@@ -15,6 +15,7 @@ endif()
 get_target_property(gpu_sources sparsedist_kernels GPU_SOURCES)
 add_library(sparsedist_kernels_double OBJECT
   ${gpu_sources} cublaslt_double.cpp kernel_runtime.cpp lane_threads.cpp)
+set_target_properties(sparsedist_kernels_double PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(sparsedist_kernels_double PRIVATE sparsedist_options sparsedist_cuda_headers)
 target_compile_definitions(sparsedist_kernels_double PRIVATE
   SPARSEDIST_LAUNCHER="tests/doubles/launcher.hpp")
@@ -26,7 +27,7 @@ target_link_options(sparsedist_kernels_double INTERFACE -fsanitize=alignment LIN
 
 add_library(sparsedist_lib_double STATIC $<TARGET_OBJECTS:sparsedist_lib_objects>)
 target_link_libraries(sparsedist_lib_double PUBLIC
-  sparsedist_kernels_double sparsedist_host_kernels sparsedist_events sparsedist_mpi_double)
+  sparsedist_kernels_double sparsedist_host_kernels sparsedist_mpi_double)
 
 # Listed as objects, the doubles are linked before the CPU's code can be taken from its archives.
 add_executable(sparsedist_on_double $<TARGET_OBJECTS:sparsedist> $<TARGET_OBJECTS:sparsedist_mpi_cuda>)

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "lib/graph/buffer_plan.hpp"
-#include "lib/graph/ops.hpp"
 #include "lib/models/models.hpp"
+#include "lib/ops/ops.hpp"
 #include "tests/lib/support/experiment.hpp"
 
 namespace sparsedist::testing {

@@ -13,7 +13,7 @@
 #include "lib/kernels/random.hpp"
 #include "lib/kernels/run_tree.hpp"
 #include "lib/kernels/sort.hpp"
-#include "lib/upload.hpp"
+#include "lib/kernels/upload.hpp"
 #include "tests/lib/support/reference.hpp"
 #include "tests/test_world.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "lib/kernels/compact_lookup.hpp"
 #include "lib/kernels/limits.hpp"
-#include "lib/upload.hpp"
+#include "lib/kernels/upload.hpp"
 #include "tests/doubles/kernel_runtime.hpp"
 #include "tests/doubles/lane_threads.hpp"
 #include "tests/lib/support/reference.hpp"

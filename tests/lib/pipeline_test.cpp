@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "lib/metrics/evaluate.hpp"
-#include "lib/pipeline/executor.hpp"
+#include "lib/executor/executor.hpp"
+#include "lib/pipeline/evaluate.hpp"
 #include "lib/pipeline/step_tasks.hpp"
 #include "tests/lib/support/experiment.hpp"
 #include "tests/test_world.hpp"

@@ -1,4 +1,4 @@
-#include "lib/sharding/planner.hpp"
+#include "lib/planner/planner.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <random>
 
 #include "lib/models/models.hpp"
-#include "lib/sharding/forecast.hpp"
+#include "lib/planner/forecast.hpp"
 #include "tests/lib/support/experiment.hpp"
 
 namespace sparsedist::testing {

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "lib/events/event_log.hpp"
-#include "lib/metrics/evaluate.hpp"
-#include "lib/pipeline/executor.hpp"
+#include "lib/executor/executor.hpp"
+#include "lib/pipeline/evaluate.hpp"
 #include "mpi/collectives.hpp"
 #include "tests/lib/support/meter.hpp"
 #include "tests/lib/support/reference.hpp"

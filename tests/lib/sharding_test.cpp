@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "lib/models/models.hpp"
-#include "lib/sharding/layout.hpp"
-#include "lib/sharding/planner.hpp"
+#include "lib/planner/layout.hpp"
+#include "lib/planner/planner.hpp"
 #include "mpi/collectives.hpp"
 #include "tests/lib/support/meter.hpp"
 #include "tests/test_world.hpp"

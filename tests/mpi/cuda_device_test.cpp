@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "lib/upload.hpp"
+#include "lib/kernels/upload.hpp"
 #include "mpi/cuda_check.hpp"
 #include "mpi/replay.hpp"
 #include "mpi/transport.hpp"

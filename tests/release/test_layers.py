@@ -7,6 +7,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = ["mpi", "lib", "io", "apps"]
+# A folder includes only itself and those before it.
+FOLDERS = """
+    mpi
+    lib/spec lib/events lib/kernels lib/batch lib/optim lib/graph lib/dense lib/ops lib/models
+    lib/tables lib/exchange lib/executor lib/planner lib/metrics lib/pipeline
+    io/files io/hdf5 io/data io/job io/results io/model
+    apps/run apps/cli apps/library apps/example
+""".split()
 PUBLIC = ("apps/library/include/", "apps/example/", "mpi/serialize.hpp")
 
 # Each library: its headers, its uses, and the folder that may have either.
@@ -40,8 +48,15 @@ def reached(path, files):
     return found
 
 
+def place_of(path):
+    """Past the end, for a path in none of the folders."""
+    places = (i for i, folder in enumerate(FOLDERS) if path.startswith(folder + "/"))
+    return next(places, len(FOLDERS))
+
+
 def faults_of(path, files):
-    may_use = LAYERS[: LAYERS.index(path.split("/")[0]) + 1]
+    if place_of(path) == len(FOLDERS):
+        yield "lies in no folder of the architecture"
     for header in includes(files[path]):
         folder = header.split("/")[0]
         if path.startswith(PUBLIC):
@@ -50,7 +65,7 @@ def faults_of(path, files):
         elif folder == "sparsedist":
             if not path.startswith("apps/library/"):
                 yield f"lies beneath the public headers, but includes {header}"
-        elif folder in [*LAYERS, "tests", "..", "."] and folder not in may_use:
+        elif folder in [*LAYERS, "tests", "..", "."] and place_of(header) > place_of(path):
             yield f"includes {header}, against the layers' order"
 
     code = re.sub(COMMENT_OR_TEXT, " ", files[path], flags=re.S)
@@ -63,27 +78,29 @@ def faults_of(path, files):
 
 def test_the_tree_keeps_the_rules():
     files = sources()
-    assert {path.split("/")[0] for path in files} == set(LAYERS)
+    assert {place_of(path) for path in files} >= set(range(len(FOLDERS)))
     assert [f"{path} {fault}" for path in files for fault in faults_of(path, files)] == []
 
 
 @pytest.mark.parametrize(
     ("path", "text", "complaint"),
     [
-        ("mpi/new.cpp", '#include "lib/names.hpp"', "order"),
-        ("lib/new.cpp", "#include <io/job/job.hpp>", "order"),
-        ("lib/new.cpp", '#include "../io/job/job.hpp"', "order"),
-        ("io/new.cpp", '#include "apps/commands.hpp"', "order"),
-        ("apps/new.cpp", '#include "tests/test_world.hpp"', "order"),
-        ("lib/new.cpp", "#include <sparsedist/model.hpp>", "beneath"),
-        ("lib/new.cpp", "MPI_Barrier(comm);", "MPI"),
+        ("mpi/new.cpp", '#include "lib/spec/names.hpp"', "order"),
+        ("lib/graph/new.cpp", '#include "lib/dense/frame.hpp"', "order"),
+        ("lib/loose.cpp", "", "no folder"),
+        ("lib/ops/new.cpp", "#include <io/job/job.hpp>", "order"),
+        ("lib/ops/new.cpp", '#include "../io/job/job.hpp"', "order"),
+        ("io/job/new.cpp", '#include "apps/cli/commands.hpp"', "order"),
+        ("apps/cli/new.cpp", '#include "tests/test_world.hpp"', "order"),
+        ("lib/ops/new.cpp", "#include <sparsedist/model.hpp>", "beneath"),
+        ("lib/ops/new.cpp", "MPI_Barrier(comm);", "MPI"),
         ("io/hdf5/new.cpp", "MPI_Barrier(MPI_COMM_WORLD);", "MPI"),
-        ("apps/new.cpp", '#include "mpi/communicator.hpp"', "MPI"),
-        ("lib/new.cpp", "ncclGroupStart();", "NCCL"),
+        ("apps/cli/new.cpp", '#include "mpi/communicator.hpp"', "MPI"),
+        ("lib/ops/new.cpp", "ncclGroupStart();", "NCCL"),
         ("lib/kernels/new.cpp", 'print("//", cudaGetErrorString(status));', "CUDA"),
         ("mpi/new.cpp", "#include <Kokkos_Core.hpp>", "Kokkos"),
         ("lib/graph/new.cpp", '#include "lib/kernels/launch.hpp"', "Kokkos"),
-        ("apps/library/include/sparsedist/new.hpp", '#include "lib/names.hpp"', "public"),
+        ("apps/library/include/sparsedist/new.hpp", '#include "lib/spec/names.hpp"', "public"),
         ("mpi/serialize.hpp", "#include <fmt/core.h>", "public"),
     ],
 )

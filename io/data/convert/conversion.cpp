@@ -3,7 +3,7 @@
 #include "io/data/packed/packed_file.hpp"
 #include "io/data/read/source.hpp"
 #include "io/files/whole_file.hpp"
-#include "lib/byte_sizes.hpp"
+#include "lib/spec/byte_sizes.hpp"
 
 namespace sparsedist {
 namespace {

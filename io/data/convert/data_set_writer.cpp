@@ -5,7 +5,7 @@
 #include "io/data/data_file.hpp"
 #include "io/data/load/sample_reader.hpp"
 #include "io/hdf5/array_writer.hpp"
-#include "lib/data/batch.hpp"
+#include "lib/batch/batch.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {

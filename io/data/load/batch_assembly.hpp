@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/data/load/reading_team.hpp"
-#include "lib/data/batch.hpp"
+#include "lib/batch/batch.hpp"
 
 namespace sparsedist {
 

@@ -2,13 +2,11 @@ sparsedist_test(data RANKS 1 2 3
   SOURCES fixture.cpp batches_test.cpp cache_test.cpp formats_test.cpp fuzz_test.cpp hdf5_test.cpp
     spellings_test.cpp text_test.cpp
   LIBRARIES sparsedist_data LibArchive::LibArchive)
-# One translation unit parses GoogleTest once.
-set_target_properties(test_data PROPERTIES UNITY_BUILD ON)
 
 # Apart, since it stands in for the system's reads and writes.
 sparsedist_test(pages RANKS 1 2 3 SOURCES fixture.cpp pages_test.cpp
   LIBRARIES sparsedist_data sparsedist_model_file LibArchive::LibArchive)
-set_target_properties(test_pages PROPERTIES UNITY_BUILD ON ENABLE_EXPORTS ON)
+set_target_properties(test_pages PROPERTIES ENABLE_EXPORTS ON)
 
 find_package(benchmark REQUIRED)
 add_executable(bench_data data_benchmark.cpp)

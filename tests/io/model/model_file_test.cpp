@@ -5,7 +5,7 @@
 #include <fstream>
 
 #include "io/hdf5/checksum.hpp"
-#include "lib/data/batch.hpp"
+#include "lib/batch/batch.hpp"
 #include "tests/io/shared_folder.hpp"
 
 namespace sparsedist {

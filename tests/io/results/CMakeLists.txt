@@ -1,1 +1,1 @@
-sparsedist_test(results SOURCES results_test.cpp LIBRARIES sparsedist_sinks RANKS 1 2 3)
+sparsedist_test(results SOURCES results_test.cpp LIBRARIES sparsedist_results RANKS 1 2 3)

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <set>
 
-#include "io/events/sinks.hpp"
 #include "io/hdf5/file.hpp"
 #include "io/results/csv.hpp"
+#include "io/results/sinks.hpp"
 #include "tests/io/shared_folder.hpp"
 
 namespace sparsedist {

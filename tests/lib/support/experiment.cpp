@@ -7,7 +7,7 @@
 
 #include "lib/kernels/runtime.hpp"
 #include "lib/models/models.hpp"
-#include "lib/sharding/planner.hpp"
+#include "lib/planner/planner.hpp"
 #include "mpi/collectives.hpp"
 #include "tests/lib/support/reference.hpp"
 #include "tests/test_world.hpp"

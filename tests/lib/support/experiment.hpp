@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/models/model_spec.hpp"
 #include "lib/pipeline/pipeline.hpp"
+#include "lib/spec/model_spec.hpp"
 
 namespace sparsedist::testing {
 

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "lib/kernels/random.hpp"
-#include "lib/pruning/pruner.hpp"
+#include "lib/tables/pruner.hpp"
 #include "tests/lib/support/reference.hpp"
 
 namespace sparsedist::testing {

@@ -1,0 +1,307 @@
+// The command line. This is the only file that includes CLI11.
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <functional>
+
+#include "apps/cli/commands.hpp"
+#include "apps/run/signals.hpp"
+#include "io/files/whole_file.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// Shows a value's name, as in `--out DIR`, but not its C++ type or range.
+struct HelpFormatter : CLI::Formatter {
+  HelpFormatter() {
+    label("SUBCOMMAND", "COMMAND");
+    label("Positionals", "Arguments");
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    if (option->get_positional() || option->get_type_size() == 0) return "";
+    const std::string type = option->get_type_name();
+    return ' ' + type.substr(0, type.find(':')) + (option->get_required() ? " (required)" : "");
+  }
+
+  // CLI11 would wrap the footer, which breaks its examples and paths.
+  std::string make_footer(const CLI::App*) const override { return ""; }
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    std::string help = Formatter::make_help(app, std::move(name), mode);
+    help.erase(help.find_last_not_of('\n') + 1);
+    return fmt::format("{}\n\n{}\n", help, app->get_footer());
+  }
+};
+
+/// Where the examples and the manual are, if this program is an installed one.
+std::string installed_folders() {
+  std::error_code ignored;
+  const auto bin = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  const auto jobs = (bin / SPARSEDIST_JOBS_FROM_BIN).lexically_normal();
+  const auto manual = (bin / SPARSEDIST_MANUAL_FROM_BIN).lexically_normal();
+  if (!exists(jobs, ignored)) return "";
+  return fmt::format("\n\nExample jobs: {}\nManual:       {}", jobs.string(), manual.string());
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", std::string("sparsedist ") + SPARSEDIST_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.formatter(std::make_shared<HelpFormatter>());
+    add_train();
+    add_eval();
+    add_predict();
+    add_prune();
+    add_vectors();
+    add_plan();
+    add_bench();
+    add_convert();
+    add_init();
+    add_show();
+    add("doctor", "Check the ranks, their devices and the network", doctor_command,
+        "Prints hosts, devices and versions, and tests the collectives. Start it as you would a "
+        "job.",
+        "srun --mpi=pmix -N 2 sparsedist doctor");
+    app_.footer(
+        "sparsedist COMMAND --help explains a command.\n"
+        "Exit status: 0 done; 2 bad flags, job or data; 1 any other failure; 75 stopped, and "
+        "saved." +
+        installed_folders());
+  }
+
+  /// Returns false if the arguments asked only for help or the version, which is then printed.
+  bool parse(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return false;
+    } catch (const CLI::ParseError& error) {
+      mistake_ = error.what();
+    }
+    return true;
+  }
+
+  Status run(World& world) const {
+    if (!mistake_.empty()) throw InputError("{}; see sparsedist --help", mistake_);
+    if (!chosen_) throw InputError("name a command, such as train; see sparsedist --help");
+    return chosen_(world);
+  }
+
+ private:
+  template <class Options>
+  std::pair<CLI::App&, Options&> add(const char* name, const char* summary,
+                                     Status (*command)(World&, const Options&),
+                                     const std::string& details, const char* example) {
+    const auto options = std::make_shared<Options>();
+    CLI::App& flags = *app_.add_subcommand(name, summary);
+    flags.footer(details + "\n\nExample:\n  " + example);
+    flags.callback([=, this] { chosen_ = [=](World& world) { return command(world, *options); }; });
+    return {flags, *options};
+  }
+
+  /// Each use of the flag takes one value, as it was typed.
+  static CLI::Option* add_repeated(CLI::App& flags, const char* name,
+                                   std::vector<std::string>& values, const char* summary) {
+    return flags.add_option(name, values, summary)->allow_extra_args(false);
+  }
+
+  static CLI::Validator in_bytes() {
+    const std::map<std::string, double> units = {
+        {"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},     {"tb", 1e12},
+        {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"k", 1e3},
+        {"m", 1e6},      {"g", 1e9},      {"t", 1e12}};
+    return CLI::AsNumberWithUnit(units).description("");
+  }
+
+  static void add_settings(CLI::App& flags, std::vector<std::string>& settings) {
+    add_repeated(flags, "--set", settings, "Override a key of the job, in YAML; may be repeated")
+        ->type_name("KEY=VALUE");
+  }
+
+  static void add_overwrite(CLI::App& flags, bool& overwrite) {
+    flags.add_flag("--overwrite", overwrite, "Let --out replace a file of another kind");
+  }
+
+  void add_train() {
+    auto [flags, options] = add(
+        "train", "Train a model", train_command,
+        "Writes DIR/results.h5 and DIR/model.h5, and refuses a folder that holds an earlier run.\n"
+        "On Ctrl-C, USR1, TERM or HUP, or near its time limit, it saves and exits with 75.",
+        "mpirun -n 2 sparsedist train job.yaml --out run --set train.epochs=3");
+    flags.add_option("JOB", options.job, "The job file")->required();
+    flags.add_option("--out", options.out, "Where results go (runs/JOB)")->type_name("DIR");
+    auto* resume = flags.add_flag("--resume", options.resume, "Continue the run in DIR, if any");
+    flags.add_flag("--overwrite", options.overwrite, "Replace the run in DIR")->excludes(resume);
+    add_settings(flags, options.settings);
+  }
+
+  void add_eval() {
+    auto [flags, options] =
+        add("eval", "Measure a model's quality", eval_command,
+            "Prints AUC, log loss, normalised entropy and calibration, and writes DIR/results.h5.",
+            "sparsedist eval run/model.h5 test.csv");
+    flags.add_option("MODEL", options.model, "A model.h5")->required();
+    flags.add_option("DATA", options.data, "Labelled files (the job's own evaluation data)");
+    flags.add_option("--out", options.out, "Where results go (eval beside the model)")
+        ->type_name("DIR");
+    add_settings(flags, options.settings);
+  }
+
+  void add_predict() {
+    auto [flags, options] =
+        add("predict", "Write a probability for each row", predict_command,
+            "Keeps the input's order. The input needs no label.",
+            "sparsedist predict run/model.h5 new.csv --out predictions.csv --copy user");
+    flags.add_option("MODEL", options.model, "A model.h5")->required();
+    flags.add_option("DATA", options.data, "Files like those it was trained on")->required();
+    flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
+    add_repeated(flags, "--copy", options.copy,
+                 "Copy an input column to the output; may be repeated")
+        ->type_name("COLUMN");
+    add_overwrite(flags, options.overwrite);
+    add_settings(flags, options.settings);
+  }
+
+  void add_vectors() {
+    auto [flags, options] = add("vectors", "Write a table's vector for each id", vectors_command,
+                                "Reads the ids as training did.",
+                                "sparsedist vectors run/model.h5 user users.txt --out users.csv");
+    flags.add_option("MODEL", options.model, "A model.h5")->required();
+    flags.add_option("TABLE", options.table, "One of its tables")->required();
+    flags.add_option("IDS", options.ids, "A text file with one raw id a line")->required();
+    flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
+    add_overwrite(flags, options.overwrite);
+    add_settings(flags, options.settings);
+  }
+
+  void add_prune() {
+    auto [flags, options] =
+        add("prune", "Shrink a model's tables for inference", prune_command,
+            "Keeps the most useful rows of all tables together. The input is not altered.",
+            "sparsedist prune run/model.h5 --keep 0.1 --quantize int8 --eval --out small.h5");
+    flags.add_option("MODEL", options.model, "A model.h5")->required();
+    flags.add_option("--keep", options.keep, "The share of all tables' rows to keep")
+        ->type_name("FRACTION");
+    flags.add_option("--bytes", options.bytes, "Or the output's size, as in 500MB or 1.5GiB")
+        ->transform(in_bytes())
+        ->type_name("SIZE");
+    flags.add_option("--quantize", options.quantize, "Store the rows in fewer bits")
+        ->check(CLI::IsMember({"int8", "int4"}))
+        ->type_name("int8|int4");
+    flags.add_flag("--eval", options.eval, "Print the quality before and after");
+    flags.add_option("--out", options.out, "The smaller model")->type_name("FILE")->required();
+    add_overwrite(flags, options.overwrite);
+    add_settings(flags, options.settings);
+  }
+
+  void add_plan() {
+    auto [flags, options] =
+        add("plan", "Place a job's tables, and predict each rank's load", plan_command,
+            "It needs none of those ranks to run. Exits with 2 when nothing fits.",
+            "sparsedist plan job.yaml --ranks 16 --ranks-per-node 4 --device gpu --memory 80GiB");
+    flags.add_option("JOB", options.job, "The job file")->required();
+    flags.add_option("--ranks", options.ranks, "How many ranks to plan for (1)")
+        ->check(CLI::Range(1, 1 << 16));
+    flags.add_option("--ranks-per-node", options.ranks_per_node, "How many share a node (all)")
+        ->check(CLI::Range(1, 1 << 16));
+    flags.add_option("--memory", options.memory, "Of each rank, such as 80GiB (no limit)")
+        ->transform(in_bytes())
+        ->check(CLI::Range(1.0, 1e18).description(""))
+        ->type_name("SIZE");
+    flags.add_option("--device", options.device, "What the ranks run on (this build's kind)")
+        ->check(CLI::IsMember({"cpu", "gpu"}))
+        ->type_name("cpu|gpu");
+    flags.add_flag("--no-data", options.no_data, "Take each bag to hold one id, and read no data");
+    flags.add_option("--out", options.out, "Save the plan, for a job's plan key")
+        ->type_name("PLAN.yaml");
+    add_overwrite(flags, options.overwrite);
+    add_settings(flags, options.settings);
+  }
+
+  void add_bench() {
+    auto [flags, options] = add(
+        "bench", "Compare the speed of a job's variants", bench_command,
+        "Times every combination of the values, prints a row for each, and writes DIR/bench.h5.",
+        "mpirun -n 2 sparsedist bench job.yaml --vary pipeline.schedule=base,sparse_dist");
+    flags.add_option("JOB", options.job, "The job file")->required();
+    add_repeated(flags, "--vary", options.vary, "Run with each of these values; may be repeated")
+        ->type_name("KEY=A,B");
+    flags.add_option("--out", options.out, "Where bench.h5 goes (runs/JOB-bench)")
+        ->type_name("DIR");
+    flags.add_option("--warmup", options.warmup, "Untimed steps before each run (5)")
+        ->check(CLI::Range(0, 1'000'000));
+    flags.add_option("--steps", options.steps, "Timed steps of each run (20)")
+        ->check(CLI::Range(1, 1'000'000));
+    flags.add_option("--repeats", options.repeats, "Runs of each combination (3)")
+        ->check(CLI::Range(1, 1000));
+    add_settings(flags, options.settings);
+  }
+
+  void add_convert() {
+    auto [flags, options] =
+        add("convert", "Convert a job's data to HDF5", convert_command,
+            "Training converts its input on first use; this does it beforehand.",
+            "mpirun -n 4 sparsedist convert job.yaml --out clicks.h5");
+    flags.add_option("JOB", options.job, "The job file")->required();
+    flags.add_option("--out", options.out, "One data set of all data.train (fill the cache)")
+        ->type_name("FILE.h5");
+    add_overwrite(flags, options.overwrite);
+    add_settings(flags, options.settings);
+  }
+
+  void add_init() {
+    auto [flags, options] =
+        add("init", "Print a job file that fits the data", init_command,
+            "Guesses each column's role from all over the data, and gives its reasons in comments.",
+            "sparsedist init clicks.csv --label clicked > job.yaml");
+    flags.add_option("DATA", options.data, "A text file, or a glob in quotes")->required();
+    flags.add_option("--label", options.label, "The column to predict")
+        ->type_name("COLUMN")
+        ->required();
+    flags.add_option("--columns", options.columns, "The names, for a file with no header")
+        ->type_name("A,B,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_repeated(flags, "--positive", options.positive,
+                 "The label's value to predict; may be repeated")
+        ->type_name("VALUE");
+    add_repeated(flags, "--set", options.settings,
+                 "A key of reading, as in data.encoding=cp1252; may be repeated")
+        ->type_name("KEY=VALUE");
+  }
+
+  void add_show() {
+    auto [flags, options] =
+        add("show", "Summarise results, a model or a data set", show_command,
+            "For a model, it also verifies every checksum.", "sparsedist show run/results.h5");
+    flags.add_option("FILE", options.file, "An HDF5 file of sparsedist's")->required();
+  }
+
+  CLI::App app_{
+      "Trains click and recommendation models whose tables span many devices.\n"
+      "Run it alone, or under mpirun or srun.",
+      "sparsedist"};
+  std::function<Status(World&)> chosen_;
+  std::string mistake_;
+};
+
+}  // namespace
+}  // namespace sparsedist
+
+int main(int argc, char** argv) {
+  using namespace sparsedist;
+  handle_signals();
+
+  CommandLine command_line;
+  if (!command_line.parse(argc, argv)) return 0;
+  World world;
+  world.on_abort(remove_own_drafts);
+  try {
+    return static_cast<int>(command_line.run(world));
+  } catch (const std::exception& error) {
+    world.fail(error);
+  }
+}

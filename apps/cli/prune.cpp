@@ -1,0 +1,63 @@
+#include "apps/cli/commands.hpp"
+#include "apps/run/console.hpp"
+#include "apps/run/outputs.hpp"
+#include "apps/run/stored_model.hpp"
+#include "io/data/scratch_folder.hpp"
+#include "io/model/prune_model.hpp"
+
+namespace sparsedist {
+namespace {
+
+PruneRequest request_of(const PruneOptions& options) {
+  if (options.keep.has_value() == options.bytes.has_value()) {
+    throw InputError("give one of --keep and --bytes");
+  }
+  if (options.keep && !(*options.keep > 0 && *options.keep <= 1)) {
+    throw InputError("--keep must be above 0 and at most 1, not {}", *options.keep);
+  }
+  PruneRequest request{.keep = options.keep};
+  if (options.bytes) {
+    if (!(*options.bytes > 0)) throw InputError("--bytes must be above 0");
+    request.bytes = static_cast<std::int64_t>(std::min(*options.bytes, 0x1p62));
+  }
+  if (!options.quantize.empty()) request.bits = options.quantize == "int8" ? 8 : 4;
+  return request;
+}
+
+void report(Session& session, const char* when, const ModelFile& file,
+            const std::optional<Data>& data) {
+  std::string line = fmt::format("{:<7} {}, {}", when, file.name(),
+                                 format_bytes(std::filesystem::file_size(file.name())));
+  if (data) {
+    const auto model = load_for_inference(session, file, *data);
+    line += ": " + format_metrics(session.evaluate(*model, *data));
+  }
+  say(session.world(), line);
+}
+
+}  // namespace
+
+Status prune_command(World& world, const PruneOptions& options) {
+  const PruneRequest request = request_of(options);
+  const ModelFile source(options.model);
+  const Job job = job_of(source, options.settings);
+  if (world.is_root())
+    prepare_output(options.out, OutputKind::compact_model, options.overwrite, {&options.model, 1});
+
+  Session session(world, job);
+  const ScratchFolder scratch(world, options.out);
+  std::optional<Data> data;
+  if (options.eval) {
+    data = open_for_evaluation(session, source, cache_of_run(source.folder(), scratch.path()));
+  }
+
+  EventLog log(world.rank());
+  log.set_step(source.header().steps);
+  log.add_sink(std::make_shared<ConsoleSink>());
+  warn(world, prune_model(world, source, request, options.out, log));
+  report(session, "before:", source, data);
+  report(session, "after:", ModelFile(options.out), data);
+  return Status::done;
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,42 @@
+#include "apps/run/job_plan.hpp"
+
+#include "io/job/plan_file.hpp"
+#include "lib/models/models.hpp"
+
+namespace sparsedist {
+
+Graph trace_job(const Job& job, const Data& data) {
+  std::vector<TableSpec> tables = job.tables;
+  std::size_t feature = 0;
+  for (TableSpec& table : tables) {
+    double sum = 0;
+    int columns = 0;
+    const auto& features = data.schema.features;
+    for (; feature < features.size() && features[feature].table == table.name; ++columns) {
+      sum += data.mean_bag_sizes[feature++];
+    }
+    if (columns > 0) table.ids_per_sample = sum / columns;
+  }
+  return trace_model(job.model, data.schema, tables);
+}
+
+Workload workload_of(const Job& job, const Graph& graph,
+                     const std::optional<Optimizers>& optimizers) {
+  return {graph,
+          {job.train.batch, job.train.precision, optimizers,
+           optimizers ? job.pipeline.schedule : evaluation_schedule()}};
+}
+
+void check_job(const Job& job, const Cluster& cluster) {
+  std::vector<TableSpec> tables = job.tables;
+  for (TableSpec& table : tables) table.ids_per_sample = 0.01;  // the data can only need more
+  const Graph graph = trace_model(job.model, declared_schema(job.data), tables);
+  plan_for(job, workload_of(job, graph, job.optimizers), cluster);
+}
+
+ShardingPlan plan_for(const Job& job, const Workload& work, const Cluster& cluster) {
+  if (job.plan.empty() || !work.is_training()) return plan_sharding(work, cluster);
+  return read_plan(job.plan, work, cluster);
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+
+#include "apps/run/progress.hpp"
+#include "apps/run/run_recorder.hpp"
+#include "apps/run/session.hpp"
+#include "apps/run/stopping.hpp"
+#include "lib/pipeline/pipeline.hpp"
+
+namespace sparsedist {
+
+/// The number of steps that the job asks for.
+std::int64_t run_length(const Job& job, const Data& data);
+bool is_out_of_patience(const Job& job, const History& history);
+
+/// The training loop: steps the pipeline, and pauses it to evaluate, save or stop.
+class Trainer {
+ public:
+  Trainer(Session& session, const Data& data, Model& model, RunRecorder& recorder);
+
+  /// Returns `done` or `stopped`.
+  Status run();
+
+ private:
+  /// What a rank asks of all, through Pipeline::signal. The largest wins.
+  enum Request { carry_on, save_now, stop_now };
+
+  Status train();
+  Status finish(Status status);
+  void on_step(const StepReport& report);
+  Request own_request() const;
+
+  bool is_evaluation_due() const;
+  bool is_save_due() const;
+  /// Whether the job wants a model at all.
+  bool saves_models() const;
+  /// Returns whether the model is the best so far, and must be saved.
+  bool evaluate(bool is_last);
+  void save();
+  void announce() const;
+
+  Session& session_;
+  World& world_;
+  const Job& job_;
+  const Data& data_;
+  Model& model_;
+  RunRecorder& recorder_;
+
+  std::int64_t first_step_;
+  std::int64_t end_step_;
+  std::int64_t step_;  ///< how many have been issued
+  Request agreed_ = carry_on;
+  double last_step_end_ = 0;
+  double last_save_ = 0;
+
+  TimeLimit limit_;
+  Progress progress_;
+  std::unique_ptr<BatchSource> batches_;
+  Pipeline pipeline_;
+};
+
+}  // namespace sparsedist

@@ -1,2 +1,0 @@
-add_library(sparsedist_sinks STATIC sinks.cpp)
-target_link_libraries(sparsedist_sinks PUBLIC sparsedist_results)

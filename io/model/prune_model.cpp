@@ -1,0 +1,163 @@
+#include "io/model/prune_model.hpp"
+
+#include <algorithm>
+
+#include "io/model/compact_rows.hpp"
+#include "io/model/selection.hpp"
+#include "io/results/sinks.hpp"
+#include "mpi/collectives.hpp"
+
+namespace sparsedist {
+namespace {
+
+class ModelPruner {
+ public:
+  ModelPruner(World& world, const ModelFile& source, int bits)
+      : world_(world), source_(source), bits_(bits), header_(source.header()) {
+    header_.history = {};          // a long run's would outweigh the tables
+    header_.initial_seed.reset();  // untrained rows become zeros
+    header_.compact_bits = bits;
+    for (const std::string& name : source.file().children("/tables")) {
+      tables_.emplace_back(source, "/tables/" + name);
+    }
+    for (const std::string& path : source.file().datasets_under("/dense")) {
+      const h5::Dataset dataset = source.file().dataset(path);
+      dense_.push_back({path, dataset.type(), dataset.shape()});
+    }
+  }
+
+  bool records_use() const { return std::ranges::all_of(tables_, &StoredTable::records_use); }
+
+  RowSelection select_share(double keep) const {
+    std::int64_t rows = 0;
+    for (const StoredTable& table : tables_) rows += table.rows();
+    // The margin keeps 0.29 of 100 rows from being 28.
+    const auto budget = static_cast<std::int64_t>(keep * rows * (1 + 1e-15));
+    if (budget == 0) throw InputError("--keep {} keeps none of the model's {} rows", keep, rows);
+    return {world_, tables_, std::vector<std::int64_t>(tables_.size(), 1), budget};
+  }
+
+  RowSelection select_bytes(std::int64_t bytes, const std::filesystem::path& target) const {
+    std::vector<std::int64_t> costs;
+    costs.reserve(tables_.size());
+    for (const StoredTable& table : tables_) {
+      costs.push_back(CompactRowWriter::row_bytes(table, bits_));
+    }
+    std::int64_t fixed = world_.is_root() ? fixed_bytes(target) : 0;
+    broadcast(world_, fixed);
+    if (const std::int64_t least = fixed + std::ranges::max(costs); bytes < least) {
+      throw InputError("--bytes {} is too few: the dense weights and the file's own need {}", bytes,
+                       least);
+    }
+    return {world_, tables_, costs, bytes - fixed};
+  }
+
+  void write(const RowSelection& selection, const std::filesystem::path& target, EventLog& log) {
+    std::vector<std::int64_t> kept;
+    for (std::size_t t = 0; t < tables_.size(); ++t) kept.push_back(selection.kept(t));
+    if (world_.is_root()) header_.history.events = log_results(kept, log);
+
+    ArrayWriter writer(world_, target, arrays_for(kept),
+                       [&](const h5::File& file) { write_header(file, header_); });
+    if (world_.is_root()) copy_dense(writer);
+    std::size_t array = dense_.size();
+    for (std::size_t t = 0; t < tables_.size(); ++t) {
+      CompactRowWriter rows(writer, array, selection.kept_before(t), bits_);
+      selection.scan(t, [&](const StoredTable::Row& row) { rows.add(row); });
+      rows.flush();
+      array += CompactRowWriter::arrays(tables_[t], 0, bits_).size();
+    }
+    for (const StoredTable& table : tables_) {
+      if (table.fallback_rows() == 0 || !world_.is_root()) continue;
+      writer.write(array++, 0, table.fallback_rows(), table.read_fallback().data());
+    }
+    writer.commit();
+  }
+
+ private:
+  std::vector<ArrayLayout> arrays_for(const std::vector<std::int64_t>& kept) const {
+    std::vector<ArrayLayout> arrays = dense_;
+    for (std::size_t t = 0; t < tables_.size(); ++t) {
+      for (ArrayLayout& array : CompactRowWriter::arrays(tables_[t], kept[t], bits_)) {
+        arrays.push_back(std::move(array));
+      }
+    }
+    for (const StoredTable& table : tables_) {
+      if (table.fallback_rows() == 0) continue;
+      arrays.push_back(
+          {table.group() + "/fallback", h5::Type::float32, {table.fallback_rows(), table.dim()}});
+    }
+    return arrays;
+  }
+
+  EventRows log_results(const std::vector<std::int64_t>& kept, EventLog log) const {
+    const auto sink = std::make_shared<ResultsSink>();
+    log.add_sink(sink);
+    for (std::size_t t = 0; t < tables_.size(); ++t) {
+      const StoredTable& table = tables_[t];
+      log.log({"prune",
+               table.name(),
+               {{"rows", table.rows()},
+                {"kept", kept[t]},
+                {"bytes_before", table.rows() * table.dim() * std::int64_t{sizeof(float)}},
+                {"bytes_after", kept[t] * CompactRowWriter::row_bytes(table, bits_)}}});
+    }
+    EventRows rows;
+    sink->move_into(rows);
+    return rows;
+  }
+
+  /// An upper bound on the output's size less its rows, found by laying out a file without them.
+  std::int64_t fixed_bytes(const std::filesystem::path& target) const {
+    constexpr std::int64_t block = 2048;  // HDF5 hands out small pieces from blocks of this size
+    std::vector<std::int64_t> all_rows;
+    all_rows.reserve(tables_.size());
+    for (const StoredTable& table : tables_) all_rows.push_back(table.rows());
+    ModelHeader header = header_;
+    header.history.events = log_results(all_rows, EventLog());
+    const auto arrays = arrays_for(std::vector<std::int64_t>(tables_.size(), 0));
+    const WholeFile trial(target);
+    lay_out_arrays(trial.draft(), arrays,
+                   [&](const h5::File& file) { write_header(file, header); });
+    return file_size(trial.draft()) + block * (2 + std::ssize(arrays) - std::ssize(dense_));
+  }
+
+  void copy_dense(ArrayWriter& writer) const {
+    Bytes values;
+    for (std::size_t i = 0; i < dense_.size(); ++i) {
+      const auto& [path, type, shape] = dense_[i];
+      const h5::Dataset dataset = source_.file().dataset(path);
+      const std::int64_t row_bytes = h5::row_length(shape) * size_of(type);
+      for (const h5::Slab& slab : h5::pieces_of({0, shape.at(0)}, row_bytes)) {
+        values.resize(slab.rows * row_bytes);
+        dataset.read(slab, type, values.data());
+        writer.write(i, slab.first_row, slab.rows, values.data());
+      }
+    }
+  }
+
+  World& world_;
+  const ModelFile& source_;
+  int bits_;
+  ModelHeader header_;
+  std::vector<StoredTable> tables_;
+  std::vector<ArrayLayout> dense_;
+};
+
+}  // namespace
+
+std::vector<std::string> prune_model(World& world, const ModelFile& source,
+                                     const PruneRequest& request,
+                                     const std::filesystem::path& target, EventLog& log) {
+  world.enter_phase("pruning");
+  source.refuse_compact("prune the full model instead");
+  source.verify(world);
+  ModelPruner pruner(world, source, request.bits);
+  pruner.write(request.keep ? pruner.select_share(*request.keep)
+                            : pruner.select_bytes(request.bytes.value(), target),
+               target, log);
+  if (pruner.records_use()) return {};
+  return {"SGD keeps no record of a row's use, so the rows were ranked by their norm alone"};
+}
+
+}  // namespace sparsedist

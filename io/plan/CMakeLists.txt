@@ -1,3 +1,0 @@
-add_library(sparsedist_plan_file STATIC plan_file.cpp)
-target_link_libraries(sparsedist_plan_file
-  PUBLIC sparsedist_lib PRIVATE sparsedist_job sparsedist_files)

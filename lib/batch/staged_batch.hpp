@@ -1,0 +1,32 @@
+#pragma once
+
+#include "lib/batch/batch.hpp"
+#include "lib/kernels/bags.hpp"
+
+namespace sparsedist {
+
+/// A batch as kernels see it: a copy on a GPU, the batch itself on a CPU.
+class StagedBatch {
+ public:
+  /// The batch must outlast its use.
+  void stage(Stream stream, const Batch& batch);
+
+  std::int64_t samples() const { return host_->samples; }
+  const std::int64_t* row_numbers() const { return pick(host_->rows, copy_.rows); }
+  const float* labels() const { return pick(host_->labels, copy_.labels); }
+  const float* weights() const { return pick(host_->weights, copy_.weights); }
+  const double* dense() const { return pick(host_->dense, copy_.dense); }
+  Bags bags(int feature) const;
+  double total_weight() const;
+
+ private:
+  template <class T>
+  static const T* pick(const PinnedBuffer<T>& host, const DeviceBuffer<T>& copy) {
+    return device_is_host() ? host.data() : copy.data();
+  }
+
+  const Batch* host_ = nullptr;
+  DeviceBatch copy_;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/dense/frame.hpp"
+#include "lib/kernels/elementwise.hpp"
+
+namespace sparsedist {
+
+/// One node, as its operation sees it while a batch runs.
+struct Call {
+  Stream stream;
+  Frame& frame;
+  int index;
+
+  const Node& node() const { return frame.graph().nodes[index]; }
+  Workspace& workspace() const { return frame.workspace(); }
+
+  Matrix input(int i) const { return frame.value(node().inputs[i]); }
+  Matrix output() const { return frame.value(index); }
+  /// Complete by the time that backward() runs, which may overwrite it.
+  Matrix output_gradient() const { return frame.gradient(index); }
+  /// Nothing if none is wanted. Write them in the order of the inputs.
+  std::optional<Target> input_gradient(int i) const { return frame.input_gradient(index, i); }
+
+  const Bags& input_bags(int i) const { return frame.bags(node().inputs[i]); }
+  Bags& output_bags() const { return frame.bags(index); }
+  BagStorage& bag_storage() const { return frame.bag_storage(index); }
+
+  /// In the activations' precision.
+  Matrix weight(int i) const { return workspace().parameters.operand(node().parameters[i]); }
+  const float* master(int i) const { return workspace().parameters.master(node().parameters[i]); }
+  Matrix weight_gradient(int i) const {
+    return workspace().parameters.gradient(node().parameters[i]);
+  }
+  float* master_gradient(int i) const { return static_cast<float*>(weight_gradient(i).data); }
+};
+
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  virtual void forward(const Call& call) const = 0;
+  /// Overwrites its parameters' gradients, and gives its inputs theirs.
+  virtual void backward(const Call&) const {}
+
+  /// Its output is its inputs side by side, so they may be computed in place.
+  virtual bool joins_inputs() const { return false; }
+  /// It can write fp32 from bf16 inputs, which spares a logit the rounding.
+  virtual bool can_widen() const { return false; }
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,100 @@
+#include "lib/dense/dense_parameters.hpp"
+
+#include "lib/kernels/elementwise.hpp"
+#include "lib/kernels/loss.hpp"
+#include "lib/kernels/parameters.hpp"
+#include "lib/kernels/reductions.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+constexpr int granule = DenseUpdate::granule;
+
+std::vector<std::int64_t> arena_offsets(const std::vector<Parameter>& parameters) {
+  std::vector<std::int64_t> offsets{0};
+  for (const Parameter& parameter : parameters) {
+    offsets.push_back(offsets.back() + round_up(parameter.padded_size(), granule));
+  }
+  return offsets;
+}
+
+}  // namespace
+
+DenseParameters::DenseParameters(const std::vector<Parameter>& parameters, Precision precision,
+                                 std::optional<OptimizerType> optimizer)
+    : parameters_(parameters),
+      precision_(precision),
+      offsets_(arena_offsets(parameters)),
+      weights_(1, size(), optimizer.value_or(OptimizerType::sgd)),
+      rounded_(precision == Precision::bf16 ? size() : 0),
+      gradients_(optimizer ? size() + ballot_size : 0),
+      gradient_sums_(granule) {
+  if (optimizer == OptimizerType::rowwise_adagrad)
+    throw InputError("rowwise_adagrad is for tables only");
+  // The padding between rows and parameters is updated with them, so it must stay finite.
+  zero_bytes({}, weights_.view().weights, size() * sizeof(float));
+  zero_bytes({}, gradients_.data(), gradients_.bytes());
+}
+
+void DenseParameters::initialize(std::uint64_t seed) {
+  for (int i = 0; i < std::ssize(parameters_); ++i) {
+    sparsedist::initialize({}, shaped(i, weights_.view().weights, Precision::fp32),
+                           parameters_[i].initializer,
+                           Random(seed, "/dense/" + parameters_[i].name));
+  }
+  round_operands();
+}
+
+void DenseParameters::round_operands() {
+  if (precision_ == Precision::fp32) return;
+  const std::int64_t rows = size() / granule;
+  assign({}, {{rounded_.data(), rows, granule, granule, Precision::bf16}},
+         {weights_.view().weights, rows, granule, granule});
+}
+
+void DenseParameters::update(Stream stream, const UpdateRule& rule,
+                             std::optional<double> clip_norm) {
+  if (size() > 0) {
+    // A ReLU turns NaN into 0, so the loss alone can stay finite while the weights are ruined.
+    sum_columns(stream, gradient_sums_.data(),
+                {gradients_.data(), size() / granule, granule, granule}, scratch_);
+    spoil_unless_finite(stream, ballot(), gradient_sums_.span());
+  }
+  if (clip_norm) clip_by_norm(stream, gradients_.span().first(size()), *clip_norm, squared_norm_);
+  update_dense(stream, rule, {weights_.view(), gradients_.data(), rounded_.data(), size()});
+}
+
+Matrix DenseParameters::operand(int parameter) {
+  if (precision_ == Precision::bf16) return shaped(parameter, rounded_.data(), precision_);
+  return shaped(parameter, weights_.view().weights, precision_);
+}
+
+Matrix DenseParameters::shaped(int parameter, void* arena, Precision precision) const {
+  const Parameter& shape = parameters_[parameter];
+  return {static_cast<std::byte*>(arena) + offsets_[parameter] * element_bytes(precision),
+          shape.rows(), shape.columns(), shape.stride(), precision};
+}
+
+std::vector<StateArray> DenseParameters::state(bool is_copy) {
+  std::vector<StateArray> state;
+  for (const auto& array : weights_.arrays()) {
+    const bool is_weights = *array.name == '\0';
+    const std::string group = is_weights ? "/dense" : fmt::format("/dense_state/{}", array.name);
+    for (int i = 0; i < std::ssize(parameters_); ++i) {
+      const auto& shape = parameters_[i].shape;
+      const StateArray::Part whole{.rows = shape[0],
+                                   .columns = shape.size() == 2 ? shape[1] : 1,
+                                   .data = array.data + offsets_[i],
+                                   .is_copy = is_copy,
+                                   .padding = parameters_[i].stride() - parameters_[i].columns()};
+      state.push_back({.path = group + '/' + parameters_[i].name,
+                       .shape = shape,
+                       .is_training_state = !is_weights,
+                       .parts = {whole}});
+    }
+  }
+  return state;
+}
+
+}  // namespace sparsedist

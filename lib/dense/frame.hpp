@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lib/batch/staged_batch.hpp"
+#include "lib/dense/dense_parameters.hpp"
+#include "lib/graph/buffer_plan.hpp"
+#include "lib/kernels/matmul.hpp"
+#include "lib/kernels/reductions.hpp"
+#include "lib/kernels/upload.hpp"
+
+namespace sparsedist {
+
+/// What all batches of a pipeline share, since only one at a time is in the dense passes.
+struct Workspace {
+  Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t run_seed, bool trains);
+
+  const Graph& graph;
+  DenseParameters& parameters;
+  std::uint64_t seed;
+  bool is_training;
+  Stages stages;
+  BufferPlan buffers;
+  DeviceBuffer<std::byte> arena;
+  DeviceBuffer<ColumnTransform> dense_columns;
+  Multiplier multiplier;
+  Scratch scratch;
+};
+
+/// The graph's values for one batch.
+class Frame {
+ public:
+  explicit Frame(Workspace& workspace);
+
+  /// Takes the batch to the device.
+  void begin(Stream stream, const Batch& batch, std::int64_t step);
+  /// Claims the workspace's arena for this batch.
+  void begin_dense_passes();
+
+  void forward(Stream stream, int node);
+  void backward(Stream stream, int node);
+  /// Zeroes the gradient columns that the node will be the first to add to.
+  void prepare_input_gradients(Stream stream, int node);
+
+  Workspace& workspace() const { return workspace_; }
+  const Graph& graph() const { return workspace_.graph; }
+  const StagedBatch& batch() const { return batch_; }
+  std::int64_t step() const { return step_[0]; }
+  /// For kernels, whose arguments a Replay would not renew.
+  const std::int64_t* step_on_device() const { return step_on_device_; }
+
+  Matrix value(int node);
+  /// Empty if the node has none.
+  Matrix gradient(int node);
+  std::optional<Target> input_gradient(int node, int input);
+  Bags& bags(int node) { return bags_[node]; }
+  BagStorage& bag_storage(int node) { return bag_storage_[node]; }
+
+ private:
+  std::int64_t padded_samples() const;
+  Matrix locate(DeviceBuffer<std::byte>& arena, const Location& location) const;
+
+  Workspace& workspace_;
+  StagedBatch batch_;
+  Upload<std::int64_t> step_{1};
+  const std::int64_t* step_on_device_ = nullptr;
+  DeviceBuffer<std::byte> early_arena_;
+  std::vector<Bags> bags_;
+  std::vector<BagStorage> bag_storage_;
+};
+
+}  // namespace sparsedist

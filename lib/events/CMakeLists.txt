@@ -1,2 +1,0 @@
-add_library(sparsedist_events STATIC event_log.cpp)
-target_link_libraries(sparsedist_events PUBLIC sparsedist_options)

@@ -1,0 +1,167 @@
+#include "lib/exchange/lookup_exchange.hpp"
+
+#include <algorithm>
+
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+
+LookupExchange::LookupExchange(const RoutePlan& plan, const Pruner& pruner)
+    : plan_(plan),
+      splits_(plan),
+      lookups_(plan.tables.size()),
+      inbound_(plan.inbound.size()),
+      remap_(plan, pruner),
+      outbound_(plan.outbound.size()),
+      values_(plan.tables.size()),
+      value_gradients_(plan.tables.size()) {}
+
+template <class Size>
+void LookupExchange::lay_out(Parcels& parcels, const Size& size) const {
+  parcels.lay_out(
+      plan_.rank, plan_.ranks, [&](int peer) { return splits_.total_to(peer, size); },
+      [&](int peer) { return splits_.total_from(peer, size); });
+}
+
+void LookupExchange::route(Stream stream, Frame& frame) {
+  const std::int64_t samples = frame.batch().samples();
+  const bool weighted = plan_.group.weighted;
+  std::int64_t most_bags = 0;
+  std::int64_t most_ids = 0;
+  for (int i = 0; i < lookups_.size(); ++i) {
+    const std::vector<int>& inputs = frame.graph().nodes[plan_.group.lookups[i]].inputs;
+    const RoutePlan::Table& table = plan_.tables[i];
+    const Bags& bags = frame.bags(inputs[0]);
+    lookups_[i] = {bags,
+                   weighted ? frame.value(inputs[1]) : Matrix{},
+                   static_cast<std::uint64_t>(table.rows),
+                   table.partitions,
+                   static_cast<std::uint64_t>(table.block_rows),
+                   table.blocks,
+                   table.shards_per_block,
+                   plan_.route_of_shard.data() + table.first_shard,
+                   table.is_relayed,
+                   table.trained};
+    const std::int64_t all_bags = table.blocks * samples;
+    most_bags +=
+        table.shards_per_block * (table.is_relayed ? all_bags : std::min(bags.most_ids, all_bags));
+    most_ids += table.shards_per_block * bags.most_ids;
+  }
+  if (const std::int64_t most = std::max(most_ids, most_bags); most > most_ids_per_rank) {
+    throw InputError("one rank's batch has {} ids or bags, but the limit is {}; lower train.batch",
+                     most, most_ids_per_rank);
+  }
+
+  const int routes = outbound_.size();
+  counts_.reset(routes * samples);
+  positions_.reset(routes * samples + 1);
+  routing_ = {lookups_.send(stream), lookups_.size(),  routes, samples, weighted,
+              counts_.data(),        positions_.data()};
+  const std::int64_t most_words = most_bags + (weighted ? 2 : 1) * most_ids;
+  write_messages(
+      stream, routing_,
+      reinterpret_cast<std::uint32_t*>(messages_.reserve_near(most_words * sizeof(std::uint32_t))),
+      scan_workspace_);
+  splits_.write(stream, routing_, {samples, frame.batch().total_weight()});
+}
+
+Transfer LookupExchange::ids() {
+  lay_out(messages_, [&](Tally tally, int) {
+    return tally.message_words(plan_.group.weighted) * sizeof(std::uint32_t);
+  });
+  return messages_.outward();
+}
+
+void LookupExchange::pool(Stream stream, VectorParcels& vectors, Precision precision) {
+  vectors_ = &vectors;
+  const auto bytes = [&](Tally tally, int columns) {
+    return tally.bags() * columns * element_bytes(precision);
+  };
+  lay_out(vectors.routes, bytes);
+
+  std::byte* next = vectors.routes.near();
+  for (int route = 0; route < outbound_.size(); ++route) {
+    const RoutePlan::Outbound& way = plan_.outbound[route];
+    outbound_[route] = {way.answers ? next : nullptr, way.shard.first_column, way.shard.columns};
+    next += bytes(splits_.outbound(route), way.vector_columns());
+  }
+  pooled_ = {outbound_.send(stream), nullptr, precision, plan_.shapes};
+
+  describe_segments(stream, precision);
+  (plan_.is_compact ? pool_compact_rows : pool_rows)(stream, segments_);
+}
+
+void LookupExchange::describe_segments(Stream stream, Precision precision) {
+  const bool weighted = plan_.group.weighted;
+  lay_out(weight_gradients_,
+          [&](Tally tally, int) { return weighted ? tally.ids() * sizeof(float) : 0; });
+  std::int64_t bags = 0;
+  std::int64_t ids = 0;
+  for (int source = 0; source < plan_.ranks; ++source) {
+    auto* message = reinterpret_cast<std::uint32_t*>(messages_.far(source));
+    std::byte* vectors = vectors_->routes.far(source);
+    auto* weight_gradients = reinterpret_cast<float*>(weight_gradients_.far(source));
+    for (int route = plan_.first_inbound[source]; route < plan_.first_inbound[source + 1];
+         ++route) {
+      const Tally tally = splits_.inbound(source, route);
+      std::uint32_t* rows = message + tally.bags();
+      inbound_[route] = {
+          .shard = plan_.inbound[route].shard,
+          .bag_ends = message,
+          .rows = rows,
+          .weights = weighted ? reinterpret_cast<float*>(rows + tally.ids()) : nullptr,
+          .weight_gradients = weight_gradients,
+          .vectors = vectors,
+          .bags = tally.bags(),
+          .ids = tally.ids(),
+          .first_bag = bags,
+          .first_id = ids};
+      message += tally.message_words(weighted);
+      vectors += tally.bags() * plan_.inbound[route].vector_columns() * element_bytes(precision);
+      if (weighted) weight_gradients += tally.ids();
+      bags += tally.bags();
+      ids += tally.ids();
+    }
+  }
+  if (plan_.has_relays) relay_.lay_out(stream, splits_, precision, vectors_->partials, inbound_);
+  remap_.apply(stream, inbound_);
+  segments_ = {inbound_.send(stream), inbound_.size(), bags, ids, weighted, precision,
+               plan_.shapes};
+}
+
+void LookupExchange::place(Stream stream, Upload<LookupValue>& values, Frame& frame,
+                           Matrix (Frame::*locate)(int)) {
+  for (int i = 0; i < values.size(); ++i) {
+    const int node = plan_.group.lookups[i];
+    values[i] = {(frame.*locate)(node), frame.graph().nodes[node].lookup->pooling == Pooling::mean};
+    pooled_.shapes.add_placement(values[i].matrix);
+  }
+  pooled_.values = values.send(stream);
+}
+
+void LookupExchange::combine(Stream stream, Frame& frame) {
+  place(stream, values_, frame, &Frame::value);
+  combine_vectors(stream, routing_, pooled_);
+}
+
+void LookupExchange::spread(Stream stream, Frame& frame) {
+  place(stream, value_gradients_, frame, &Frame::gradient);
+  spread_gradients(stream, routing_, pooled_);
+}
+
+void LookupExchange::differentiate_weights(Stream stream) {
+  sparsedist::weight_gradients(stream, segments_);
+}
+
+void LookupExchange::collect_weight_gradients(Stream stream, Frame& frame) {
+  for (int i = 0; i < lookups_.size(); ++i) {
+    const int node = plan_.group.lookups[i];
+    const auto gradient = frame.input_gradient(node, 1);
+    if (!gradient) continue;
+    frame.prepare_input_gradients(stream, node);
+    sparsedist::collect_weight_gradients(
+        stream, routing_, i, reinterpret_cast<float*>(weight_gradients_.near()), *gradient);
+  }
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "lib/dense/frame.hpp"
+#include "lib/exchange/relay.hpp"
+#include "lib/exchange/remap.hpp"
+#include "lib/exchange/splits.hpp"
+#include "lib/kernels/upload.hpp"
+
+namespace sparsedist {
+
+/// One batch's way through one group of lookups. The methods are in the order of their use, and
+/// the caller moves each Transfer between the ranks.
+class LookupExchange {
+ public:
+  LookupExchange(const RoutePlan& plan, const Pruner& pruner);
+
+  /// Folds the ids and sorts them into a message for each shard.
+  void route(Stream stream, Frame& frame);
+  Splits& splits() { return splits_; }
+  /// The fetched splits must have reached the host.
+  Transfer ids();
+
+  /// `vectors` is this exchange's until the tables are updated.
+  void pool(Stream stream, VectorParcels& vectors, Precision precision);
+  Transfer vectors() const { return vectors_->routes.homeward(); }
+  void combine(Stream stream, Frame& frame);
+
+  /// The gradients take the vectors' place.
+  void spread(Stream stream, Frame& frame);
+  Transfer gradients() const { return vectors_->routes.outward(); }
+
+  // For table_row_wise, before the vectors travel and after the gradients have:
+  Transfer partial_sums() const { return vectors_->partials.outward(); }
+  const Relay& relay() const { return relay_; }
+  Transfer shared_gradients() const { return vectors_->partials.homeward(); }
+
+  // For weights that are learned:
+  void differentiate_weights(Stream stream);
+  Transfer weight_gradients() const { return weight_gradients_.homeward(); }
+  void collect_weight_gradients(Stream stream, Frame& frame);
+
+  /// What this rank's shards were asked for.
+  const Segments& segments() const { return segments_; }
+  const Remap& remap() const { return remap_; }
+
+ private:
+  template <class Size>
+  void lay_out(Parcels& parcels, const Size& size) const;
+  void describe_segments(Stream stream, Precision precision);
+  /// Describes each lookup's value or gradient to the kernels.
+  void place(Stream stream, Upload<LookupValue>& values, Frame& frame,
+             Matrix (Frame::*locate)(int));
+
+  const RoutePlan& plan_;
+  Splits splits_;
+  Parcels messages_;
+  VectorParcels* vectors_ = nullptr;
+  Parcels weight_gradients_;
+
+  Upload<LookupRoutes> lookups_;
+  DeviceBuffer<std::uint32_t> counts_;
+  DeviceBuffer<Tally> positions_;
+  ScanWorkspace scan_workspace_;
+  Routing routing_{};
+
+  Upload<Segment> inbound_;
+  Remap remap_;
+  Relay relay_{plan_};
+  Segments segments_{};
+  Upload<RouteVectors> outbound_;
+  Upload<LookupValue> values_, value_gradients_;
+  Pooled pooled_{};
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "lib/exchange/parcels.hpp"
+#include "lib/exchange/route_plan.hpp"
+#include "lib/kernels/routing.hpp"
+
+namespace sparsedist {
+
+/// How many bags and ids each route carries in one batch. They are counted on the device and
+/// exchanged, and the host then reads them: the only thing in a step that it waits for.
+class Splits {
+ public:
+  explicit Splits(const RoutePlan& plan);
+
+  void write(Stream stream, const Routing& routing, SplitsHeader header);
+  Transfer transfer() const { return {send_, receive_}; }
+  void fetch(Stream stream) { host_.assign(stream, device_); }
+
+  // Once fetched:
+
+  Tally outbound(int route) const;
+  Tally inbound(int source, int route) const;
+  /// Over all ranks.
+  SplitsHeader global() const;
+
+  /// The sum of size(tally, columns) over the routes to or from one rank.
+  template <class Size>
+  std::int64_t total_to(int peer, const Size& size) const {
+    std::int64_t total = 0;
+    for (int route = plan_.first_outbound[peer]; route < plan_.first_outbound[peer + 1]; ++route) {
+      total += size(outbound(route), plan_.outbound[route].vector_columns());
+    }
+    return total;
+  }
+
+  template <class Size>
+  std::int64_t total_from(int peer, const Size& size) const {
+    std::int64_t total = 0;
+    for (int route = plan_.first_inbound[peer]; route < plan_.first_inbound[peer + 1]; ++route) {
+      total += size(inbound(peer, route), plan_.inbound[route].vector_columns());
+    }
+    return total;
+  }
+
+ private:
+  static constexpr int header_words = sizeof(SplitsHeader) / sizeof(std::uint64_t);
+
+  std::int64_t sent_at(int peer) const { return header_words * peer + plan_.first_outbound[peer]; }
+  std::int64_t received_at(int peer) const {
+    return sent_at(plan_.ranks) + header_words * peer + plan_.first_inbound[peer];
+  }
+
+  const RoutePlan& plan_;
+  DeviceBuffer<std::uint64_t> device_;  ///< what is sent, then what is received
+  PinnedBuffer<std::uint64_t> host_;
+  std::vector<Block> send_, receive_;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,134 @@
+#include "lib/ops/tracer.hpp"
+
+#include <algorithm>
+
+#include "lib/dense/call.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// Early values are fp32 and belong to their batch. This copies one among the model's activations.
+struct HandOver : Operation {
+  void forward(const Call& call) const override {
+    assign(call.stream, {call.output()}, call.input(0));
+  }
+};
+
+std::vector<bool> leading_to(const Graph& graph, int last) {
+  std::vector<bool> is_needed(graph.nodes.size());
+  is_needed[last] = true;
+  for (int index = last; index >= 0; --index) {
+    if (!is_needed[index]) continue;
+    for (const int input : graph.nodes[index].inputs) is_needed[input] = true;
+  }
+  return is_needed;
+}
+
+}  // namespace
+
+Tracer::Tracer(Schema schema, std::vector<TableSpec> tables)
+    : graph_{std::move(schema), std::move(tables), {}, {}} {}
+
+int Tracer::table_index(const std::string& name) const {
+  const auto table = std::ranges::find(graph_.tables, name, &TableSpec::name);
+  if (table == graph_.tables.end()) throw InputError("there is no table '{}'", name);
+  return static_cast<int>(table - graph_.tables.begin());
+}
+
+void Tracer::add_table(TableSpec table) {
+  if (std::ranges::count(graph_.tables, table.name, &TableSpec::name) > 0) {
+    throw InputError("the model needs the name '{}' for a table of its own", table.name);
+  }
+  graph_.tables.push_back(std::move(table));
+}
+
+int Tracer::handed_to_model(int input) {
+  const Node& early = node(input);
+  return append({.name = early.name + "'",
+                 .action = "hand_over",
+                 .operation = std::make_shared<HandOver>(),
+                 .width = early.width,
+                 .inputs = {input},
+                 .depends_on = "the model's precision"});
+}
+
+int Tracer::append(Node node) {
+  const int index = static_cast<int>(graph_.nodes.size());
+  if (node.parameters.empty()) {
+    const auto [earlier, is_new] = repeatable_.try_emplace({node.action, node.inputs}, index);
+    if (!is_new) return earlier->second;
+  }
+  if (node.name.empty()) node.name = fmt::format("%{}", index);
+  graph_.nodes.push_back(std::move(node));
+  return index;
+}
+
+Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Parameter> parameters) {
+  if (node.kind == ValueKind::dense && (node.width < 1 || node.width > widest)) {
+    throw InputError("{} would be {} wide, but a width is from 1 to {}", node.action, node.width,
+                     widest);
+  }
+  for (const Value input : inputs) {
+    node.inputs.push_back(input.index());
+    if (node.is_early()) node.depends_on = input.node().depends_on;
+  }
+  if (node.lookup) node.depends_on = "table " + graph_.tables[node.lookup->table].name;
+  if (!parameters.empty()) node.depends_on = node.name + '.' + parameters.front().name;
+
+  if (!node.is_early() && !node.lookup) {
+    for (int& input : node.inputs) {
+      if (this->node(input).is_early()) input = handed_to_model(input);
+    }
+  }
+
+  for (Parameter& parameter : parameters) {
+    parameter.name = node.name + '.' + parameter.name;
+    if (!parameter_names_.insert(parameter.name).second) {
+      throw InputError("two layers are named '{}'", node.name);
+    }
+    node.parameters.push_back(static_cast<int>(graph_.parameters.size()));
+    graph_.parameters.push_back(std::move(parameter));
+  }
+  return {*this, append(std::move(node))};
+}
+
+void Tracer::name(Value value, const std::string& name) {
+  std::string& current = graph_.nodes[value.index()].name;
+  if (current.starts_with('%')) current = name;
+}
+
+Graph Tracer::finish(Value logit) && {
+  const Node& last = logit.node();
+  if (last.kind != ValueKind::dense || last.width != 1) {
+    throw InputError("the model must end in one logit, but '{}' gives {}", last.name,
+                     last.kind == ValueKind::ids ? "ids" : fmt::format("{} values", last.width));
+  }
+  if (last.is_early())
+    throw InputError("the model's logit '{}' depends on no parameter", last.name);
+
+  const std::vector<bool> is_needed = leading_to(graph_, logit.index());
+  Graph kept{std::move(graph_.schema), std::move(graph_.tables), {}, {}};
+  std::vector<int> new_index(graph_.nodes.size());
+  for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
+    if (!is_needed[index]) continue;
+    Node& node = graph_.nodes[index];
+    for (int& input : node.inputs) input = new_index[input];
+    for (int& parameter : node.parameters) {
+      kept.parameters.push_back(std::move(graph_.parameters[parameter]));
+      parameter = static_cast<int>(kept.parameters.size()) - 1;
+    }
+    new_index[index] = static_cast<int>(kept.nodes.size());
+    kept.nodes.push_back(std::move(node));
+  }
+  return kept;
+}
+
+Graph trace(Schema schema, std::vector<TableSpec> tables,
+            const std::function<Value(Tracer&)>& model) {
+  Tracer tracer(std::move(schema), std::move(tables));
+  const Value logit = model(tracer);
+  return std::move(tracer).finish(logit);
+}
+
+}  // namespace sparsedist

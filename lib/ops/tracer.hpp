@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/graph/graph.hpp"
+
+namespace sparsedist {
+
+class Tracer;
+
+/// A symbol for what a node will yield. The operations of lib/ops/ops.hpp make and take them.
+class Value {
+ public:
+  Value(Tracer& tracer, int index) : tracer_(&tracer), index_(index) {}
+
+  Tracer& tracer() const { return *tracer_; }
+  int index() const { return index_; }
+  const Node& node() const;
+  int width() const { return node().width; }
+
+ private:
+  Tracer* tracer_;
+  int index_;
+};
+
+/// Records the graph of a model function.
+class Tracer {
+ public:
+  static constexpr int widest = 1 << 20;
+
+  Tracer(Schema schema, std::vector<TableSpec> tables);
+
+  const Schema& schema() const { return graph_.schema; }
+  const std::vector<TableSpec>& tables() const { return graph_.tables; }
+  const Node& node(int index) const { return graph_.nodes[index]; }
+
+  int table_index(const std::string& name) const;
+  /// A table that the job does not list, such as one of first-order weights.
+  void add_table(TableSpec table);
+
+  /// Adds a node. One without parameters that repeats an earlier node is that node.
+  /// Each parameter's name is appended to the node's.
+  Value add(Node node, const std::vector<Value>& inputs, std::vector<Parameter> parameters = {});
+  /// Names a node that its operation left unnamed.
+  void name(Value value, const std::string& name);
+
+  /// The nodes that lead to the logit.
+  Graph finish(Value logit) &&;
+
+ private:
+  int handed_to_model(int input);
+  int append(Node node);
+
+  Graph graph_;
+  std::set<std::string> parameter_names_;
+  std::map<std::pair<std::string, std::vector<int>>, int> repeatable_;
+};
+
+inline const Node& Value::node() const { return tracer_->node(index_); }
+
+/// Runs a model function once. It returns each sample's logit.
+Graph trace(Schema schema, std::vector<TableSpec> tables,
+            const std::function<Value(Tracer&)>& model);
+
+}  // namespace sparsedist

@@ -1,0 +1,69 @@
+#include "lib/pipeline/model.hpp"
+
+#include "lib/dense/dense_parameters.hpp"
+#include "lib/tables/pruner.hpp"
+#include "lib/tables/table_store.hpp"
+#include "lib/tables/trained_rows.hpp"
+
+namespace sparsedist {
+
+Model::Model(World& world, Transport& transport, Graph graph, ShardingPlan plan,
+             ModelOptions options)
+    : world_(world),
+      transport_(transport),
+      graph_(std::move(graph)),
+      plan_(std::move(plan)),
+      options_(options) {
+  world.enter_phase("building the model");
+  const auto& optimizers = options_.optimizers;
+  dense_ = std::make_unique<DenseParameters>(
+      graph_.parameters, options_.precision,
+      optimizers ? std::optional(optimizers->dense.type) : std::nullopt);
+  const auto table_optimizer = optimizers ? std::optional(optimizers->tables.type) : std::nullopt;
+  tables_ = std::make_unique<TableStore>(graph_.tables, plan_, world.rank(), table_optimizer);
+  pruner_ = std::make_unique<Pruner>(graph_.tables, plan_, *tables_, world.rank(), table_optimizer,
+                                     options_.seed);
+  if (options_.initialize) {
+    dense_->initialize(options_.seed);
+    tables_->initialize(options_.seed, [&] { world.poll(); });
+  }
+  world.wait([] { return is_idle({}); });
+}
+
+Model::~Model() = default;
+
+std::vector<StateArray> Model::state() {
+  std::vector<StateArray> state = tables_->state();
+  for (StateArray& array : pruner_->state()) state.push_back(std::move(array));
+  for (StateArray& array : dense_->state(!world_.is_root())) state.push_back(std::move(array));
+  return state;
+}
+
+void Model::restored(std::int64_t steps, std::int64_t updates) {
+  steps_ = steps;
+  trained_rows_.reset();
+  inherited_updates_ = updates - steps;
+  dense_->round_operands();
+  world_.wait([] { return is_idle({}); });
+}
+
+std::shared_ptr<TrainedRows> Model::trained_rows() {
+  if (!options_.initial_seed || updates() == 0) return nullptr;
+  if (!trained_rows_ || trained_rows_step_ != steps_) {
+    trained_rows_ =
+        std::make_shared<TrainedRows>(world_, graph_.tables, *tables_, *options_.initial_seed);
+    trained_rows_step_ = steps_;
+  }
+  return trained_rows_;
+}
+
+std::int64_t Model::bytes_of(const TableSpec& table, const Shard& shard) const {
+  if (table.compact) return compact_bytes(table, shard);
+  const OptimizerType type =
+      options_.optimizers ? options_.optimizers->tables.type : OptimizerType::sgd;
+  return shard.rows * (shard.columns + state_floats(type, shard.columns)) *
+             std::int64_t{sizeof(float)} +
+         pruning_bytes(table, shard);
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "lib/graph/graph.hpp"
+#include "lib/spec/optimizer_spec.hpp"
+#include "lib/spec/plan.hpp"
+#include "lib/spec/precision.hpp"
+#include "lib/spec/state_array.hpp"
+#include "mpi/transport.hpp"
+#include "mpi/world.hpp"
+
+namespace sparsedist {
+
+class DenseParameters;
+class Pruner;
+class TableStore;
+class TrainedRows;
+
+struct ModelOptions {
+  std::uint64_t seed = 0;
+  Precision precision = Precision::fp32;
+  std::optional<Optimizers> optimizers;  ///< none for a model that is only evaluated
+  bool initialize = true;                ///< false if the caller fills state() instead
+  /// The seed of the tables' start. With it, evaluation reads an untrained row as a missing value.
+  std::optional<std::uint64_t> initial_seed;
+};
+
+/// A traced graph with its parameters, spread over the ranks. A Pipeline runs it.
+class Model {
+ public:
+  Model(World& world, Transport& transport, Graph graph, ShardingPlan plan, ModelOptions options);
+  ~Model();
+
+  World& world() const { return world_; }
+  Transport& transport() const { return transport_; }
+  const Graph& graph() const { return graph_; }
+  const ShardingPlan& plan() const { return plan_; }
+  const ModelOptions& options() const { return options_; }
+
+  /// Weights and optimiser state: the same arrays in the same order on every rank.
+  /// Flush the model's pipeline before touching them, and call restored() after writing them.
+  std::vector<StateArray> state();
+  /// `steps` places the run in its learning-rate schedule and keys dropout. `updates` is the age
+  /// of the optimiser's state, which is larger for a run that started from another model.
+  void restored(std::int64_t steps, std::int64_t updates);
+  std::int64_t steps() const { return steps_; }
+  std::int64_t updates() const { return steps_ + inherited_updates_; }
+
+  /// Collective, and needs a flushed pipeline. Null if every row counts.
+  std::shared_ptr<TrainedRows> trained_rows();
+
+  /// What a shard occupies, with its optimiser and pruning state.
+  std::int64_t bytes_of(const TableSpec& table, const Shard& shard) const;
+
+ private:
+  friend class StepTasks;
+
+  World& world_;
+  Transport& transport_;
+  Graph graph_;
+  ShardingPlan plan_;
+  ModelOptions options_;
+  std::unique_ptr<DenseParameters> dense_;
+  std::unique_ptr<TableStore> tables_;
+  std::unique_ptr<Pruner> pruner_;
+  std::shared_ptr<TrainedRows> trained_rows_;
+  std::int64_t trained_rows_step_ = 0;
+  std::int64_t steps_ = 0;
+  std::int64_t inherited_updates_ = 0;
+};
+
+}  // namespace sparsedist

@@ -1,0 +1,58 @@
+#include "lib/planner/workload.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "lib/graph/buffer_plan.hpp"
+#include "lib/kernels/parameters.hpp"
+#include "lib/optim/optimizer.hpp"
+
+namespace sparsedist {
+namespace {
+
+/// A sample as it is staged: dense values, then an offset and the ids of each bag. Ids are
+/// taken to be wide, since only the data can tell.
+double staged_bytes(const Graph& graph) {
+  std::map<std::string_view, double> bag_sizes;
+  for (const TableSpec& table : graph.tables) bag_sizes[table.name] = table.ids_per_sample;
+  double words = 2.0 + graph.schema.dense.size();
+  for (const auto& feature : graph.schema.features) words += 1 + bag_sizes[feature.table];
+  return words * sizeof(std::uint64_t);
+}
+
+}  // namespace
+
+Workload::Workload(const Graph& graph, const Options& options)
+    : batch(options.batch),
+      precision(options.precision),
+      batches_in_flight(std::ranges::max(options.schedule, {}, &ScheduleRow::batch).batch + 2),
+      vectors_in_flight(find_row(options.schedule, Phase::embedding_lookup)->batch + 1) {
+  for (const TableSpec& table : graph.tables) tables.push_back({table});
+  for (const Node& node : graph.nodes) {
+    if (!node.lookup) continue;
+    ++tables[node.lookup->table].lookups;
+    if (node.inputs.size() > 1) ++tables[node.lookup->table].weighted_lookups;
+  }
+
+  double floats_per_parameter = precision == Precision::bf16 ? 1.5 : 1;
+  if (options.optimizers) {
+    table_optimizer = options.optimizers->tables.type;
+    floats_per_parameter += 1.0 + state_floats(options.optimizers->dense.type, 1);
+  }
+  for (const Parameter& parameter : graph.parameters) {
+    dense_parameters += round_up(parameter.padded_size(), DenseUpdate::granule);
+  }
+  dense_bytes = dense_parameters * floats_per_parameter * sizeof(float);
+
+  const Stages stages = cut_at_exchanges(graph);
+  const BufferPlan buffers = plan_buffers(graph, stages, precision, is_training());
+  lookup_groups = static_cast<int>(stages.groups.size());
+  input_bytes = staged_bytes(graph);
+  sample_bytes = buffers.arena_bytes + batches_in_flight * (buffers.early_bytes + input_bytes);
+}
+
+bool Workload::can_split_columns(const TableSpec& table) const {
+  return table_optimizer != OptimizerType::rowwise_adagrad && !table.compact;
+}
+
+}  // namespace sparsedist

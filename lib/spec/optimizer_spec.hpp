@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "lib/spec/names.hpp"
+
+namespace sparsedist {
+
+enum class OptimizerType { sgd, adagrad, adam, rowwise_adagrad };
+constexpr auto names(OptimizerType) {
+  return std::array{"sgd", "adagrad", "adam", "rowwise_adagrad"};
+}
+
+struct OptimizerSpec {
+  OptimizerType type = OptimizerType::adagrad;
+  double lr = 0.01;
+  double weight_decay = 0;
+};
+
+struct RateDecay {
+  std::int64_t start = 0;
+  std::int64_t steps = 0;
+};
+
+struct Optimizers {
+  OptimizerSpec dense;
+  OptimizerSpec tables{OptimizerType::rowwise_adagrad};
+  std::int64_t warmup_steps = 0;
+  std::optional<RateDecay> decay;
+  std::optional<double> clip_norm;  ///< of the dense gradients
+};
+
+}  // namespace sparsedist

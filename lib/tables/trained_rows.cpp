@@ -1,0 +1,34 @@
+#include "lib/tables/trained_rows.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "lib/kernels/upload.hpp"
+#include "mpi/collectives.hpp"
+
+namespace sparsedist {
+
+TrainedRows::TrainedRows(World& world, const std::vector<TableSpec>& tables, TableStore& store,
+                         std::uint64_t seed)
+    : bits_(tables.size()), dropped_(uploaded(std::vector<std::uint64_t>(tables.size()))) {
+  for (int table = 0; table < std::ssize(tables); ++table) {
+    if (tables[table].prune || tables[table].compact) continue;
+    bits_[table] = uploaded(all_reduce_each(world, store.changed_rows(table, seed), std::bit_or()));
+    world.poll();
+  }
+}
+
+std::vector<std::uint64_t> TrainedRows::dropped_ids(World& world) const {
+  return all_reduce_each(world, downloaded(dropped_), std::plus());
+}
+
+bool InitialRows::clear_if_untrained(std::int64_t row, std::span<float> weights) const {
+  const Random start = random_.at(row);
+  for (std::uint32_t column = 0; column < weights.size(); ++column) {
+    if (weights[column] != start.symmetric(column, bound_)) return false;
+  }
+  std::ranges::fill(weights, 0);
+  return true;
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,47 @@
+#pragma once
+
+// A row that no sample has trained still holds its random start, which would only add noise to a
+// prediction. Comparing a row with that start tells which they are, at no cost to training.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lib/kernels/routing.hpp"
+#include "lib/tables/table_store.hpp"
+#include "mpi/world.hpp"
+
+namespace sparsedist {
+
+/// Which rows of each table are trained, on every rank: a bit a row.
+class TrainedRows {
+ public:
+  /// Collective. `seed` gave the tables their start. Pruned tables have their own rule for rare
+  /// ids.
+  TrainedRows(World& world, const std::vector<TableSpec>& tables, TableStore& store,
+              std::uint64_t seed);
+
+  RowMask mask_of(int table) { return {bits_[table].data(), dropped_.data() + table}; }
+  /// Collective. How many ids of each table were read as missing.
+  std::vector<std::uint64_t> dropped_ids(World& world) const;
+
+ private:
+  std::vector<DeviceBuffer<std::uint32_t>> bits_;
+  DeviceBuffer<std::uint64_t> dropped_;
+};
+
+/// The same question, of one row on the host.
+class InitialRows {
+ public:
+  InitialRows(const TableSpec& table, std::uint64_t seed)
+      : random_(table_random(table, seed)), bound_(table_bound(table)) {}
+
+  /// Zeroes the weights if they are still those that the row started with, and then returns true.
+  bool clear_if_untrained(std::int64_t row, std::span<float> weights) const;
+
+ private:
+  Random random_;
+  float bound_;
+};
+
+}  // namespace sparsedist
