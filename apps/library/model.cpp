@@ -1,4 +1,4 @@
-// Each operation is one node of a custom graph; lib/models/custom.cpp reads the same keys.
+// Each operation is one node of a custom graph; its OpDef in lib/ops reads the keys.
 
 #include <sparsedist/model.hpp>
 

@@ -74,7 +74,7 @@ Job stored_job(const ModelFile& file) {
   return job;
 }
 
-Job job_of(const ModelFile& file, Settings settings, std::span<const std::string> inputs) {
+Job job_of(const ModelFile& file, Overrides settings, std::span<const std::string> inputs) {
   const Job stored = stored_job(file);
   std::vector<std::string> all = settings_for(inputs, stored);
   all.insert(all.end(), settings.begin(), settings.end());

@@ -16,7 +16,7 @@ Job stored_job(const ModelFile& file);
 
 /// The model's own job, with `settings` applied, and with any `inputs` as its evaluation data.
 /// Refuses a setting that would make it another model.
-Job job_of(const ModelFile& file, Settings settings, std::span<const std::string> inputs = {});
+Job job_of(const ModelFile& file, Overrides settings, std::span<const std::string> inputs = {});
 
 /// Opens the session's evaluation data. Refuses a holdout that is no longer the model's own.
 Data open_for_evaluation(Session& session, const ModelFile& file,

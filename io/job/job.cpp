@@ -55,7 +55,7 @@ void job_keys(Section& root, Job& job) {
   root.section("events", [&](Section& events) { events.key("sinks", job.sinks); });
 }
 
-Job read_job(Yaml tree, const std::filesystem::path& folder, Settings settings) {
+Job read_job(Yaml tree, const std::filesystem::path& folder, Overrides settings) {
   if (tree.is_scalar() || tree.kind == Yaml::Kind::list) settings = {};  // refused below
   for (const std::string& setting : settings) apply_setting(tree, setting);
   if (tree.kind == Yaml::Kind::null) throw InputError("{}: the job is empty", tree.place);
@@ -99,16 +99,16 @@ std::filesystem::path folder_of(const std::filesystem::path& file) {
 }  // namespace
 
 Job parse_job(std::string_view text, const std::string& source, const std::filesystem::path& folder,
-              Settings settings) {
+              Overrides settings) {
   return read_job(parse_yaml(text, source), folder, settings);
 }
 
-Job load_job(const std::filesystem::path& file, Settings settings) {
+Job load_job(const std::filesystem::path& file, Overrides settings) {
   Yaml tree = load_yaml(file, "job");
   return read_job(std::move(tree), folder_of(file), settings);
 }
 
-Job parse_stored_job(std::string_view text, const std::filesystem::path& file, Settings settings) {
+Job parse_stored_job(std::string_view text, const std::filesystem::path& file, Overrides settings) {
   Yaml tree = parse_yaml(text, file.string() + ":/job");
   drop_repeated_defaults(tree);
   const bool is_of_first_release = upgrade_first_release(tree);

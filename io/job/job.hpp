@@ -65,17 +65,17 @@ struct Job {
 };
 
 /// Each setting is "KEY=VALUE", from `--set`. A wrong job throws InputError.
-using Settings = std::span<const std::string>;
+using Overrides = std::span<const std::string>;
 
 /// `source` names the text in messages, and its paths are relative to `folder`.
 Job parse_job(std::string_view text, const std::string& source, const std::filesystem::path& folder,
-              Settings settings = {});
+              Overrides settings = {});
 
-Job load_job(const std::filesystem::path& file, Settings settings = {});
+Job load_job(const std::filesystem::path& file, Overrides settings = {});
 
 /// Reads a job as run, from `file`'s `/job`. Its tables still follow a setting of `embedding`.
 Job parse_stored_job(std::string_view text, const std::filesystem::path& file,
-                     Settings settings = {});
+                     Overrides settings = {});
 
 /// Gives each feature its kind of ids, in the job as run too.
 void set_id_reading(Job& job, std::span<const IdKind> kinds, bool normalizes);

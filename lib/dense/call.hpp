@@ -15,7 +15,12 @@ struct Call {
 
   const Node& node() const { return frame.graph().nodes[index]; }
   Workspace& workspace() const { return frame.workspace(); }
+  Scratch& scratch() const { return workspace().scratch; }
+  Rows rows() const { return frame.rows(node().space); }
+  /// Where a loss leaves this rank's share of it.
+  Total& loss() const { return workspace().losses.at(index); }
 
+  int inputs() const { return static_cast<int>(node().inputs.size()); }
   Matrix input(int i) const { return frame.value(node().inputs[i]); }
   Matrix output() const { return frame.value(index); }
   /// Complete by the time that backward() runs, which may overwrite it.
@@ -34,20 +39,6 @@ struct Call {
     return workspace().parameters.gradient(node().parameters[i]);
   }
   float* master_gradient(int i) const { return static_cast<float*>(weight_gradient(i).data); }
-};
-
-class Operation {
- public:
-  virtual ~Operation() = default;
-
-  virtual void forward(const Call& call) const = 0;
-  /// Overwrites its parameters' gradients, and gives its inputs theirs.
-  virtual void backward(const Call&) const {}
-
-  /// Its output is its inputs side by side, so they may be computed in place.
-  virtual bool joins_inputs() const { return false; }
-  /// It can write fp32 from bf16 inputs, which spares a logit the rounding.
-  virtual bool can_widen() const { return false; }
 };
 
 }  // namespace sparsedist

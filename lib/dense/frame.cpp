@@ -3,6 +3,12 @@
 #include "lib/dense/call.hpp"
 
 namespace sparsedist {
+namespace {
+
+/// So many that every matrix starts on a cache line.
+std::int64_t padded(Rows rows) { return round_up(rows.count, 32); }
+
+}  // namespace
 
 Workspace::Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t run_seed,
                      bool trains)
@@ -11,7 +17,9 @@ Workspace::Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t 
       seed(run_seed),
       is_training(trains),
       stages(cut_at_exchanges(graph)),
-      buffers(plan_buffers(graph, stages, parameters.precision(), is_training)) {
+      buffers(plan_buffers(graph, stages, parameters.precision(), is_training)),
+      arenas(graph.spaces.size()) {
+  for (const Named& loss : graph.losses) losses.try_emplace(loss.index);
   std::vector<ColumnTransform> transforms;
   transforms.reserve(graph.schema.dense.size());
   for (const DenseColumn& column : graph.schema.dense) {
@@ -27,41 +35,56 @@ void Frame::begin(Stream stream, const Batch& batch, std::int64_t step) {
   batch_.stage(stream, batch);
   step_[0] = step;
   step_on_device_ = step_.send(stream);
-  early_arena_.reset(workspace_.buffers.early_bytes * padded_samples());
+  size_arenas(early_arenas_, &RowBytes::early);
 }
 
 void Frame::begin_dense_passes() {
-  workspace_.arena.reset(workspace_.buffers.arena_bytes * padded_samples());
+  size_arenas(workspace_.arenas, &RowBytes::arena);
+}
+
+void Frame::size_arenas(Arenas& arenas, std::int64_t RowBytes::*bytes) const {
+  for (int space = 0; space < std::ssize(arenas); ++space)
+    arenas[space].reset(workspace_.buffers.spaces[space].*bytes * padded(rows(space)));
+}
+
+Rows Frame::rows(int space) const {
+  switch (graph().spaces[space].kind) {
+    case RowSpace::samples:
+      return {batch_.samples(), batch_.row_numbers()};
+  }
+  return {};
 }
 
 void Frame::forward(Stream stream, int node) {
-  if (batch_.samples() > 0) {
-    graph().nodes[node].operation->forward({stream, *this, node});
+  if (const Call call{stream, *this, node}; call.rows().count > 0) {
+    call.node().op->forward(call);
   } else {
     bags_[node] = {};
   }
 }
 
 void Frame::backward(Stream stream, int node) {
-  if (batch_.samples() == 0) return;
+  const Call call{stream, *this, node};
+  // Even without rows, a loss must report its share.
+  if (call.rows().count == 0 && call.node().kind != ValueKind::loss) return;
   prepare_input_gradients(stream, node);
-  graph().nodes[node].operation->backward({stream, *this, node});
+  call.node().op->backward(call);
 }
 
 void Frame::prepare_input_gradients(Stream stream, int node) {
   for (const Location& clear : workspace_.buffers.nodes[node].clears) {
-    fill(stream, locate(workspace_.arena, clear), 0);
+    fill(stream, locate(workspace_.arenas, clear), 0);
   }
 }
 
 Matrix Frame::value(int node) {
-  return locate(graph().nodes[node].is_early() ? early_arena_ : workspace_.arena,
+  return locate(graph().nodes[node].is_early() ? early_arenas_ : workspace_.arenas,
                 workspace_.buffers.nodes[node].value);
 }
 
 Matrix Frame::gradient(int node) {
   const NodeBuffers& buffers = workspace_.buffers.nodes[node];
-  return buffers.has_gradient ? locate(workspace_.arena, buffers.gradient) : Matrix{};
+  return buffers.has_gradient ? locate(workspace_.arenas, buffers.gradient) : Matrix{};
 }
 
 std::optional<Target> Frame::input_gradient(int node, int input) {
@@ -72,11 +95,9 @@ std::optional<Target> Frame::input_gradient(int node, int input) {
                 buffers.input_writes[input] == GradientWrite::accumulate};
 }
 
-/// So many that every matrix starts on a cache line.
-std::int64_t Frame::padded_samples() const { return (batch_.samples() + 31) / 32 * 32; }
-
-Matrix Frame::locate(DeviceBuffer<std::byte>& arena, const Location& location) const {
-  const Matrix whole{arena.data() + location.offset * padded_samples(), batch_.samples(),
+Matrix Frame::locate(Arenas& arenas, const Location& location) const {
+  const Rows all = rows(location.space);
+  const Matrix whole{arenas[location.space].data() + location.offset * padded(all), all.count,
                      location.stride, location.stride, location.precision};
   return whole.slice(location.first_column, location.width);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -12,6 +13,15 @@
 
 namespace sparsedist {
 
+/// A row space in one batch.
+struct Rows {
+  std::int64_t count;
+  const std::int64_t* keys;  ///< on the device; each seeds its row's randomness
+};
+
+/// One for each row space.
+using Arenas = std::vector<DeviceBuffer<std::byte>>;
+
 /// What all batches of a pipeline share, since only one at a time is in the dense passes.
 struct Workspace {
   Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t run_seed, bool trains);
@@ -22,10 +32,11 @@ struct Workspace {
   bool is_training;
   Stages stages;
   BufferPlan buffers;
-  DeviceBuffer<std::byte> arena;
+  Arenas arenas;
   DeviceBuffer<ColumnTransform> dense_columns;
   Multiplier multiplier;
   Scratch scratch;
+  std::map<int, Total> losses;  ///< by node
 };
 
 /// The graph's values for one batch.
@@ -35,7 +46,7 @@ class Frame {
 
   /// Takes the batch to the device.
   void begin(Stream stream, const Batch& batch, std::int64_t step);
-  /// Claims the workspace's arena for this batch.
+  /// Claims the workspace's arenas for this batch.
   void begin_dense_passes();
 
   void forward(Stream stream, int node);
@@ -50,6 +61,7 @@ class Frame {
   /// For kernels, whose arguments a Replay would not renew.
   const std::int64_t* step_on_device() const { return step_on_device_; }
 
+  Rows rows(int space) const;
   Matrix value(int node);
   /// Empty if the node has none.
   Matrix gradient(int node);
@@ -57,15 +69,17 @@ class Frame {
   Bags& bags(int node) { return bags_[node]; }
   BagStorage& bag_storage(int node) { return bag_storage_[node]; }
 
+  double global_weight = 0;  ///< of all ranks' samples, by which a loss divides
+
  private:
-  std::int64_t padded_samples() const;
-  Matrix locate(DeviceBuffer<std::byte>& arena, const Location& location) const;
+  void size_arenas(Arenas& arenas, std::int64_t RowBytes::*bytes) const;
+  Matrix locate(Arenas& arenas, const Location& location) const;
 
   Workspace& workspace_;
   StagedBatch batch_;
   Upload<std::int64_t> step_{1};
   const std::int64_t* step_on_device_ = nullptr;
-  DeviceBuffer<std::byte> early_arena_;
+  Arenas early_arenas_ = Arenas(graph().spaces.size());
   std::vector<Bags> bags_;
   std::vector<BagStorage> bag_storage_;
 };

@@ -24,12 +24,12 @@ void LookupExchange::lay_out(Parcels& parcels, const Size& size) const {
 }
 
 void LookupExchange::route(Stream stream, Frame& frame) {
-  const std::int64_t samples = frame.batch().samples();
+  const std::int64_t samples = frame.rows(plan_.group.space).count;
   const bool weighted = plan_.group.weighted;
   std::int64_t most_bags = 0;
   std::int64_t most_ids = 0;
   for (int i = 0; i < lookups_.size(); ++i) {
-    const std::vector<int>& inputs = frame.graph().nodes[plan_.group.lookups[i]].inputs;
+    const std::vector<int>& inputs = frame.graph().nodes[plan_.group.nodes[i]].inputs;
     const RoutePlan::Table& table = plan_.tables[i];
     const Bags& bags = frame.bags(inputs[0]);
     lookups_[i] = {bags,
@@ -62,7 +62,7 @@ void LookupExchange::route(Stream stream, Frame& frame) {
       stream, routing_,
       reinterpret_cast<std::uint32_t*>(messages_.reserve_near(most_words * sizeof(std::uint32_t))),
       scan_workspace_);
-  splits_.write(stream, routing_, {samples, frame.batch().total_weight()});
+  splits_.write(stream, routing_, {frame.batch().samples(), frame.batch().total_weight()});
 }
 
 Transfer LookupExchange::ids() {
@@ -132,8 +132,9 @@ void LookupExchange::describe_segments(Stream stream, Precision precision) {
 void LookupExchange::place(Stream stream, Upload<LookupValue>& values, Frame& frame,
                            Matrix (Frame::*locate)(int)) {
   for (int i = 0; i < values.size(); ++i) {
-    const int node = plan_.group.lookups[i];
-    values[i] = {(frame.*locate)(node), frame.graph().nodes[node].lookup->pooling == Pooling::mean};
+    const int node = plan_.group.nodes[i];
+    const Pooling pooling{frame.graph().nodes[node].setting<Named>("pooling").index};
+    values[i] = {(frame.*locate)(node), pooling == Pooling::mean};
     pooled_.shapes.add_placement(values[i].matrix);
   }
   pooled_.values = values.send(stream);
@@ -155,7 +156,7 @@ void LookupExchange::differentiate_weights(Stream stream) {
 
 void LookupExchange::collect_weight_gradients(Stream stream, Frame& frame) {
   for (int i = 0; i < lookups_.size(); ++i) {
-    const int node = plan_.group.lookups[i];
+    const int node = plan_.group.nodes[i];
     const auto gradient = frame.input_gradient(node, 1);
     if (!gradient) continue;
     frame.prepare_input_gradients(stream, node);

@@ -16,7 +16,7 @@ int relay_for(const TablePlan& table, int source) {
 
 }  // namespace
 
-RoutePlan::RoutePlan(const Graph& graph, const LookupGroup& lookups, const ShardingPlan& plan,
+RoutePlan::RoutePlan(const Graph& graph, const Lookups& lookups, const ShardingPlan& plan,
                      const TableStore& store, TrainedRows* trained, int this_rank, int rank_count)
     : group(lookups),
       rank(this_rank),
@@ -32,8 +32,8 @@ RoutePlan::RoutePlan(const Graph& graph, const LookupGroup& lookups, const Shard
     int slot;
   };
   std::vector<Candidate> candidates;
-  for (int lookup = 0; lookup < std::ssize(group.lookups); ++lookup) {
-    const int table = graph.nodes[group.lookups[lookup]].lookup->table;
+  for (int lookup = 0; lookup < std::ssize(group.nodes); ++lookup) {
+    const int table = graph.nodes[group.nodes[lookup]].table();
     const TablePlan& placed = plan[table];
     const bool is_replica = placed.sharding == Sharding::data_parallel;
     const bool is_relayed = placed.sharding == Sharding::table_row_wise && placed.shards.size() > 1;

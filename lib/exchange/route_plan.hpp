@@ -51,10 +51,10 @@ struct RoutePlan {
   };
 
   /// Without `trained`, every id counts.
-  RoutePlan(const Graph& graph, const LookupGroup& lookups, const ShardingPlan& plan,
+  RoutePlan(const Graph& graph, const Lookups& lookups, const ShardingPlan& plan,
             const TableStore& store, TrainedRows* trained, int this_rank, int rank_count);
 
-  const LookupGroup& group;
+  const Lookups& group;
   int rank;
   int ranks;
   bool is_compact = false;

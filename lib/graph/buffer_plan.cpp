@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <climits>
-
-#include "lib/dense/call.hpp"
+#include <ranges>
+#include <utility>
 
 namespace sparsedist {
 namespace {
@@ -42,7 +42,8 @@ std::int64_t pack(std::vector<Lease*> leases) {
 class BufferPlanner {
  public:
   BufferPlanner(const Graph& graph, const Stages& stages, Precision precision)
-      : nodes_(graph.nodes),
+      : graph_(graph),
+        nodes_(graph.nodes),
         stages_(stages),
         precision_(precision),
         homes_(nodes_.size()),
@@ -50,6 +51,7 @@ class BufferPlanner {
         gradients_(nodes_.size()),
         written_(nodes_.size()) {
     plan_.nodes.resize(nodes_.size());
+    plan_.spaces.resize(graph.spaces.size());
   }
 
   BufferPlan plan(bool is_training) && {
@@ -71,16 +73,16 @@ class BufferPlanner {
     int joined_by = -1;
   };
 
-  int logit() const { return static_cast<int>(nodes_.size()) - 1; }
+  int last() const { return static_cast<int>(nodes_.size()) - 1; }
   bool is_in_arena(int index) const {
     return nodes_[index].kind == ValueKind::dense && !nodes_[index].is_early();
   }
 
   /// The last concatenation gets a shared input, since it is the first to write its gradient.
   void find_homes() {
-    for (int index = logit(); index >= 0; --index) {
+    for (int index = last(); index >= 0; --index) {
       const Node& node = nodes_[index];
-      if (!is_in_arena(index) || !node.operation || !node.operation->joins_inputs()) continue;
+      if (!is_in_arena(index) || !node.op->traits.joins_inputs) continue;
       int column = 0;
       for (const int input : node.inputs) {
         if (homes_[input].joined_by < 0 && column % aligned_columns == 0) {
@@ -89,7 +91,7 @@ class BufferPlanner {
         column += nodes_[input].width;
       }
     }
-    for (int index = logit(); index >= 0; --index) {
+    for (int index = last(); index >= 0; --index) {
       Home& home = homes_[index];
       home.owner = home.joined_by < 0 ? index : homes_[home.joined_by].owner;
       if (home.joined_by >= 0) home.first_column += homes_[home.joined_by].first_column;
@@ -104,25 +106,25 @@ class BufferPlanner {
   }
 
   void walk_forward() {
-    for (const Stage stage : stages_.forward) {
-      for (const int index : stages_.nodes_of(stage)) use_values(index, moment_);
+    for (const Stage& stage : stages_.forward) {
+      for (const int index : nodes_of(stage)) use_values(index, moment_);
       ++moment_;
     }
-    values_[logit()].cover(moment_);
+    for (const Named& output : graph_.outputs) values_[homes_[output.index].owner].cover(moment_);
   }
 
-  /// A node has a gradient if it is between a parameter and the loss, with no ids on the way.
+  /// A node has a gradient if it is between a parameter and a loss, with no ids on the way.
   void find_gradients() {
     std::vector<bool> is_learned(nodes_.size());
-    for (int index = 0; index <= logit(); ++index) {
+    for (int index = 0; index <= last(); ++index) {
       const Node& node = nodes_[index];
       is_learned[index] =
           node.kind == ValueKind::dense &&
-          (node.lookup || !node.parameters.empty() ||
+          (node.is_lookup() || !node.parameters.empty() ||
            std::ranges::any_of(node.inputs, [&](int input) { return is_learned[input]; }));
     }
-    plan_.nodes[logit()].has_gradient = true;
-    for (int index = logit(); index >= 0; --index) {
+    for (const Named& loss : graph_.losses) plan_.nodes[loss.index].has_gradient = true;
+    for (int index = last(); index >= 0; --index) {
       if (!plan_.nodes[index].has_gradient) continue;
       for (const int input : nodes_[index].inputs)
         plan_.nodes[input].has_gradient |= is_learned[input];
@@ -130,23 +132,25 @@ class BufferPlanner {
   }
 
   void walk_backward() {
-    gradients_[logit()].cover(moment_);
-    for (auto stage = stages_.forward.rbegin(); stage != stages_.forward.rend(); ++stage) {
+    for (const Named& loss : graph_.losses) step_back(loss.index);
+    for (const Stage& stage : std::views::reverse(stages_.forward)) {
       ++moment_;
-      for (const int index : stages_.nodes_of(*stage)) {
-        if (!plan_.nodes[index].has_gradient) continue;
-        use_values(index, moment_);
-        gradients_[homes_[index].owner].cover(moment_);
-        int column = homes_[index].first_column;
-        for (const int input : nodes_[index].inputs) {
-          const bool is_in_place =
-              homes_[input].joined_by == index && homes_[input].first_column == column;
-          const bool is_wanted = plan_.nodes[input].has_gradient && !is_in_place;
-          plan_.nodes[index].input_writes.push_back(is_wanted ? write_gradient(index, input)
-                                                              : GradientWrite::none);
-          column += nodes_[input].width;
-        }
-      }
+      for (const int index : nodes_of(stage)) step_back(index);
+    }
+  }
+
+  void step_back(int index) {
+    if (!plan_.nodes[index].has_gradient) return;
+    use_values(index, moment_);
+    if (is_in_arena(index)) gradients_[homes_[index].owner].cover(moment_);
+    int column = homes_[index].first_column;
+    for (const int input : nodes_[index].inputs) {
+      const bool is_in_place =
+          homes_[input].joined_by == index && homes_[input].first_column == column;
+      const bool is_wanted = plan_.nodes[input].has_gradient && !is_in_place;
+      plan_.nodes[index].input_writes.push_back(is_wanted ? write_gradient(index, input)
+                                                          : GradientWrite::none);
+      column += nodes_[input].width;
     }
   }
 
@@ -160,7 +164,7 @@ class BufferPlanner {
     const auto end = begin + nodes_[input].width;
 
     // A lookup only ever adds to its weights' gradient.
-    const bool adds = nodes_[writer].lookup || std::find(begin, end, true) != end;
+    const bool adds = nodes_[writer].is_lookup() || std::find(begin, end, true) != end;
     for (auto gap = std::find(begin, end, false); adds && gap != end;
          gap = std::find(gap, end, false)) {
       const auto gap_end = std::find(gap, end, true);
@@ -174,33 +178,35 @@ class BufferPlanner {
 
   Precision value_precision(int index) const {
     const Node& node = nodes_[index];
-    const bool is_wide_logit = index == logit() && node.operation && node.operation->can_widen();
-    return node.is_early() || is_wide_logit ? Precision::fp32 : precision_;
+    const bool is_wide =
+        node.op->traits.can_widen && std::ranges::count(graph_.outputs, index, &Named::index) > 0;
+    return node.is_early() || is_wide ? Precision::fp32 : precision_;
   }
 
   void assign_offsets() {
-    std::vector<Lease*> leases;
-    for (int index = 0; index <= logit(); ++index) {
+    std::vector<std::vector<Lease*>> leases(graph_.spaces.size());
+    for (int index = 0; index <= last(); ++index) {
       const int stride = aligned_stride(nodes_[index].width);
       values_[index].bytes = stride * element_bytes(value_precision(index));
       gradients_[index].bytes = stride * element_bytes(precision_);
-      leases.insert(leases.end(), {&values_[index], &gradients_[index]});
-      if (nodes_[index].is_early()) {
-        values_[index].offset =
-            std::exchange(plan_.early_bytes, plan_.early_bytes + values_[index].bytes);
-      }
+      const int space = nodes_[index].space;
+      leases[space].insert(leases[space].end(), {&values_[index], &gradients_[index]});
+      if (std::int64_t& early = plan_.spaces[space].early; nodes_[index].is_early())
+        values_[index].offset = std::exchange(early, early + values_[index].bytes);
     }
-    plan_.arena_bytes = pack(leases);
+    for (std::size_t space = 0; space < leases.size(); ++space)
+      plan_.spaces[space].arena = pack(leases[space]);
 
-    for (int index = 0; index <= logit(); ++index) {
+    for (int index = 0; index <= last(); ++index) {
       const Home& home = homes_[index];
       const int stride = aligned_stride(nodes_[home.owner].width);
-      const int width = nodes_[index].width;
+      const int width = nodes_[index].width, space = nodes_[index].space;
       NodeBuffers& buffers = plan_.nodes[index];
-      buffers.value = {values_[home.owner].offset, stride, home.first_column, width,
-                       value_precision(index)};
-      buffers.gradient = {gradients_[home.owner].offset, stride, home.first_column, width,
-                          precision_};
+      buffers.value = {space, values_[home.owner].offset, stride, home.first_column, width};
+      buffers.value.precision = value_precision(index);
+      buffers.gradient = buffers.value;
+      buffers.gradient.offset = gradients_[home.owner].offset;
+      buffers.gradient.precision = precision_;
     }
     for (const Clear& clear : clears_) {
       Location location = plan_.nodes[clear.owner].gradient;
@@ -214,6 +220,7 @@ class BufferPlanner {
     int writer, owner, first_column, width;
   };
 
+  const Graph& graph_;
   const std::vector<Node>& nodes_;
   const Stages& stages_;
   Precision precision_;

@@ -8,8 +8,9 @@
 
 namespace sparsedist {
 
-/// Columns of a matrix in an arena. Offsets are in bytes a sample, so one plan fits any batch.
+/// Columns of a matrix in an arena. Offsets are in bytes a row, so one plan fits any batch.
 struct Location {
+  int space = sample_space;
   std::int64_t offset = 0;
   int stride = 0;
   int first_column = 0;
@@ -28,13 +29,18 @@ struct NodeBuffers {
   std::vector<Location> clears;
 };
 
-/// Where every value and gradient lives. Early values belong to their batch. The others share one
-/// arena, in which memory is reused once its contents are dead, and a concatenation's inputs are
-/// computed in place.
+/// What each row of a space needs.
+struct RowBytes {
+  std::int64_t early = 0;
+  std::int64_t arena = 0;
+};
+
+/// Where every value and gradient lives. Early values belong to their batch. The others share their
+/// space's arena, in which memory is reused once its contents are dead, and a concatenation's inputs
+/// are computed in place.
 struct BufferPlan {
   std::vector<NodeBuffers> nodes;
-  std::int64_t early_bytes = 0;  ///< a sample
-  std::int64_t arena_bytes = 0;
+  std::vector<RowBytes> spaces;
 };
 
 BufferPlan plan_buffers(const Graph& graph, const Stages& stages, Precision precision,

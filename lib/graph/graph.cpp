@@ -1,6 +1,7 @@
 #include "lib/graph/graph.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -9,7 +10,7 @@ namespace {
 
 std::string timing_of(const Graph& graph, const Node& node) {
   if (node.is_early()) return "early";
-  if (!node.lookup) return "";
+  if (!node.is_lookup()) return "";
   for (const int input : node.inputs) {
     const Node& source = graph.nodes[input];
     if (source.is_early()) continue;
@@ -31,7 +32,20 @@ std::string inputs_of(const Graph& graph, const Node& node) {
   return list;
 }
 
+std::string shown(const Named& named) { return named.name; }
+std::string shown(const std::vector<float>& list) { return fmt::format("{}", fmt::join(list, ",")); }
+std::string shown(const auto& scalar) { return fmt::format("{}", scalar); }
+
 }  // namespace
+
+std::string Node::label() const {
+  std::vector<std::string> values(settings.size());
+  std::ranges::transform(settings, values.begin(), [](const Setting& one) {
+    return std::visit([](const auto& value) { return shown(value); }, one.value);
+  });
+  if (values.empty()) return std::string(op->name);
+  return fmt::format("{}({})", op->name, fmt::join(values, ", "));
+}
 
 bool Graph::is_hoisted(const Node& lookup) const {
   return std::ranges::all_of(lookup.inputs, [&](int input) { return nodes[input].is_early(); });
@@ -46,12 +60,14 @@ std::string describe(const Graph& graph) {
   int hoisted = 0;
   for (const Node& node : graph.nodes) {
     const std::string timing = timing_of(graph, node);
+    std::string width = std::to_string(node.width);
+    if (node.kind != ValueKind::dense) width = node.kind == ValueKind::ids ? "ids" : "loss";
     text +=
         fmt::format("{:{}}  {:>5}  {}{}{}\n", node.name, longest_name,
-                    node.kind == ValueKind::ids ? "ids" : std::to_string(node.width), node.action,
+                    width, node.label(),
                     inputs_of(graph, node), timing.empty() ? "" : "  [" + timing + "]");
-    lookups += node.lookup.has_value();
-    hoisted += node.lookup && graph.is_hoisted(node);
+    lookups += node.is_lookup();
+    hoisted += node.is_lookup() && graph.is_hoisted(node);
   }
   std::int64_t parameters = 0;
   for (const Parameter& parameter : graph.parameters) parameters += parameter.size();

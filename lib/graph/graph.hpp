@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "lib/graph/op.hpp"
+#include "lib/graph/settings.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/spec/initializer.hpp"
 #include "lib/spec/schema.hpp"
@@ -13,10 +13,16 @@
 
 namespace sparsedist {
 
-class Operation;
+/// What a node yields: for each row a vector or a bag of ids, or one loss for all rows.
+enum class ValueKind { dense, ids, loss };
 
-/// What a node yields for each sample: a vector, or a bag of ids.
-enum class ValueKind { dense, ids };
+/// What the rows of a value stand for.
+struct RowSpace {
+  enum Kind { samples } kind = samples;
+};
+
+/// Every graph's first space.
+inline constexpr int sample_space = 0;
 
 struct Parameter {
   std::string name;
@@ -31,35 +37,40 @@ struct Parameter {
   std::int64_t padded_size() const { return rows() * stride(); }
 };
 
-/// A lookup's inputs are its ids and, if it has them, their weights.
-struct Lookup {
-  int table = 0;
-  Pooling pooling = Pooling::sum;
-};
-
 struct Node {
   std::string name;
-  std::string action;  ///< the operation with its settings, such as "linear(relu)"
-  std::shared_ptr<const Operation> operation;  ///< null for a lookup, which takes all ranks
-  std::optional<Lookup> lookup;
+  const OpDef* op = nullptr;
+  Settings settings;
   ValueKind kind = ValueKind::dense;
   int width = 0;
+  int space = sample_space;
   std::vector<int> inputs;
   std::vector<int> parameters;
   /// The parameter or table that its value depends on; empty if the batch alone decides it.
   std::string depends_on;
 
   bool is_early() const { return depends_on.empty(); }
+  /// Then its inputs are its ids and, if it has them, their weights.
+  bool is_lookup() const { return op->traits.is_lookup; }
+  int table() const { return setting<Named>("table").index; }
+  /// The op with its settings, such as "linear(relu)".
+  std::string label() const;
+
+  template <class T>
+  const T& setting(std::string_view key) const {
+    return std::get<T>(std::ranges::find(settings, key, &Setting::key)->value);
+  }
 };
 
-/// A traced model. Nodes follow their inputs, and the last one is the logit.
+/// A traced model. Nodes follow their inputs.
 struct Graph {
   Schema schema;
   std::vector<TableSpec> tables;
   std::vector<Parameter> parameters;
   std::vector<Node> nodes;
+  std::vector<RowSpace> spaces{{}};
+  std::vector<Named> outputs, losses;  ///< nodes
 
-  int logit() const { return static_cast<int>(nodes.size()) - 1; }
   /// Whether a lookup's inputs depend on the batch alone, so that they can travel a step early.
   bool is_hoisted(const Node& lookup) const;
 };

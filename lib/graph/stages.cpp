@@ -6,12 +6,32 @@
 
 namespace sparsedist {
 
+const std::vector<int>& nodes_of(const Stage& stage) {
+  return std::visit([](const auto& any) -> const std::vector<int>& { return any.nodes; }, stage);
+}
+
+std::vector<const Lookups*> Stages::groups() const {
+  std::vector<const Lookups*> all;
+  for (const Stage& stage : forward) {
+    if (const auto* group = std::get_if<Lookups>(&stage)) all.push_back(group);
+  }
+  std::ranges::sort(all, {}, &Lookups::number);
+  return all;
+}
+
 Stages cut_at_exchanges(const Graph& graph) {
-  Stages stages{.groups = {LookupGroup{}}};
+  Stages stages;
   // A node's round is the number of exchanges, one after another, that it waits for.
   std::vector<int> rounds(graph.nodes.size());
-  std::map<std::tuple<int, bool, bool>, int> group_of{{{1, true, false}, 0}};
-  std::vector<std::pair<int, Stage>> ordered{{1, {true, 0}}};
+  std::multimap<std::pair<int, bool>, Stage> ordered;  // in a round, the lookups come first
+  std::map<std::tuple<int, int, bool, bool>, Lookups*> groups;
+  const auto group_for = [&](int round, Lookups kind) -> Lookups& {
+    kind.number = static_cast<int>(groups.size());
+    Lookups*& group = groups[{round, kind.space, kind.is_hoisted, kind.weighted}];
+    if (!group) group = &std::get<Lookups>(ordered.emplace(std::pair(round, false), kind)->second);
+    return *group;
+  };
+  group_for(1, {});
 
   for (int index = 0; index < std::ssize(graph.nodes); ++index) {
     const Node& node = graph.nodes[index];
@@ -19,24 +39,14 @@ Stages cut_at_exchanges(const Graph& graph) {
     for (const int input : node.inputs) round = std::max(round, rounds[input]);
     if (node.is_early()) {
       stages.early_nodes.push_back(index);
-    } else if (!node.lookup) {
-      ordered.push_back({round, {false, index}});
-    } else {
-      const LookupGroup kind{{}, graph.is_hoisted(node), node.inputs.size() == 2};
-      const auto [group, is_new] = group_of.try_emplace({++round, kind.is_hoisted, kind.weighted},
-                                                        static_cast<int>(stages.groups.size()));
-      if (is_new) {
-        stages.groups.push_back(kind);
-        ordered.push_back({round, {true, group->second}});
-      }
-      stages.groups[group->second].lookups.push_back(index);
+    } else if (node.is_lookup()) {
+      const Lookups kind{{}, 0, node.space, graph.is_hoisted(node), node.inputs.size() == 2};
+      group_for(++round, kind).nodes.push_back(index);
+    } else if (node.kind != ValueKind::loss) {
+      ordered.emplace(std::pair(round, true), Compute{{index}});
     }
   }
-
-  std::ranges::stable_sort(ordered, {}, [](const auto& entry) {
-    return std::pair(entry.first, !entry.second.is_group);
-  });
-  for (const auto& [round, stage] : ordered) stages.forward.push_back(stage);
+  for (auto& [place, stage] : ordered) stages.forward.push_back(std::move(stage));
   return stages;
 }
 

@@ -1,35 +1,38 @@
 #pragma once
 
+#include <variant>
 #include <vector>
 
 #include "lib/graph/graph.hpp"
 
 namespace sparsedist {
 
-/// Lookups that share one set of exchanges.
-struct LookupGroup {
-  std::vector<int> lookups;
+/// Work on this rank alone. It is short, so that a CPU's exchanges advance between two of them.
+struct Compute {
+  std::vector<int> nodes;
+};
+
+/// A group of lookups that share one set of exchanges.
+struct Lookups {
+  std::vector<int> nodes;
+  int number = 0;  ///< among the groups, in the order of their first nodes
+  int space = sample_space;
   bool is_hoisted = true;
   bool weighted = false;
 };
 
-/// A step of the forward pass: one node, or the arrival of a group's vectors.
-struct Stage {
-  bool is_group;
-  int index;
-};
+using Stage = std::variant<Compute, Lookups>;
 
-/// A graph cut at its exchanges. Each stage comes as early as its inputs allow, so the work that
-/// needs no embedding runs while the embeddings travel, in both passes.
+const std::vector<int>& nodes_of(const Stage& stage);
+
+/// A graph cut at its exchanges, less its losses. Each stage comes as early as its inputs allow, so
+/// the work that needs no embedding runs while the embeddings travel, in both passes.
 struct Stages {
   std::vector<int> early_nodes;
-  /// The first is hoisted and exists even if empty: its splits also count the global batch.
-  std::vector<LookupGroup> groups;
   std::vector<Stage> forward;
 
-  std::vector<int> nodes_of(Stage stage) const {
-    return stage.is_group ? groups[stage.index].lookups : std::vector{stage.index};
-  }
+  /// By number. The first is hoisted and exists even if empty: its splits count the global batch.
+  std::vector<const Lookups*> groups() const;
 };
 
 Stages cut_at_exchanges(const Graph& graph);

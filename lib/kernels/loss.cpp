@@ -6,21 +6,24 @@ namespace sparsedist {
 namespace kernels {
 
 template <class T>
-void log_loss_backward(Stream stream, LossTerms terms, Cells<T> gradient, Total& loss) {
+void log_loss_backward(Stream stream, LossTerms terms, const Target& target, Total& loss) {
+  const Cells<T> gradient(target);
+  const bool adds = target.accumulate;
   sum_into(
-      stream, "log_loss", terms.samples, loss, KOKKOS_LAMBDA(std::int64_t b) {
-        const double logit = terms.logits[b];
+      stream, "log_loss", terms.logits.rows, loss, KOKKOS_LAMBDA(std::int64_t b) {
+        const double logit = number_at(terms.logits, b, 0);
         const double weight = terms.weights[b] * terms.scale;
-        gradient(b, 0) = static_cast<float>(weight * (1 / (1 + exp(-logit)) - terms.labels[b]));
+        const auto slope = static_cast<float>(weight * (1 / (1 + exp(-logit)) - terms.labels[b]));
+        gradient(b, 0) = adds ? gradient(b, 0) + slope : slope;
         return weight * log_loss(logit, terms.labels[b]);
       });
 }
 
 }  // namespace kernels
 
-void log_loss_backward(Stream stream, const LossTerms& terms, const Matrix& gradient, Total& loss) {
+void log_loss_backward(Stream stream, const LossTerms& terms, const Target& gradient, Total& loss) {
   with_element(gradient.precision, [&]<class T>(T) {
-    kernels::log_loss_backward(stream, terms, Cells<T>(gradient), loss);
+    kernels::log_loss_backward<T>(stream, terms, gradient, loss);
   });
 }
 

@@ -13,15 +13,14 @@ SPARSEDIST_INLINE double log_loss(double logit, double label) {
 }
 
 struct LossTerms {
-  const float* logits;
+  Matrix logits;  ///< in any precision
   const float* labels;
   const float* weights;
-  std::int64_t samples;
   double scale;  ///< one over the global batch's weight
 };
 
 /// The gradient of the global batch's mean loss, and in `loss` this rank's share of that mean.
-void log_loss_backward(Stream stream, const LossTerms& terms, const Matrix& gradient, Total& loss);
+void log_loss_backward(Stream stream, const LossTerms& terms, const Target& gradient, Total& loss);
 
 /// Fills the floats that ride on the dense all-reduce: the loss, then a one-hot signal.
 void write_ballot(Stream stream, float* ballot, int size, const double* loss, int signal);

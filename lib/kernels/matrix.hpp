@@ -90,4 +90,10 @@ class Cells {
   std::int64_t stride_;
 };
 
+/// For a kernel that reads too few cells to be compiled for each precision.
+SPARSEDIST_INLINE float number_at(const Matrix& matrix, std::int64_t r, int c) {
+  if (matrix.precision == Precision::fp32) return Cells<float>(matrix)(r, c);
+  return Cells<Bf16>(matrix)(r, c);
+}
+
 }  // namespace sparsedist

@@ -26,10 +26,7 @@ KOKKOS_INLINE_FUNCTION int weight_column(const Matrix& weights, std::int64_t j) 
 }
 
 KOKKOS_INLINE_FUNCTION float weight_of(const RoutedBag& bag, std::int64_t j) {
-  const Matrix& weights = bag.lookup.weights;
-  const int c = weight_column(weights, j);
-  if (weights.precision == Precision::fp32) return Cells<float>(weights)(bag.sample, c);
-  return Cells<Bf16>(weights)(bag.sample, c);
+  return number_at(bag.lookup.weights, bag.sample, weight_column(bag.lookup.weights, j));
 }
 
 /// The common case: the whole bag goes one way, so no id needs looking at to count it.

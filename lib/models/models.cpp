@@ -31,7 +31,10 @@ std::vector<Value> fields(Tracer& tracer, const ModelSpec& spec) {
   if (has_dense)
     all.push_back(
         mlp("bottom", dense_columns(tracer), spec.bottom, Activation::relu, spec.dropout));
-  for (const Value vector : lookup_features(tracer)) all.push_back(vector);
+  for (int f = 0; const Feature& feature : tracer.schema().features) {
+    all.push_back(lookup(feature.table, feature_ids(tracer, f++)));
+    tracer.name(all.back(), feature.column);
+  }
   if (all.empty())
     throw InputError("it has nothing to learn from: name some tables or dense columns");
   return all;
@@ -68,9 +71,8 @@ std::vector<Value> first_order_terms(Tracer& tracer) {
   }
   std::vector<Value> terms;
   if (!tracer.schema().dense.empty()) terms.push_back(linear("linear", dense_columns(tracer), 1));
-  for (const Feature& feature : tracer.schema().features) {
-    terms.push_back(lookup(linear_name(feature.table), feature_ids(tracer, feature)));
-  }
+  for (int f = 0; const Feature& feature : tracer.schema().features)
+    terms.push_back(lookup(linear_name(feature.table), feature_ids(tracer, f++)));
   return terms;
 }
 
@@ -91,7 +93,9 @@ Graph trace_model(const ModelSpec& spec, const Schema& schema,
                      : spec.type == ModelType::dcnv2 ? dcnv2
                                                      : deepfm;
   try {
-    return trace(schema, tables, [&](Tracer& tracer) { return model(tracer, spec); });
+    Tracer tracer(schema, tables);
+    const Value logit = model(tracer, spec);
+    return std::move(tracer).finish(logit);
   } catch (const InputError& error) {
     throw InputError("{}{}model {}: {}", spec.place, spec.place.empty() ? "" : ": ",
                      name_of(spec.type), error.what());

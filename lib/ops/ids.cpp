@@ -1,69 +1,74 @@
-#include <algorithm>
+// Operations that make bags of ids.
+
+#include <cmath>
 #include <functional>
 
 #include "lib/dense/call.hpp"
-#include "lib/ops/checks.hpp"
-#include "lib/ops/ops.hpp"
+#include "lib/ops/node_keys.hpp"
 
 namespace sparsedist {
 namespace {
 
-struct MakeBags : Operation {
-  std::function<Bags(const Call&)> make;
-  explicit MakeBags(std::function<Bags(const Call&)> function) : make(std::move(function)) {}
+Value add_bags(NodeKeys& keys, const std::vector<Value>& inputs, Settings settings = {}) {
+  return keys.add({.settings = std::move(settings), .kind = ValueKind::ids}, inputs);
+}
 
-  void forward(const Call& call) const override { call.output_bags() = make(call); }
-};
+Value trace_with_count(NodeKeys& keys, const char* key) {
+  const Value ids = keys.input(ValueKind::ids);
+  const auto count = keys.number<std::int64_t>(key);
+  expect_positive(fmt::format("{}'s {}", keys.op().name, key), count);
+  return add_bags(keys, {ids}, {{key, count}});
+}
 
-Value add_bags(std::string action, const std::vector<Value>& inputs,
-               std::function<Bags(const Call&)> make) {
-  return inputs[0].tracer().add({.action = std::move(action),
-                                 .operation = std::make_shared<MakeBags>(std::move(make)),
-                                 .kind = ValueKind::ids},
-                                inputs);
+void fold_forward(const Call& call) {
+  call.output_bags() = fold_ids(call.stream, call.bag_storage(), call.input_bags(0),
+                                call.node().setting<std::int64_t>("modulus"));
+}
+
+void truncate_forward(const Call& call) {
+  call.output_bags() = truncate_bags(call.stream, call.bag_storage(), call.input_bags(0),
+                                     call.node().setting<std::int64_t>("length"));
+}
+
+Value trace_cross_ids(NodeKeys& keys) {
+  const std::vector<Value> bags = keys.nodes("in", 2);
+  for (const Value bag : bags) expect_kind("cross_ids", bag, ValueKind::ids);
+  return add_bags(keys, bags);
+}
+
+void cross_ids_forward(const Call& call) {
+  call.output_bags() =
+      cross_bags(call.stream, call.bag_storage(), call.input_bags(0), call.input_bags(1));
+}
+
+Value trace_bucketize(NodeKeys& keys) {
+  const Value x = keys.input();
+  const auto boundaries = keys.numbers<float>("boundaries");
+  if (x.width() != 1) {
+    throw InputError("bucketize needs one column, but '{}' has {}", x.node().name, x.width());
+  }
+  if (boundaries.empty() || boundaries.size() > most_boundaries || std::isnan(boundaries[0]) ||
+      std::ranges::adjacent_find(boundaries, std::not_fn(std::less{})) != boundaries.end()) {
+    throw InputError("bucketize needs 1 to {} boundaries, in ascending order", most_boundaries);
+  }
+  return add_bags(keys, {x}, {{"boundaries", boundaries}});
+}
+
+void bucketize_forward(const Call& call) {
+  call.output_bags() = bucketize(call.stream, call.bag_storage(), call.input(0),
+                                 call.node().setting<std::vector<float>>("boundaries"));
 }
 
 }  // namespace
 
-Value fold(Value ids, std::int64_t modulus) {
-  expect_kind("fold", ids, ValueKind::ids);
-  expect_positive("fold's modulus", modulus);
-  return add_bags(fmt::format("fold({})", modulus), {ids}, [modulus](const Call& call) {
-    return fold_ids(call.stream, call.bag_storage(), call.input_bags(0), modulus);
-  });
-}
-
-Value truncate(Value ids, std::int64_t length) {
-  expect_kind("truncate", ids, ValueKind::ids);
-  expect_positive("truncate's length", length);
-  return add_bags(fmt::format("truncate({})", length), {ids}, [length](const Call& call) {
-    return truncate_bags(call.stream, call.bag_storage(), call.input_bags(0), length);
-  });
-}
-
-Value cross_ids(Value a, Value b) {
-  expect_kind("cross_ids", a, ValueKind::ids);
-  expect_kind("cross_ids", b, ValueKind::ids);
-  return add_bags("cross_ids", {a, b}, [](const Call& call) {
-    return cross_bags(call.stream, call.bag_storage(), call.input_bags(0), call.input_bags(1));
-  });
-}
-
-Value bucketize(Value x, std::vector<float> boundaries) {
-  expect_kind("bucketize", x, ValueKind::dense);
-  if (x.width() != 1) {
-    throw InputError("bucketize needs one column, but '{}' has {}", x.node().name, x.width());
-  }
-  if (boundaries.empty() || boundaries.size() > most_boundaries ||
-      std::ranges::adjacent_find(boundaries, std::not_fn(std::less{})) != boundaries.end()) {
-    throw InputError("bucketize needs 1 to {} boundaries, in ascending order", most_boundaries);
-  }
-  std::string action = "bucketize(";
-  for (const float boundary : boundaries) action += fmt::format("{},", boundary);
-  action.back() = ')';
-  return add_bags(action, {x}, [boundaries = std::move(boundaries)](const Call& call) {
-    return sparsedist::bucketize(call.stream, call.bag_storage(), call.input(0), boundaries);
-  });
-}
+extern const OpDef fold_op{"fold", "in: ids, modulus: 4",
+                           [](NodeKeys& keys) { return trace_with_count(keys, "modulus"); },
+                           fold_forward};
+extern const OpDef truncate_op{"truncate", "in: ids, length: 2",
+                               [](NodeKeys& keys) { return trace_with_count(keys, "length"); },
+                               truncate_forward};
+extern const OpDef cross_ids_op{"cross_ids", "in: [ids, ids]", trace_cross_ids, cross_ids_forward};
+extern const OpDef bucketize_op{"bucketize", "in: price, boundaries: [-1, 0, 1]", trace_bucketize,
+                                bucketize_forward};
 
 }  // namespace sparsedist

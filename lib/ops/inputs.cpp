@@ -1,114 +1,107 @@
 // Where values enter the graph: the batch's columns and the tables.
 
-#include <algorithm>
-
 #include "lib/dense/call.hpp"
-#include "lib/ops/checks.hpp"
-#include "lib/ops/ops.hpp"
+#include "lib/ops/node_keys.hpp"
 
 namespace sparsedist {
 namespace {
 
-struct DenseColumns : Operation {
-  void forward(const Call& call) const override {
-    transform_dense(call.stream, call.output(), call.frame.batch().dense(),
-                    call.workspace().dense_columns.data());
+Value trace_dense(NodeKeys& keys) {
+  if (!keys.has("columns")) return dense_columns(keys.tracer());
+  const auto& all = keys.tracer().schema().dense;
+  std::vector<Value> columns;
+  for (const std::string& name : keys.texts("columns")) {
+    const auto column = std::ranges::find(all, name, &DenseColumn::name);
+    if (column == all.end()) throw InputError("'{}' is not a column of data.dense", name);
+    columns.push_back(slice(dense_columns(keys.tracer()), static_cast<int>(column - all.begin()), 1));
   }
-};
+  return concat(columns);
+}
 
-struct FeatureIds : Operation {
-  int feature;
-  explicit FeatureIds(int index) : feature(index) {}
+void dense_forward(const Call& call) {
+  transform_dense(call.stream, call.output(), call.frame.batch().dense(),
+                  call.workspace().dense_columns.data());
+}
 
-  void forward(const Call& call) const override {
-    call.output_bags() = call.frame.batch().bags(feature);
+/// The one feature that `table`, `column` or both pick out.
+Value trace_ids(NodeKeys& keys) {
+  const auto fits = [&](const char* key, const std::string& value) {
+    return !keys.has(key) || keys.text(key) == value;
+  };
+  if (keys.has("table")) keys.tracer().table_index(keys.text("table"));
+  const std::vector<Feature>& features = keys.tracer().schema().features;
+  std::vector<int> matches;
+  for (int f = 0; f < std::ssize(features); ++f) {
+    if (fits("column", features[f].column) && fits("table", features[f].table)) matches.push_back(f);
   }
-};
+  if (matches.empty())
+    throw InputError("no column of ids fits it; a column must be among some table's `columns`");
+  if (matches.size() > 1)
+    throw InputError("{} columns of ids fit it; give both `table` and `column`", matches.size());
+  return feature_ids(keys.tracer(), matches[0]);
+}
 
-struct PositionWeights : Operation {
-  void forward(const Call& call) const override {
-    const Matrix y = call.output();
-    assign(call.stream, {y}, {const_cast<float*>(call.master(0)), y.rows, y.columns, 0});
-  }
+void ids_forward(const Call& call) {
+  call.output_bags() = call.frame.batch().bags(call.node().setting<Named>("feature").index);
+}
 
-  void backward(const Call& call) const override {
-    sum_columns(call.stream, call.master_gradient(0), call.output_gradient(),
-                call.workspace().scratch);
-  }
-};
+Value trace_lookup(NodeKeys& keys) {
+  const auto pooling = keys.choice<Pooling>("pooling");
+  std::optional<Value> weights;
+  if (keys.has("weights")) weights = keys.nodes("weights", 1)[0];
+  const std::string& table = keys.text("table");
+  const Value ids = keys.has("in") ? keys.input(ValueKind::ids) : trace_ids(keys);
+  return lookup(table, ids, weights, pooling);
+}
 
-Value ids_of_feature(Tracer& tracer, int index) {
-  const Feature& feature = tracer.schema().features[index];
-  return tracer.add(
-      {.name = feature.column + ".ids",
-       .action = fmt::format("ids({}, as {} reads it)", feature.column, feature.table),
-       .operation = std::make_shared<FeatureIds>(index),
-       .kind = ValueKind::ids},
-      {});
+Value trace_position_weights(NodeKeys& keys) {
+  const int length = keys.number<int>("length");
+  return keys.add({.width = length}, {}, {{"weight", {length}, {Initializer::Kind::constant, 1}}});
+}
+
+void position_weights_forward(const Call& call) {
+  const Matrix y = call.output();
+  assign(call.stream, {y}, {const_cast<float*>(call.master(0)), y.rows, y.columns, 0});
+}
+
+void position_weights_backward(const Call& call) {
+  sum_columns(call.stream, call.master_gradient(0), call.output_gradient(), call.scratch());
 }
 
 }  // namespace
 
+extern const OpDef dense_op{"dense", "columns: [price]", trace_dense, dense_forward};
+extern const OpDef ids_op{"ids", "column: user", trace_ids, ids_forward};
+extern const OpDef lookup_op{
+    "lookup", "table: user, in: ids, weights: x", trace_lookup, {}, {}, {.is_lookup = true}};
+extern const OpDef position_weights_op{"position_weights", "length: 3", trace_position_weights,
+                                       position_weights_forward, position_weights_backward};
+
 Value dense_columns(Tracer& tracer) {
   if (tracer.schema().dense.empty()) throw InputError("the data has no dense columns");
-  return tracer.add({.action = "dense",
-                     .operation = std::make_shared<DenseColumns>(),
-                     .width = static_cast<int>(tracer.schema().dense.size())},
-                    {});
+  return tracer.add({.op = &dense_op, .width = static_cast<int>(tracer.schema().dense.size())}, {});
 }
 
-Value dense_column(Tracer& tracer, const std::string& name) {
-  const auto& columns = tracer.schema().dense;
-  const auto column = std::ranges::find(columns, name, &DenseColumn::name);
-  if (column == columns.end()) throw InputError("'{}' is not a column of data.dense", name);
-  return slice(dense_columns(tracer), static_cast<int>(column - columns.begin()), 1);
+Value feature_ids(Tracer& tracer, int feature) {
+  const auto& [table, column] = tracer.schema().features[feature];
+  const Named read{fmt::format("{}, as {} reads it", column, table), feature};
+  return tracer.add({column + ".ids", &ids_op, {{"feature", read}}, ValueKind::ids}, {});
 }
 
-Value feature_ids(Tracer& tracer, const Feature& feature) {
-  const auto& features = tracer.schema().features;
-  const auto found = std::ranges::find_if(features, [&](const Feature& other) {
-    return other.table == feature.table && other.column == feature.column;
-  });
-  if (found == features.end()) {
-    throw InputError("'{}' is not a column of table '{}'", feature.column, feature.table);
-  }
-  return ids_of_feature(tracer, static_cast<int>(found - features.begin()));
-}
-
-Value lookup(const std::string& table, Value ids, const LookupOptions& options) {
-  Tracer& tracer = ids.tracer();
-  const int index = tracer.table_index(table);
-  const TableSpec& spec = tracer.tables()[index];
-  const Pooling pooling = options.pooling.value_or(spec.pooling);
-  expect_kind("lookup", ids, ValueKind::ids);
+Value lookup(const std::string& table, Value ids, std::optional<Value> weights,
+             std::optional<Pooling> pooling) {
+  const int index = ids.tracer().table_index(table);
+  const TableSpec& spec = ids.tracer().tables()[index];
+  const Pooling chosen = pooling.value_or(spec.pooling);
   std::vector inputs{ids};
-  if (options.weights) {
-    expect_kind("`weights`", *options.weights, ValueKind::dense);
-    if (pooling == Pooling::mean) throw InputError("a lookup with weights needs `pooling: sum`");
-    inputs.push_back(*options.weights);
+  if (weights) {
+    expect_kind("`weights`", *weights, ValueKind::dense);
+    if (chosen == Pooling::mean) throw InputError("a lookup with weights needs `pooling: sum`");
+    inputs.push_back(*weights);
   }
-  return tracer.add({.action = fmt::format("lookup({}, {})", table, name_of(pooling)),
-                     .lookup = Lookup{index, pooling},
-                     .width = spec.dim},
-                    inputs);
-}
-
-std::vector<Value> lookup_features(Tracer& tracer) {
-  std::vector<Value> vectors;
-  for (const Feature& feature : tracer.schema().features) {
-    vectors.push_back(
-        lookup(feature.table, ids_of_feature(tracer, static_cast<int>(vectors.size()))));
-    tracer.name(vectors.back(), feature.column);
-  }
-  return vectors;
-}
-
-Value position_weights(Tracer& tracer, const std::string& name, int length) {
-  return tracer.add({.name = name,
-                     .action = "position_weights",
-                     .operation = std::make_shared<PositionWeights>(),
-                     .width = length},
-                    {}, {{"weight", {length}, {Initializer::Kind::constant, 1}}});
+  const Settings settings{{"table", Named{table, index}},
+                          {"pooling", Named{name_of(chosen), static_cast<int>(chosen)}}};
+  return ids.tracer().add({.op = &lookup_op, .settings = settings, .width = spec.dim}, inputs);
 }
 
 }  // namespace sparsedist

@@ -1,111 +1,113 @@
 #include <cmath>
 
 #include "lib/dense/call.hpp"
-#include "lib/ops/checks.hpp"
-#include "lib/ops/ops.hpp"
+#include "lib/ops/node_keys.hpp"
 
 namespace sparsedist {
 namespace {
 
-/// y = x W' + bias, with a ReLU or without. The bias is optional.
-struct Linear : Operation {
-  enum class Kind {
-    plain,
-    relu,
-    crossed  ///< its one consumer, a Cross, sums its bias's gradient
-  };
-  Kind kind;
-  explicit Linear(Kind which) : kind(which) {}
+bool has_bias(const Call& call) { return call.node().parameters.size() == 2; }
 
-  static bool has_bias(const Call& call) { return call.node().parameters.size() == 2; }
-
-  void forward(const Call& call) const override {
-    Product product{{call.input(0)}, transposed(call.weight(0)), {call.output()}};
-    product.relu = kind == Kind::relu;
-    if (has_bias(call)) {
-      product.bias = call.master(1);
-      if (product.c.precision == Precision::bf16)
-        product.rounded_bias = static_cast<const Bf16*>(call.weight(1).data);
-    }
-    call.workspace().multiplier.multiply(call.stream, product);
+/// y = x W' + bias, where the bias is optional.
+template <bool Relu>
+void linear_forward(const Call& call) {
+  Product product{{call.input(0)}, transposed(call.weight(0)), {call.output()}};
+  product.relu = Relu;
+  if (has_bias(call)) {
+    product.bias = call.master(1);
+    if (product.c.precision == Precision::bf16)
+      product.rounded_bias = static_cast<const Bf16*>(call.weight(1).data);
   }
-
-  void backward(const Call& call) const override {
-    Workspace& workspace = call.workspace();
-    const Matrix dy = call.output_gradient();
-    if (kind == Kind::relu) {
-      mask_and_sum_columns(call.stream, call.master_gradient(1), dy, call.output(),
-                           workspace.scratch);
-    } else if (kind == Kind::plain && has_bias(call)) {
-      sum_columns(call.stream, call.master_gradient(1), dy, workspace.scratch);
-    }
-    workspace.multiplier.multiply(call.stream,
-                                  {transposed(dy), {call.input(0)}, {call.weight_gradient(0)}});
-    if (const auto dx = call.input_gradient(0)) {
-      workspace.multiplier.multiply(call.stream, {{dy}, {call.weight(0)}, *dx});
-    }
-  }
-
-  bool can_widen() const override { return kind != Kind::relu; }
-};
-
-/// x0 * wide + x, where `wide` is a crossed Linear.
-struct Cross : Operation {
-  void forward(const Call& call) const override {
-    multiply_add(call.stream, call.output(), call.input(0), call.input(1), call.input(2));
-  }
-
-  void backward(const Call& call) const override {
-    Scratch& scratch = call.workspace().scratch;
-    const Matrix dy = call.output_gradient(), x0 = call.input(0), wide = call.input(1);
-    const auto dx0 = call.input_gradient(0), dwide = call.input_gradient(1),
-               dx = call.input_gradient(2);
-    float* bias = Call{call.stream, call.frame, call.node().inputs[1]}.master_gradient(1);
-    if (dx0 && dx)
-      return cross_backward(call.stream, {*dx0, *dwide, *dx, bias}, dy, x0, wide, scratch);
-
-    // Raw columns are crossed, and need no gradient.
-    if (dx0) multiply(call.stream, *dx0, dy, wide);
-    if (dx) assign(call.stream, *dx, dy);
-    multiply(call.stream, *dwide, dy, x0);
-    sum_columns(call.stream, bias, *dwide, scratch);
-  }
-};
-
-Value add_linear(const std::string& name, Value x, Linear::Kind kind,
-                 std::vector<Parameter> parameters) {
-  const auto width = static_cast<int>(parameters[0].shape[0]);
-  return x.tracer().add({.name = name,
-                         .action = kind == Linear::Kind::relu ? "linear(relu)" : "linear",
-                         .operation = std::make_shared<Linear>(kind),
-                         .width = width},
-                        {x}, std::move(parameters));
+  call.workspace().multiplier.multiply(call.stream, product);
 }
+
+/// All of the backward pass but the bias's gradient.
+void weight_backward(const Call& call) {
+  Multiplier& multiplier = call.workspace().multiplier;
+  const Matrix dy = call.output_gradient();
+  multiplier.multiply(call.stream, {transposed(dy), {call.input(0)}, {call.weight_gradient(0)}});
+  if (const auto dx = call.input_gradient(0))
+    multiplier.multiply(call.stream, {{dy}, {call.weight(0)}, *dx});
+}
+
+void linear_backward(const Call& call) {
+  if (has_bias(call))
+    sum_columns(call.stream, call.master_gradient(1), call.output_gradient(), call.scratch());
+  weight_backward(call);
+}
+
+void linear_relu_backward(const Call& call) {
+  mask_and_sum_columns(call.stream, call.master_gradient(1), call.output_gradient(), call.output(),
+                       call.scratch());
+  weight_backward(call);
+}
+
+Value trace_linear(NodeKeys& keys) {
+  const Value x = keys.input();
+  const int width = keys.number<int>("width");
+  return linear(keys.name(), x, width,
+                keys.choice<Activation>("activation").value_or(Activation::none));
+}
+
+Value trace_cross(NodeKeys& keys) {
+  const auto in = keys.nodes("in", 2);
+  return cross(keys.name(), in[0], in[1], keys.number<int>("rank"));
+}
+
+/// x0 * wide + x.
+void cross_layer_forward(const Call& call) {
+  multiply_add(call.stream, call.output(), call.input(0), call.input(1), call.input(2));
+}
+
+/// Also sums the gradient of the bias of `wide`, which has no other consumer.
+void cross_layer_backward(const Call& call) {
+  const Matrix dy = call.output_gradient(), x0 = call.input(0), wide = call.input(1);
+  const auto dx0 = call.input_gradient(0), dwide = call.input_gradient(1),
+             dx = call.input_gradient(2);
+  float* bias = Call{call.stream, call.frame, call.node().inputs[1]}.master_gradient(1);
+  if (dx0 && dx)
+    return cross_backward(call.stream, {*dx0, *dwide, *dx, bias}, dy, x0, wide, call.scratch());
+
+  // Raw columns are crossed, and need no gradient.
+  if (dx0) multiply(call.stream, *dx0, dy, wide);
+  if (dx) assign(call.stream, *dx, dy);
+  multiply(call.stream, *dwide, dy, x0);
+  sum_columns(call.stream, bias, *dwide, call.scratch());
+}
+
+const OpDef linear_relu_op{"linear", {}, {}, linear_forward<true>, linear_relu_backward};
+const OpDef crossed_linear_op{"linear", {}, {}, linear_forward<false>, weight_backward};
 
 }  // namespace
 
+extern const OpDef linear_op{"linear", "in: x, width: 4, activation: relu", trace_linear,
+                             linear_forward<false>, linear_backward, {.can_widen = true}};
+extern const OpDef cross_op{"cross", "in: [x, y], rank: 2", trace_cross, cross_layer_forward,
+                            cross_layer_backward};
+
 Value linear(const std::string& name, Value x, int width, Activation function) {
-  expect_kind("linear", x, ValueKind::dense);
-  const bool relu = function == Activation::relu;
   const Initializer uniform{Initializer::Kind::uniform,
                             static_cast<float>(1 / std::sqrt(x.width()))};
-  const Value y = add_linear(name, x, relu ? Linear::Kind::relu : Linear::Kind::plain,
-                             {{"weight", {width, x.width()}, uniform}, {"bias", {width}, uniform}});
+  const bool relu = function == Activation::relu;
+  const Node plain{.name = name, .op = &linear_op, .width = width};
+  const Node fused{name, &linear_relu_op, {{"activation", "relu"}}, ValueKind::dense, width};
+  const Value y = x.tracer().add(relu ? fused : plain, {x},
+                                 {{"weight", {width, x.width()}, uniform}, {"bias", {width}, uniform}});
   return relu ? y : activation(y, function);
 }
 
 Value cross(const std::string& name, Value x0, Value x, int rank) {
   expect_one_width("cross", {x0, x});
   expect_positive("cross's rank", rank);
+  Tracer& tracer = x.tracer();
   const int width = x.width();
   const Initializer xavier{Initializer::Kind::normal,
                            static_cast<float>(std::sqrt(2 / (0.0 + width + rank)))};
-  const Value narrow = add_linear(name, x, Linear::Kind::plain, {{"v", {rank, width}, xavier}});
-  const Value wide = add_linear(name, narrow, Linear::Kind::crossed,
+  const Value narrow = tracer.add({.name = name, .op = &linear_op, .width = rank}, {x},
+                                  {{"v", {rank, width}, xavier}});
+  const Value wide = tracer.add({.name = name, .op = &crossed_linear_op, .width = width}, {narrow},
                                 {{"u", {width, rank}, xavier}, {"bias", {width}, {}}});
-  return x.tracer().add(
-      {.action = "multiply_add", .operation = std::make_shared<Cross>(), .width = width},
-      {x0, wide, x});
+  return tracer.add({.op = &cross_op, .width = width}, {x0, wide, x});
 }
 
 }  // namespace sparsedist

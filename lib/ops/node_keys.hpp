@@ -7,11 +7,14 @@
 #include <map>
 #include <set>
 
-#include "lib/ops/tracer.hpp"
+#include "lib/ops/checks.hpp"
+#include "lib/ops/ops.hpp"
 #include "lib/spec/model_spec.hpp"
-#include "mpi/error.hpp"
 
 namespace sparsedist {
+
+std::vector<const OpDef*> all_ops();
+const OpDef& op_named(std::string_view name);
 
 /// Reads the keys of one node of a custom graph, and remembers which its operation asked for.
 class NodeKeys {
@@ -19,6 +22,12 @@ class NodeKeys {
   NodeKeys(Tracer& tracer, const NodeSpec& spec, const std::map<std::string, Value>& earlier_nodes)
       : tracer_(tracer), spec_(spec), earlier_nodes_(earlier_nodes) {}
 
+  /// Lets the op that the keys name read them, and refuses any others.
+  Value trace();
+  /// Adds a node of that op.
+  Value add(Node node, const std::vector<Value>& inputs, std::vector<Parameter> parameters = {});
+
+  const OpDef& op() const { return *op_; }
   Tracer& tracer() const { return tracer_; }
   const std::string& name() const { return spec_.name; }
 
@@ -27,7 +36,7 @@ class NodeKeys {
   const std::string& text(const std::string& key);
   /// The earlier nodes that the key names; exactly `count` of them, unless that is 0.
   std::vector<Value> nodes(const std::string& key, std::size_t count = 0);
-  Value input() { return nodes("in", 1)[0]; }
+  Value input(ValueKind kind = ValueKind::dense);
 
   template <class T>
   T number(const std::string& key) {
@@ -49,7 +58,6 @@ class NodeKeys {
                      fmt::join(names(Enum{}), ", "));
   }
 
-  void refuse_unknown_keys() const;
   const std::set<std::string>& used_nodes() const { return used_nodes_; }
 
  private:
@@ -66,8 +74,15 @@ class NodeKeys {
   Tracer& tracer_;
   const NodeSpec& spec_;
   const std::map<std::string, Value>& earlier_nodes_;
+  const OpDef* op_ = nullptr;
   std::set<std::string> known_keys_;
   std::set<std::string> used_nodes_;
 };
+
+/// The `trace` of an op whose only key is `in`.
+template <Value (*Function)(const std::vector<Value>&)>
+Value of_all_inputs(NodeKeys& keys) {
+  return Function(keys.nodes("in"));
+}
 
 }  // namespace sparsedist

@@ -3,22 +3,24 @@
 #include <algorithm>
 
 #include "lib/dense/call.hpp"
+#include "lib/ops/ops.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
 
 /// Early values are fp32 and belong to their batch. This copies one among the model's activations.
-struct HandOver : Operation {
-  void forward(const Call& call) const override {
-    assign(call.stream, {call.output()}, call.input(0));
-  }
-};
+const OpDef hand_over_op{.name = "hand_over", .forward = [](const Call& call) {
+  assign(call.stream, {call.output()}, call.input(0));
+}};
 
-std::vector<bool> leading_to(const Graph& graph, int last) {
+/// Those nodes that lead to an output or a loss.
+std::vector<bool> needed_nodes(const Graph& graph) {
   std::vector<bool> is_needed(graph.nodes.size());
-  is_needed[last] = true;
-  for (int index = last; index >= 0; --index) {
+  for (const auto* ends : {&graph.outputs, &graph.losses}) {
+    for (const Named& end : *ends) is_needed[end.index] = true;
+  }
+  for (auto index = std::ssize(is_needed) - 1; index >= 0; --index) {
     if (!is_needed[index]) continue;
     for (const int input : graph.nodes[index].inputs) is_needed[input] = true;
   }
@@ -28,7 +30,7 @@ std::vector<bool> leading_to(const Graph& graph, int last) {
 }  // namespace
 
 Tracer::Tracer(Schema schema, std::vector<TableSpec> tables)
-    : graph_{std::move(schema), std::move(tables), {}, {}} {}
+    : graph_{std::move(schema), std::move(tables)} {}
 
 int Tracer::table_index(const std::string& name) const {
   const auto table = std::ranges::find(graph_.tables, name, &TableSpec::name);
@@ -46,9 +48,9 @@ void Tracer::add_table(TableSpec table) {
 int Tracer::handed_to_model(int input) {
   const Node& early = node(input);
   return append({.name = early.name + "'",
-                 .action = "hand_over",
-                 .operation = std::make_shared<HandOver>(),
+                 .op = &hand_over_op,
                  .width = early.width,
+                 .space = early.space,
                  .inputs = {input},
                  .depends_on = "the model's precision"});
 }
@@ -56,7 +58,7 @@ int Tracer::handed_to_model(int input) {
 int Tracer::append(Node node) {
   const int index = static_cast<int>(graph_.nodes.size());
   if (node.parameters.empty()) {
-    const auto [earlier, is_new] = repeatable_.try_emplace({node.action, node.inputs}, index);
+    const auto [earlier, is_new] = repeatable_.try_emplace({node.op->name, node.settings, node.width, node.inputs}, index);
     if (!is_new) return earlier->second;
   }
   if (node.name.empty()) node.name = fmt::format("%{}", index);
@@ -66,17 +68,18 @@ int Tracer::append(Node node) {
 
 Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Parameter> parameters) {
   if (node.kind == ValueKind::dense && (node.width < 1 || node.width > widest)) {
-    throw InputError("{} would be {} wide, but a width is from 1 to {}", node.action, node.width,
+    throw InputError("{} would be {} wide, but a width is from 1 to {}", node.label(), node.width,
                      widest);
   }
   for (const Value input : inputs) {
     node.inputs.push_back(input.index());
+    node.space = input.node().space;
     if (node.is_early()) node.depends_on = input.node().depends_on;
   }
-  if (node.lookup) node.depends_on = "table " + graph_.tables[node.lookup->table].name;
+  if (node.is_lookup()) node.depends_on = "table " + graph_.tables[node.table()].name;
   if (!parameters.empty()) node.depends_on = node.name + '.' + parameters.front().name;
 
-  if (!node.is_early() && !node.lookup) {
+  if (!node.is_early() && !node.is_lookup()) {
     for (int& input : node.inputs) {
       if (this->node(input).is_early()) input = handed_to_model(input);
     }
@@ -107,8 +110,10 @@ Graph Tracer::finish(Value logit) && {
   if (last.is_early())
     throw InputError("the model's logit '{}' depends on no parameter", last.name);
 
-  const std::vector<bool> is_needed = leading_to(graph_, logit.index());
-  Graph kept{std::move(graph_.schema), std::move(graph_.tables), {}, {}};
+  graph_.outputs = {{"logit", logit.index()}};
+  graph_.losses = {{"log_loss", click_loss(logit).index()}};
+  const std::vector<bool> is_needed = needed_nodes(graph_);
+  Graph kept{std::move(graph_.schema), std::move(graph_.tables), {}, {}, graph_.spaces};
   std::vector<int> new_index(graph_.nodes.size());
   for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
     if (!is_needed[index]) continue;
@@ -121,14 +126,9 @@ Graph Tracer::finish(Value logit) && {
     new_index[index] = static_cast<int>(kept.nodes.size());
     kept.nodes.push_back(std::move(node));
   }
+  for (const auto& [name, index] : graph_.outputs) kept.outputs.push_back({name, new_index[index]});
+  for (const auto& [name, index] : graph_.losses) kept.losses.push_back({name, new_index[index]});
   return kept;
-}
-
-Graph trace(Schema schema, std::vector<TableSpec> tables,
-            const std::function<Value(Tracer&)>& model) {
-  Tracer tracer(std::move(schema), std::move(tables));
-  const Value logit = model(tracer);
-  return std::move(tracer).finish(logit);
 }
 
 }  // namespace sparsedist

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "lib/graph/graph.hpp"
@@ -12,7 +12,7 @@ namespace sparsedist {
 
 class Tracer;
 
-/// A symbol for what a node will yield. The operations of lib/ops/ops.hpp make and take them.
+/// A symbol for what a node will yield. Operations make and take them.
 class Value {
  public:
   Value(Tracer& tracer, int index) : tracer_(&tracer), index_(index) {}
@@ -48,7 +48,7 @@ class Tracer {
   /// Names a node that its operation left unnamed.
   void name(Value value, const std::string& name);
 
-  /// The nodes that lead to the logit.
+  /// The nodes that lead to the logit, and its loss.
   Graph finish(Value logit) &&;
 
  private:
@@ -57,13 +57,9 @@ class Tracer {
 
   Graph graph_;
   std::set<std::string> parameter_names_;
-  std::map<std::pair<std::string, std::vector<int>>, int> repeatable_;
+  std::map<std::tuple<std::string_view, Settings, int, std::vector<int>>, int> repeatable_;
 };
 
 inline const Node& Value::node() const { return tracer_->node(index_); }
-
-/// Runs a model function once. It returns each sample's logit.
-Graph trace(Schema schema, std::vector<TableSpec> tables,
-            const std::function<Value(Tracer&)>& model);
 
 }  // namespace sparsedist

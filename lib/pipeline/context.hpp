@@ -21,7 +21,7 @@ struct Context {
   std::vector<LookupExchange> exchanges;  ///< for each group of lookups
 
   // What the host reads once the batch is finished.
-  PinnedBuffer<float> logits;
+  PinnedBuffer<float> outputs;
   PinnedBuffer<float> ballot{DenseParameters::ballot_size};
   PinnedBuffer<PartitionCounts> pruning_counts;
 

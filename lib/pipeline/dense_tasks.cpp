@@ -66,51 +66,66 @@ void StepTasks::add_forward() {
            [](Context& context, Stream) { context.frame.begin_dense_passes(); });
   std::vector<int> nodes;
   const auto add_nodes = [&] { add_pass(nodes, {activations_}, &Frame::forward); };
-  for (const Stage stage : workspace_.stages.forward) {
-    if (stage.is_group) {
+  for (const Stage& stage : workspace_.stages.forward) {
+    if (const auto* group = std::get_if<Lookups>(&stage)) {
       add_nodes();
-      add_arrival(groups_[stage.index]);
+      add_arrival(groups_[group->number]);
     } else {
-      nodes.push_back(stage.index);
+      std::ranges::copy(nodes_of(stage), std::back_inserter(nodes));
     }
   }
   add_nodes();
+  add_outputs();
+}
+
+/// Sends them to the host in fp32, one after another.
+void StepTasks::add_outputs() {
   add_work(row_, {batch_}, {activations_}, [this](Context& context, Stream stream) {
-    logits_.reset(context.batch.samples);
-    assign(stream, {{logits_.data(), logits_.size(), 1, 1}},
-           context.frame.value(model_.graph().logit()));
-    context.logits.assign(stream, logits_);
+    std::int64_t size = 0;
+    for (const Named& output : model_.graph().outputs) {
+      const Matrix value = context.frame.value(output.index);
+      size += value.rows * value.columns;
+    }
+    outputs_.reset(size);
+    for (float* next = outputs_.data(); const Named& output : model_.graph().outputs) {
+      const Matrix value = context.frame.value(output.index);
+      assign(stream, {{next, value.rows, value.columns, value.columns}}, value);
+      next += value.rows * value.columns;
+    }
+    context.outputs.assign(stream, outputs_);
   });
 }
 
-void StepTasks::add_backward() {
-  add_work(row_, {batch_, groups_.front().messages}, {activations_, dense_gradients_},
-           [this](Context& context, Stream stream) {
-             DenseParameters& parameters = workspace_.parameters;
-             const StagedBatch& batch = context.frame.batch();
-             if (batch.samples() == 0) {  // then no node overwrites its gradients
-               zero_bytes(stream, parameters.gradients_and_ballot().data(),
-                          parameters.gradients_and_ballot().size_bytes());
-             }
-             const double weight = context.global_batch().weight;
-             const LossTerms terms{logits_.data(), batch.labels(), batch.weights(), batch.samples(),
-                                   weight > 0 ? 1 / weight : 0};
-             log_loss_backward(stream, terms, context.frame.gradient(model_.graph().logit()),
-                               loss_);
-             write_ballot(stream, parameters.ballot(), DenseParameters::ballot_size, loss_.value(),
-                          context.signal);
-           });
+/// Apart from the passes, since the global weight changes what they launch from step to step.
+void StepTasks::add_losses() {
+  const auto start_backward = [this](Context& context, Stream stream) {
+    DenseParameters& parameters = workspace_.parameters;
+    if (context.batch.samples == 0) {  // then no node overwrites its gradients
+      const std::span<float> gradients = parameters.gradients_and_ballot();
+      zero_bytes(stream, gradients.data(), gradients.size_bytes());
+    }
+    context.frame.global_weight = context.global_batch().weight;
+    for (const Named& loss : model_.graph().losses) context.frame.backward(stream, loss.index);
+    write_ballot(stream, parameters.ballot(), DenseParameters::ballot_size,
+                 workspace_.losses.begin()->second.value(), context.signal);
+  };
+  add_work(row_, {batch_, groups_[0].messages}, {activations_, dense_gradients_}, start_backward);
+}
 
+void StepTasks::add_backward() {
+  add_losses();
   std::vector<int> nodes;
   const auto add_nodes = [&] {
     add_pass(nodes, {activations_, dense_gradients_}, &Frame::backward);
   };
-  for (const Stage stage : std::views::reverse(workspace_.stages.forward)) {
-    if (stage.is_group) {
+  const auto has_gradient = [&](int node) { return workspace_.buffers.nodes[node].has_gradient; };
+  for (const Stage& stage : std::views::reverse(workspace_.stages.forward)) {
+    if (const auto* group = std::get_if<Lookups>(&stage)) {
       add_nodes();
-      add_departure(groups_[stage.index]);
-    } else if (workspace_.buffers.nodes[stage.index].has_gradient) {
-      nodes.push_back(stage.index);
+      add_departure(groups_[group->number]);
+    } else {
+      std::ranges::copy_if(std::views::reverse(nodes_of(stage)), std::back_inserter(nodes),
+                           has_gradient);
     }
   }
   add_nodes();

@@ -81,8 +81,9 @@ struct Pipeline::State {
 
   void report(std::int64_t step) {
     Context& context = tasks.context(step);
-    StepReport done{step, context.batch, context.logits.span(), context.global_batch().samples,
-                    mean_loss(context.batch, context.logits.span())};
+    const std::span<const float> logits = context.outputs.span().first(context.batch.samples);
+    StepReport done{step, context.batch, logits, context.global_batch().samples,
+                    mean_loss(context.batch, logits)};
     if (tasks.is_training()) {
       done.loss = context.ballot[0];
       for (int level = 1; level < context.ballot.size(); ++level) {

@@ -71,8 +71,4 @@ class Pipeline {
   std::unique_ptr<State> state_;
 };
 
-/// Calls the model directly, changing nothing: a logit for each of this rank's samples. Collective.
-/// Any pipeline of the model must be flushed or detached.
-std::vector<float> call_model(Model& model, const Batch& batch);
-
 }  // namespace sparsedist

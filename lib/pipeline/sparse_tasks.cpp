@@ -6,12 +6,8 @@
 
 namespace sparsedist {
 
-bool StepTasks::is_hoisted(const Group& group) const {
-  return workspace_.stages.groups[group.index].is_hoisted;
-}
-
 bool StepTasks::has_learned_weights(const Group& group) const {
-  return std::ranges::any_of(workspace_.stages.groups[group.index].lookups, [&](int node) {
+  return std::ranges::any_of(group.lookups.nodes, [&](int node) {
     const auto& writes = workspace_.buffers.nodes[node].input_writes;
     return writes.size() == 2 && writes[1] != GradientWrite::none;
   });
@@ -19,8 +15,8 @@ bool StepTasks::has_learned_weights(const Group& group) const {
 
 void StepTasks::add_routing(Group& group) {
   add_work(Phase::input_post_proc,
-           is_hoisted(group) ? Resources{batch_} : Resources{batch_, activations_},
-           {group.messages}, [g = group.index](Context& context, Stream stream) {
+           group.lookups.is_hoisted ? Resources{batch_} : Resources{batch_, activations_},
+           {group.messages}, [g = group.lookups.number](Context& context, Stream stream) {
              context.exchanges[g].route(stream, context.frame);
            });
 }
@@ -28,16 +24,16 @@ void StepTasks::add_routing(Group& group) {
 void StepTasks::add_splits_dist(Group& group) {
   add_all_to_all(
       Phase::input_splits_dist, Channel::ids, {}, {group.messages},
-      [g = group.index](Context& context) { return context.exchanges[g].splits().transfer(); });
+      [g = group.lookups.number](Context& context) { return context.exchanges[g].splits().transfer(); });
   add_work(Phase::input_splits_dist, {}, {group.messages},
-           [g = group.index](Context& context, Stream stream) {
+           [g = group.lookups.number](Context& context, Stream stream) {
              context.exchanges[g].splits().fetch(stream);
            });
 }
 
 void StepTasks::add_data_dist(Group& group) {
   add_all_to_all(Phase::input_data_dist, Channel::ids, {}, {group.messages},
-                 [g = group.index](Context& context) { return context.exchanges[g].ids(); })
+                 [g = group.lookups.number](Context& context) { return context.exchanges[g].ids(); })
       .reads_on_host = true;
 }
 
@@ -46,12 +42,12 @@ void StepTasks::add_lookup(Group& group) {
            [this, &group](Context& context, Stream stream) {
              VectorParcels& vectors =
                  group.vector_copies[context.frame.step() % group.vector_copies.size()];
-             context.exchanges[group.index].pool(stream, vectors, model_.options().precision);
+             context.exchanges[group.lookups.number].pool(stream, vectors, model_.options().precision);
            });
 }
 
 void StepTasks::add_output_dist(Group& group) {
-  if (const int g = group.index; route_plans_[g].has_relays) {
+  if (const int g = group.lookups.number; route_plans_[g].has_relays) {
     add_all_to_all(Phase::embedding_output_dist, Channel::embeddings, {}, {group.vectors},
                    [g](Context& context) { return context.exchanges[g].partial_sums(); });
     add_work(Phase::embedding_lookup, {group.messages}, {group.vectors},
@@ -60,12 +56,12 @@ void StepTasks::add_output_dist(Group& group) {
              });
   }
   add_all_to_all(Phase::embedding_output_dist, Channel::embeddings, {}, {group.vectors},
-                 [g = group.index](Context& context) { return context.exchanges[g].vectors(); });
+                 [g = group.lookups.number](Context& context) { return context.exchanges[g].vectors(); });
 }
 
 /// The group's place in the forward pass. One that was not hoisted makes its whole trip here.
 void StepTasks::add_arrival(Group& group) {
-  if (!is_hoisted(group)) {
+  if (!group.lookups.is_hoisted) {
     add_routing(group);
     add_splits_dist(group);
     add_data_dist(group);
@@ -73,14 +69,14 @@ void StepTasks::add_arrival(Group& group) {
     add_output_dist(group);
   }
   add_work(Phase::embedding_lookup, {batch_, group.messages, group.vectors}, {activations_},
-           [g = group.index](Context& context, Stream stream) {
+           [g = group.lookups.number](Context& context, Stream stream) {
              context.exchanges[g].combine(stream, context.frame);
            });
 }
 
 /// Its place in the backward pass. Learned weights need an answer before the pass can go on.
 void StepTasks::add_departure(Group& group) {
-  const int g = group.index;
+  const int g = group.lookups.number;
   add_work(
       Phase::embedding_grad_dist, {batch_, group.messages, activations_}, {group.vectors},
       [g](Context& context, Stream stream) { context.exchanges[g].spread(stream, context.frame); });
@@ -100,8 +96,8 @@ void StepTasks::add_departure(Group& group) {
 
 void StepTasks::add_grad_dist(Group& group) {
   add_all_to_all(Phase::embedding_grad_dist, Channel::embeddings, {}, {group.vectors},
-                 [g = group.index](Context& context) { return context.exchanges[g].gradients(); });
-  if (const int g = group.index; route_plans_[g].has_relays) {
+                 [g = group.lookups.number](Context& context) { return context.exchanges[g].gradients(); });
+  if (const int g = group.lookups.number; route_plans_[g].has_relays) {
     add_work(Phase::embedding_backward, {group.messages}, {group.vectors},
              [g](Context& context, Stream stream) {
                context.exchanges[g].relay().share_gradients(stream);

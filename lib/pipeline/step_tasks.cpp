@@ -14,13 +14,13 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
       table_update_(*model.tables_) {
   batch_ = new_resource(contexts);
   if (!is_training()) trained_rows_ = model.trained_rows();
-  for (const LookupGroup& group : workspace_.stages.groups) {
-    route_plans_.emplace_back(model.graph(), group, model.plan(), *model.tables_,
+  for (const Lookups* group : workspace_.stages.groups()) {
+    route_plans_.emplace_back(model.graph(), *group, model.plan(), *model.tables_,
                               trained_rows_.get(), model.world().rank(), model.world().size());
     // The largest buffers of a step, so no more copies than batches between lookup and update.
     const int copies =
-        group.is_hoisted ? find_row(schedule, Phase::embedding_lookup)->batch + 1 : 1;
-    groups_.push_back({static_cast<int>(groups_.size()), new_resource(contexts),
+        group->is_hoisted ? find_row(schedule, Phase::embedding_lookup)->batch + 1 : 1;
+    groups_.push_back({*group, new_resource(contexts),
                        new_resource(copies), std::vector<VectorParcels>(copies)});
   }
   for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_, pruner());
@@ -35,7 +35,11 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
 }
 
 void StepTasks::expand(Phase row) {
-  const auto hoisted = [&](auto add) { for_groups(&StepTasks::is_hoisted, add); };
+  const auto hoisted = [&](auto add) {
+    for (Group& group : groups_) {
+      if (group.lookups.is_hoisted) (this->*add)(group);
+    }
+  };
   switch (row) {
     case Phase::load_batch:
       return add_load();
@@ -57,7 +61,10 @@ void StepTasks::expand(Phase row) {
     case Phase::dense_backward:
       return add_backward();
     case Phase::embedding_grad_dist:
-      return for_groups(&StepTasks::has_fixed_weights, &StepTasks::add_grad_dist);
+      for (Group& group : groups_) {
+        if (!has_learned_weights(group)) add_grad_dist(group);
+      }
+      return;
     case Phase::embedding_backward:
       return add_sort();
     case Phase::embedding_update:
@@ -69,13 +76,6 @@ void StepTasks::expand(Phase row) {
       return add_dense_update();
     case Phase::embedding_prune:
       return;
-  }
-}
-
-void StepTasks::for_groups(bool (StepTasks::*selected)(const Group&) const,
-                           void (StepTasks::*add)(Group&)) {
-  for (Group& group : groups_) {
-    if ((this->*selected)(group)) (this->*add)(group);
   }
 }
 

@@ -35,7 +35,7 @@ class StepTasks {
   using Pass = void (Frame::*)(Stream, int node);
 
   struct Group {
-    int index;
+    const Lookups& lookups;
     Resource messages;  ///< its splits, its ids, and where each lies
     Resource vectors;
     std::vector<VectorParcels> vector_copies;
@@ -50,10 +50,7 @@ class StepTasks {
   void add_all_reduce(Phase phase, Resource resource, std::span<float> values);
 
   void expand(Phase row);
-  void for_groups(bool (StepTasks::*selected)(const Group&) const, void (StepTasks::*add)(Group&));
-  bool is_hoisted(const Group& group) const;
   bool has_learned_weights(const Group& group) const;
-  bool has_fixed_weights(const Group& group) const { return !has_learned_weights(group); }
 
   // In sparse_tasks.cpp.
   void add_routing(Group& group);
@@ -74,6 +71,8 @@ class StepTasks {
   void add_early_nodes();
   void add_pass(std::vector<int>& nodes, const Resources& writes, Pass pass);
   void add_forward();
+  void add_outputs();
+  void add_losses();
   void add_backward();
   void add_dense_update();
 
@@ -87,8 +86,7 @@ class StepTasks {
   std::vector<RoutePlan> route_plans_;
   std::deque<Context> contexts_;
   TableUpdate table_update_;
-  DeviceBuffer<float> logits_;
-  Total loss_;
+  DeviceBuffer<float> outputs_;
 
   int resource_copies_ = 0;
   Resource batch_;  ///< with the early values

@@ -29,9 +29,9 @@ Workload::Workload(const Graph& graph, const Options& options)
       vectors_in_flight(find_row(options.schedule, Phase::embedding_lookup)->batch + 1) {
   for (const TableSpec& table : graph.tables) tables.push_back({table});
   for (const Node& node : graph.nodes) {
-    if (!node.lookup) continue;
-    ++tables[node.lookup->table].lookups;
-    if (node.inputs.size() > 1) ++tables[node.lookup->table].weighted_lookups;
+    if (!node.is_lookup()) continue;
+    ++tables[node.table()].lookups;
+    if (node.inputs.size() > 1) ++tables[node.table()].weighted_lookups;
   }
 
   double floats_per_parameter = precision == Precision::bf16 ? 1.5 : 1;
@@ -45,10 +45,10 @@ Workload::Workload(const Graph& graph, const Options& options)
   dense_bytes = dense_parameters * floats_per_parameter * sizeof(float);
 
   const Stages stages = cut_at_exchanges(graph);
-  const BufferPlan buffers = plan_buffers(graph, stages, precision, is_training());
-  lookup_groups = static_cast<int>(stages.groups.size());
+  const RowBytes row = plan_buffers(graph, stages, precision, is_training()).spaces[sample_space];
+  lookup_groups = static_cast<int>(stages.groups().size());
   input_bytes = staged_bytes(graph);
-  sample_bytes = buffers.arena_bytes + batches_in_flight * (buffers.early_bytes + input_bytes);
+  sample_bytes = row.arena + batches_in_flight * (row.early + input_bytes);
 }
 
 bool Workload::can_split_columns(const TableSpec& table) const {

@@ -24,7 +24,7 @@ class BareProducts {
       const Matrix y = matrix(samples, node.width, precision);
       add({{x}, transposed(w), {y}});
       add({transposed(y), {x}, {matrix(node.width, input.width, Precision::fp32)}});
-      if (input.action != "hand_over") add({{y}, {w}, {matrix(samples, input.width, precision)}});
+      if (input.op->name != "hand_over") add({{y}, {w}, {matrix(samples, input.width, precision)}});
     }
   }
 

@@ -115,19 +115,18 @@ Demand demand_of(const Graph& graph, const Node& node, double samples, Precision
 
 void time_dense_passes(Stopwatch& watch, Frame& frame, Precision precision) {
   const Workspace& workspace = frame.workspace();
-  for (const Stage stage : workspace.stages.forward) {
-    if (stage.is_group) continue;
-    const Node& node = frame.graph().nodes[stage.index];
-    if (node.kind != ValueKind::dense) continue;
+  for (int index = 0; index < std::ssize(frame.graph().nodes); ++index) {
+    const Node& node = frame.graph().nodes[index];
+    if (node.kind != ValueKind::dense || node.is_early() || node.is_lookup()) continue;
     const auto report = [&](const char* pass, int passes, const std::function<void()>& work) {
-      watch.report(fmt::format("{} ({}), {}", node.name, node.action, pass),
+      watch.report(fmt::format("{} ({}), {}", node.name, node.label(), pass),
                    demand_of(frame.graph(), node, frame.batch().samples(), precision, passes),
                    work);
     };
-    if (node.operation->joins_inputs()) continue;  // its inputs are mostly in place
-    report("forward", 1, [&] { frame.forward(watch.stream(), stage.index); });
-    if (workspace.buffers.nodes[stage.index].has_gradient)
-      report("backward", 2, [&] { frame.backward(watch.stream(), stage.index); });
+    if (node.op->traits.joins_inputs) continue;  // its inputs are mostly in place
+    report("forward", 1, [&] { frame.forward(watch.stream(), index); });
+    if (workspace.buffers.nodes[index].has_gradient)
+      report("backward", 2, [&] { frame.backward(watch.stream(), index); });
   }
 }
 

@@ -76,14 +76,24 @@ TEST(Graph, SaysWhatWasHoistedAndWhyNot) {
 }
 
 TEST(Graph, ARepeatedTransformIsOneNode) {
+  const Graph graph = traced(custom(
+      {"seen: op=ids column=seen", "a: op=truncate in=seen length=2",
+       "b: op=truncate in=seen length=2", "c: op=truncate in=seen length=3",
+       "x: op=lookup table=user in=a", "y: op=lookup table=item in=b", "z: op=lookup table=item in=c",
+       "all: op=sum in=x,y,z", "logit: op=linear in=all width=1"}));
+  EXPECT_EQ(std::ranges::count(graph.nodes, "truncate(2)", &Node::label), 1);
+  EXPECT_EQ(std::ranges::count(graph.nodes, "truncate(3)", &Node::label), 1);
+}
+
+TEST(Graph, KeepsOnlyWhatLeadsToAnOutputOrALoss) {
   const Experiment experiment = small_dlrm();
-  const Graph graph = trace(experiment.schema, experiment.tables, [](Tracer& tracer) {
-    const auto recent = [&] { return truncate(feature_ids(tracer, {"item", "seen"}), 2); };
-    linear("unused", dense_columns(tracer), 4);
-    return linear("out", sum({lookup("user", recent()), lookup("item", recent())}), 1);
-  });
-  EXPECT_EQ(std::ranges::count(graph.nodes, "truncate(2)", &Node::action), 1);
+  Tracer tracer(experiment.schema, experiment.tables);
+  linear("unused", dense_columns(tracer), 4);
+  const Value logit = linear("out", dense_columns(tracer), 1);
+  const Graph graph = std::move(tracer).finish(logit);
   EXPECT_EQ(graph.parameters.size(), 2U);
+  EXPECT_EQ(graph.nodes[graph.outputs.at(0).index].name, "out");
+  EXPECT_EQ(graph.nodes[graph.losses.at(0).index].inputs, std::vector{graph.outputs[0].index});
 }
 
 TEST(Graph, ConcatenatesInPlaceAndReusesMemory) {
@@ -93,17 +103,17 @@ TEST(Graph, ConcatenatesInPlaceAndReusesMemory) {
   const BufferPlan plan = plan_buffers(graph, cut_at_exchanges(graph), Precision::fp32, false);
   std::set<std::int64_t> lookup_offsets;
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (graph.nodes[i].lookup) lookup_offsets.insert(plan.nodes[i].value.offset);
+    if (graph.nodes[i].is_lookup()) lookup_offsets.insert(plan.nodes[i].value.offset);
   }
   EXPECT_EQ(lookup_offsets.size(), 1U);
-  EXPECT_LT(plan.arena_bytes, 4 * 64 * 4);
+  EXPECT_LT(plan.spaces[sample_space].arena, 4 * 64 * 4);
 }
 
 TEST(Graph, AnErrorNamesTheNodeAndTheCause) {
   const std::pair<std::string, std::string> cases[] = {
       {"y: op=sum in=x,u", "sum needs inputs of one width, but 'x' has 3 and 'u' has 8"},
       {"y: op=concat in=x,z", "`in` names 'z', which is no node above it"},
-      {"y: op=linear in=x", "it needs the key `width`"},
+      {"y: op=linear in=x", "it needs the key `width`, as in {op: linear, in: x, width: 4"},
       {"y: op=linear in=x width=two", "`width` needs a whole number, not 'two'"},
       {"y: op=linear in=x width=-4", "linear would be -4 wide"},
       {"y: op=relu in=x rate=1", "unknown key `rate`"},

@@ -45,6 +45,19 @@ void delay_lanes(Executor& executor, std::uint64_t seed) {
   executor.delay = [=](const Task& task) mutable { return random() % slowness[task.lane] != 0; };
 }
 
+/// This rank's, for one batch, by a pipeline of their own.
+std::vector<float> logits_of(Model& model, Experiment experiment, std::int64_t step) {
+  experiment.steps = step + 1;
+  SampleSource source(experiment, step);
+  std::vector<float> logits;
+  const auto keep = [&](const StepReport& done) {
+    logits.assign(done.logits.begin(), done.logits.end());
+  };
+  Pipeline pipeline(model, source, {.schedule = evaluation_schedule(), .on_step = keep});
+  while (pipeline.step()) continue;
+  return logits;
+}
+
 TEST(Pipeline, ExactSchedulesGiveTheSameBits) {
   const Outcome base = train(mixed(named_schedule("base")));
   for (const Schedule& schedule : exact_schedules()) expect_same_bits(train(mixed(schedule)), base);
@@ -110,13 +123,11 @@ TEST(Pipeline, DetachingAtEveryStepChangesNoBitAndLosesNoBatch) {
     const Outcome attached = train(experiment);
     std::vector<std::int64_t> steps;
     experiment.pipeline.on_step = [&](const StepReport& report) { steps.push_back(report.step); };
-    Batch batch;
-    SampleSource(experiment).try_take(batch);
     expect_same_bits(train(experiment,
                            [&](Pipeline& pipeline, Model& model) {
                              pipeline.detach();
                              EXPECT_EQ(std::ssize(steps), model.steps());
-                             EXPECT_EQ(std::ssize(call_model(model, batch)), batch.samples);
+                             logits_of(model, experiment, 0);
                              if (model.steps() % 2) pipeline.attach();
                            }),
                      attached);
@@ -140,9 +151,7 @@ TEST(Pipeline, AfterADetachTheNextStepSeesTheModelAsItIsThen) {
     for (const auto& part : state.front().parts)
       zero_bytes({}, part.data, part.rows * part.columns * sizeof(float));
     model.restored(model.steps(), model.updates());
-    Batch next;
-    SampleSource(experiment, 3).try_take(next);
-    called = call_model(model, next);
+    called = logits_of(model, experiment, 3);
   });
 }
 

@@ -13,7 +13,7 @@
 namespace {
 
 using namespace sparsedist;
-using Settings = std::vector<std::string>;
+using Overrides = std::vector<std::string>;
 
 Value dlrm(Tracer& tracer) {
   const auto layer = [](const std::string& name, const Value& x) {
@@ -42,7 +42,7 @@ Value everything(Tracer& tracer) {
   return logit;
 }
 
-void train(World& world, const Settings& settings, const ModelFunction& model) {
+void train(World& world, const Overrides& settings, const ModelFunction& model) {
   std::int64_t samples = 0;
   const auto on_step = [&](const StepReport& report) {
     samples += report.local_samples;
@@ -91,7 +91,7 @@ void gather(World& world) {
 }
 
 void make_mistakes(World& world) {
-  const auto refuse = [&](const ModelFunction& model, const Settings& settings = {}) {
+  const auto refuse = [&](const ModelFunction& model, const Overrides& settings = {}) {
     print_refusal([&] { Pipeline(world, {"job.yaml", settings, model}).evaluate(); });
   };
   std::optional<Value> kept;
@@ -118,7 +118,7 @@ void fail_alone(World& world) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Settings settings(argv + 2, argv + argc);
+  const Overrides settings(argv + 2, argv + argc);
   const std::map<std::string, std::function<void(World&)>> scenarios = {
       {"dlrm", [&](World& world) { train(world, settings, dlrm); }},
       {"everything", [&](World& world) { train(world, settings, everything); }},

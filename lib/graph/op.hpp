@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+namespace sparsedist {
+
+struct Call;
+class NodeKeys;
+class Value;
+
+struct Traits {
+  bool joins_inputs = false;  ///< its output is its inputs side by side, so they may be made there
+  bool can_widen = false;     ///< it can write fp32 from bf16, which spares an output the rounding
+  bool is_lookup = false;     ///< it takes all ranks, so the exchange runs it
+};
+
+/// All that there is to an operation: a constant in lib/ops, and a line in op_list.cpp there.
+struct OpDef {
+  std::string_view name;  ///< as in model.graph
+  /// Its keys, for error messages and the gradient check. They may name the vectors `x` and `y`,
+  /// the bag `ids`, and `price`, which is one column of the batch.
+  std::string_view example;
+  /// Checks the keys and shapes, and adds its node, or several.
+  Value (*trace)(NodeKeys&) = nullptr;
+  void (*forward)(const Call&) = nullptr;
+  /// Overwrites its parameters' gradients, and gives its inputs theirs.
+  void (*backward)(const Call&) = nullptr;
+  Traits traits;
+};
+
+}  // namespace sparsedist

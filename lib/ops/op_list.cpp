@@ -1,0 +1,37 @@
+// The operations that a job can name.
+
+#include "lib/ops/node_keys.hpp"
+
+#define SPARSEDIST_OPS(OP) \
+  OP(bucketize)            \
+  OP(concat)               \
+  OP(cross)                \
+  OP(cross_ids)            \
+  OP(dense)                \
+  OP(dot)                  \
+  OP(dropout)              \
+  OP(fm)                   \
+  OP(fold)                 \
+  OP(ids)                  \
+  OP(layer_norm)           \
+  OP(linear)               \
+  OP(lookup)               \
+  OP(position_weights)     \
+  OP(product)              \
+  OP(relu)                 \
+  OP(sigmoid)              \
+  OP(slice)                \
+  OP(sum)                  \
+  OP(tanh)                 \
+  OP(truncate)
+
+#define SPARSEDIST_DECLARE(name) extern const OpDef name##_op;
+#define SPARSEDIST_POINT_TO(name) &name##_op,
+
+namespace sparsedist {
+
+SPARSEDIST_OPS(SPARSEDIST_DECLARE)
+
+std::vector<const OpDef*> all_ops() { return {SPARSEDIST_OPS(SPARSEDIST_POINT_TO)}; }
+
+}  // namespace sparsedist
