@@ -24,6 +24,8 @@ class Messages {
     });
   }
 
+  void reserve(int messages) { requests_.reserve(messages); }
+
   /// For the request of any other non-blocking call.
   MPI_Request* add() { return &requests_.emplace_back(); }
 

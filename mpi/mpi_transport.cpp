@@ -18,6 +18,7 @@ class MpiTransport final : public Transport {
  public:
   explicit MpiTransport(World& world)
       : world_(world), comms_{Communicator(world), Communicator(world), Communicator(world)} {
+    for (Operation& operation : operations_) operation.messages.reserve(2 * size_);
     world_.attach(*this);
   }
   ~MpiTransport() override { world_.detach(*this); }
@@ -37,7 +38,7 @@ class MpiTransport final : public Transport {
 
   /// Each rank sums one slice of everyone's values, and then hands that slice to everyone.
   Request all_reduce(Channel channel, Stream, std::span<float> values) override {
-    const Request request = start(channel);
+    const Request request = start(channel, values.size());
     if (size_ == 1) return request;
     Operation& operation = operations_[request];
     operation.unsummed = values;
@@ -65,14 +66,26 @@ class MpiTransport final : public Transport {
     bool in_use = false;
     MPI_Comm comm = MPI_COMM_NULL;
     int tag = 0;
+    std::size_t floats = 0;  ///< that it last summed
     Messages messages;
     std::span<float> unsummed;    ///< an all-reduce's values, during its first round
     PinnedBuffer<float> addends;  ///< the other ranks' values for our slice
   };
 
-  Request start(Channel channel) {
+  /// A step's two all-reduces each keep to one operation, so that timing never makes a buffer grow.
+  Request acquire(std::size_t floats) {
+    const auto has_summed = [](const Operation& one) { return one.floats > 0; };
+    const bool recycles = floats > 0 && std::ranges::count_if(operations_, has_summed) >= 2 &&
+                          std::ranges::count(operations_, floats, &Operation::floats) == 0;
+    const Request request = operations_.acquire(
+        [&](const Operation& one) { return recycles ? has_summed(one) : one.floats == floats; });
+    operations_[request].floats = floats;
+    return request;
+  }
+
+  Request start(Channel channel, std::size_t floats = 0) {
     constexpr int tag_count = 1 << 15;  // the least that MPI guarantees
-    const Request request = operations_.acquire();
+    const Request request = acquire(floats);
     const auto index = static_cast<std::size_t>(channel);
     operations_[request].comm = comms_[index].get();
     // Second rounds start in any order, so each round of each operation has its own tag.
@@ -129,7 +142,7 @@ class MpiTransport final : public Transport {
   const int size_ = world_.size();
   std::array<Communicator, channel_count> comms_;
   std::array<int, channel_count> next_tags_{};
-  OperationPool<Operation> operations_;
+  OperationPool<Operation> operations_{16};  // a pipeline has fewer lanes, each with one at a time
 };
 
 }  // namespace

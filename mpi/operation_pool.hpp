@@ -15,8 +15,16 @@ inline std::atomic<int> unfinished_operations = 0;
 template <class Operation>
 class OperationPool {
  public:
+  explicit OperationPool(std::size_t size = 0) : operations_(size) {}
+
   Request acquire() {
-    const auto index = std::ranges::find(operations_, false, &Operation::in_use) - begin();
+    return acquire([](const Operation&) { return true; });
+  }
+
+  /// The first free one that fits, or else a new one.
+  Request acquire(const auto& fits) {
+    const auto will_do = [&](const Operation& one) { return !one.in_use && fits(one); };
+    const auto index = std::ranges::find_if(operations_, will_do) - begin();
     if (index == std::ssize(operations_)) operations_.emplace_back();
     operations_[index].in_use = true;
     ++unfinished_operations;

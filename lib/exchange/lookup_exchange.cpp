@@ -6,15 +6,25 @@
 
 namespace sparsedist {
 
-LookupExchange::LookupExchange(const RoutePlan& plan, const Pruner& pruner)
+LookupExchange::LookupExchange(const RoutePlan& plan)
     : plan_(plan),
       splits_(plan),
       lookups_(plan.tables.size()),
       inbound_(plan.inbound.size()),
-      remap_(plan, pruner),
       outbound_(plan.outbound.size()),
       values_(plan.tables.size()),
-      value_gradients_(plan.tables.size()) {}
+      value_gradients_(plan.tables.size()) {
+  for (const auto& index : plan.held.indexes()) {
+    std::vector<int> routes;
+    for (int route = 0; route < inbound_.size(); ++route) {
+      if (index->view_of(plan.inbound[route].shard)) routes.push_back(route);
+    }
+    if (routes.empty()) continue;
+    Search& search = searches_.emplace_back(Search{*index, routes});
+    for (int i = 0; const int route : routes)
+      search.lists[i++].index = index->view_of(plan.inbound[route].shard);
+  }
+}
 
 template <class Size>
 void LookupExchange::lay_out(Parcels& parcels, const Size& size) const {
@@ -88,7 +98,7 @@ void LookupExchange::pool(Stream stream, VectorParcels& vectors, Precision preci
   pooled_ = {outbound_.send(stream), nullptr, precision, plan_.shapes};
 
   describe_segments(stream, precision);
-  (plan_.is_compact ? pool_compact_rows : pool_rows)(stream, segments_);
+  plan_.held.store().pool(stream, segments_);
 }
 
 void LookupExchange::describe_segments(Stream stream, Precision precision) {
@@ -106,7 +116,7 @@ void LookupExchange::describe_segments(Stream stream, Precision precision) {
       const Tally tally = splits_.inbound(source, route);
       std::uint32_t* rows = message + tally.bags();
       inbound_[route] = {
-          .shard = plan_.inbound[route].shard,
+          .shard = plan_.held.view_of(plan_.inbound[route].shard),
           .bag_ends = message,
           .rows = rows,
           .weights = weighted ? reinterpret_cast<float*>(rows + tally.ids()) : nullptr,
@@ -124,9 +134,27 @@ void LookupExchange::describe_segments(Stream stream, Precision precision) {
     }
   }
   if (plan_.has_relays) relay_.lay_out(stream, splits_, precision, vectors_->partials, inbound_);
-  remap_.apply(stream, inbound_);
+  for (Search& search : searches_) find_rows(stream, search);
   segments_ = {inbound_.send(stream), inbound_.size(), bags, ids, weighted, precision,
                plan_.shapes};
+}
+
+/// Points the segments at rows in place of keys.
+void LookupExchange::find_rows(Stream stream, Search& search) {
+  std::int64_t count = 0;
+  for (int i = 0; const int route : search.routes) {
+    search.lists[i].keys = inbound_[route].rows;
+    search.lists[i++].first = std::exchange(count, count + inbound_[route].ids);
+  }
+  search.rows.reset(count);
+  for (int i = 0; const int route : search.routes)
+    inbound_[route].rows = search.rows.data() + search.lists[i++].first;
+  search.keys = {search.lists.send(stream), search.lists.size(), count};
+  search.index.find(stream, search.keys, search.rows.data());
+}
+
+void LookupExchange::count_keys(Stream stream) const {
+  for (const Search& search : searches_) search.index.count(stream, search.keys);
 }
 
 void LookupExchange::place(Stream stream, Upload<LookupValue>& values, Frame& frame,

@@ -2,7 +2,6 @@
 
 #include "lib/dense/frame.hpp"
 #include "lib/exchange/relay.hpp"
-#include "lib/exchange/remap.hpp"
 #include "lib/exchange/splits.hpp"
 #include "lib/kernels/upload.hpp"
 
@@ -12,7 +11,7 @@ namespace sparsedist {
 /// the caller moves each Transfer between the ranks.
 class LookupExchange {
  public:
-  LookupExchange(const RoutePlan& plan, const Pruner& pruner);
+  explicit LookupExchange(const RoutePlan& plan);
 
   /// Folds the ids and sorts them into a message for each shard.
   void route(Stream stream, Frame& frame);
@@ -41,9 +40,21 @@ class LookupExchange {
 
   /// What this rank's shards were asked for.
   const Segments& segments() const { return segments_; }
-  const Remap& remap() const { return remap_; }
+  /// Part of the update, so that evaluating or repeating a lookup counts nothing.
+  void count_keys(Stream stream) const;
 
  private:
+  /// The batch's keys at one index. They find their rows only at the lookup, so a batch that was
+  /// distributed early never holds a stale row.
+  struct Search {
+    KeyIndex& index;
+    std::vector<int> routes;  ///< inbound
+    Upload<RouteKeys> lists{routes.size()};
+    Keys keys{};
+    DeviceBuffer<std::uint32_t> rows;
+  };
+
+  void find_rows(Stream stream, Search& search);
   template <class Size>
   void lay_out(Parcels& parcels, const Size& size) const;
   void describe_segments(Stream stream, Precision precision);
@@ -64,7 +75,7 @@ class LookupExchange {
   Routing routing_{};
 
   Upload<Segment> inbound_;
-  Remap remap_;
+  std::vector<Search> searches_;
   Relay relay_{plan_};
   Segments segments_{};
   Upload<RouteVectors> outbound_;

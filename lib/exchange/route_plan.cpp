@@ -17,11 +17,11 @@ int relay_for(const TablePlan& table, int source) {
 }  // namespace
 
 RoutePlan::RoutePlan(const Graph& graph, const Lookups& lookups, const ShardingPlan& plan,
-                     const TableStore& store, TrainedRows* trained, int this_rank, int rank_count)
+                     const Tables& local, TrainedRows* trained, int this_rank, int rank_count)
     : group(lookups),
+      held(local),
       rank(this_rank),
       ranks(rank_count),
-      is_compact(store.is_compact()),
       partials_to(ranks),
       partials_from(ranks) {
   struct Candidate {
@@ -74,7 +74,7 @@ RoutePlan::RoutePlan(const Graph& graph, const Lookups& lookups, const ShardingP
     for (int route = first_outbound[rank]; route < first_outbound[rank + 1]; ++route) {
       const Candidate& mine = candidates[route];
       if (mine.is_replica && source != rank) continue;
-      inbound.push_back({store.view_of(mine.table, mine.shard), mine.route.shard.columns, true});
+      inbound.push_back({held.number_of(mine.table, mine.shard), mine.route.shard.columns, true});
       if (tables[mine.route.lookup].is_relayed) relay_last_inbound(plan[mine.table], source);
     }
   }

@@ -21,7 +21,7 @@ struct RoutePlan {
   };
   /// From some rank's samples to one of this rank's shards.
   struct Inbound {
-    const ShardView* shard;
+    int shard;  ///< its number on this rank
     int columns;
     bool answers;
 
@@ -52,12 +52,12 @@ struct RoutePlan {
 
   /// Without `trained`, every id counts.
   RoutePlan(const Graph& graph, const Lookups& lookups, const ShardingPlan& plan,
-            const TableStore& store, TrainedRows* trained, int this_rank, int rank_count);
+            const Tables& local, TrainedRows* trained, int this_rank, int rank_count);
 
   const Lookups& group;
+  const Tables& held;
   int rank;
   int ranks;
-  bool is_compact = false;
   RowShapes shapes;           ///< of the routes' vectors
   std::vector<Table> tables;  ///< for each lookup
 

@@ -32,11 +32,11 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
   sort_pairs(stream, pairs_, store_.key_bits());
 }
 
-void TableUpdate::apply(Stream stream, const UpdateRule& rule, Precision precision) {
+void TableUpdate::apply(Stream stream, int rule, const UpdateRule& update, Precision precision) {
   const SortedUses sorted{pairs_.items.data(), uses_.data(), pairs_.items.size(), precision};
-  Shards shards = store_.views();
+  Shards shards = store_.views(rule);
   shards.shapes.add(gradient_shapes_);  // another rank's narrow vectors may lie before ours
-  update_rows(stream, rule, shards, sorted, scratch_);
+  update_rows(stream, update, shards, sorted, scratch_);
 }
 
 }  // namespace sparsedist

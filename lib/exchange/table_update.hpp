@@ -10,14 +10,14 @@ namespace sparsedist {
 /// once however many of them read it.
 class TableUpdate {
  public:
-  explicit TableUpdate(TableStore& store) : store_(store) {}
+  explicit TableUpdate(Tables& store) : store_(store) {}
 
   /// Brings each row's uses together. Needs no gradient yet, so it can run while they travel.
   void sort(Stream stream, std::span<const LookupExchange> exchanges);
-  void apply(Stream stream, const UpdateRule& rule, Precision precision);
+  void apply(Stream stream, int rule, const UpdateRule& update, Precision precision);
 
  private:
-  TableStore& store_;
+  Tables& store_;
   SortablePairs pairs_;
   DeviceBuffer<Use> uses_;
   RowShapes gradient_shapes_;

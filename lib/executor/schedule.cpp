@@ -5,6 +5,14 @@
 #include "mpi/error.hpp"
 
 namespace sparsedist {
+namespace {
+
+bool follows_from(Phase phase, Phase source) {
+  const auto leads_there = [&](auto needed) { return needed && follows_from(*needed, source); };
+  return phase == source || std::ranges::any_of(row_of(phase).needs, leads_there);
+}
+
+}  // namespace
 
 const ScheduleRow* find_row(const Schedule& schedule, Phase phase) {
   const auto row = std::ranges::find(schedule, phase, &ScheduleRow::phase);
@@ -12,13 +20,13 @@ const ScheduleRow* find_row(const Schedule& schedule, Phase phase) {
 }
 
 Schedule with_implied_rows(Schedule schedule) {
-  const auto imply = [&](Phase phase, const char* lane, Phase needed_by) {
-    const auto row = std::ranges::find(schedule, needed_by, &ScheduleRow::phase);
-    if (row != schedule.end() && !find_row(schedule, phase))
-      schedule.insert(row, {phase, row->batch, lane});
-  };
-  imply(Phase::load_batch, "loader", Phase::copy_batch_to_device);
-  imply(Phase::dense_all_reduce, "dense", Phase::dense_optimizer_step);
+  for (int index = 0; index < phase_count; ++index) {
+    const Phase phase{index};
+    const auto reader = std::ranges::find_if(
+        schedule, [&](const ScheduleRow& row) { return row_of(row.phase).reads(phase); });
+    if (row_of(phase).implied_lane && reader != schedule.end() && !find_row(schedule, phase))
+      schedule.insert(reader, {phase, reader->batch, row_of(phase).implied_lane});
+  }
   return schedule;
 }
 
@@ -27,7 +35,7 @@ Schedule without_staleness(Schedule schedule) {
   if (stale == schedule.end()) return schedule;
   const int batch = stale->batch;
   std::stable_partition(stale, schedule.end(), [&](const ScheduleRow& row) {
-    return row.batch != batch || row.phase < Phase::embedding_lookup;
+    return row.batch != batch || !follows_from(row.phase, Phase::embedding_lookup);
   });
   return schedule;
 }

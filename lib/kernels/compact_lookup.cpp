@@ -5,8 +5,7 @@
 namespace sparsedist {
 namespace kernels {
 
-/// A shard's kept rows are numbered first, then the fallback rows, and then one row of zeros.
-SPARSEDIST_INLINE std::int64_t compact_row_of(const CompactView& table, std::int64_t id) {
+SPARSEDIST_INLINE std::int64_t compact_row_of(const SortedView& table, std::int64_t id) {
   std::int64_t low = 0;
   for (std::int64_t high = table.count; low < high;) {
     const std::int64_t middle = (low + high) / 2;
@@ -22,26 +21,13 @@ SPARSEDIST_INLINE std::int64_t compact_row_of(const CompactView& table, std::int
 
 SPARSEDIST_INLINE float compact_weight(const CompactView& table, std::int64_t dim, std::int64_t row,
                                        int column) {
-  if (row >= table.count) {
-    return table.fallback_rows > 0 ? table.fallback[(row - table.count) * dim + column] : 0;
-  }
+  if (row >= table.count)
+    return table.fallback ? table.fallback[(row - table.count) * dim + column] : 0;
   if (table.bits == 32) return table.floats[row * dim + column];
   const int bit = column * table.bits;
   const std::uint8_t byte = table.codes[row * ((dim * table.bits + 7) / 8) + bit / 8];
   const int code = (byte >> (bit % 8)) & ((1 << table.bits) - 1);
   return code * table.floats[2 * row] + table.floats[2 * row + 1];
-}
-
-void find_compact_rows(Stream stream, Segments segments) {
-  for_each(
-      stream, "find_compact_rows", segments.bags, KOKKOS_LAMBDA(std::int64_t i) {
-        const Segment& segment = segments.holding(i);
-        const CompactView& table = *segment.shard->compact;
-        const std::int64_t bag = i - segment.first_bag;
-        for (std::uint32_t j = segment.bag_begin(bag); j < segment.bag_ends[bag]; ++j) {
-          segment.rows[j] = compact_row_of(table, table.first_id + segment.rows[j]);
-        }
-      });
 }
 
 template <class T>
@@ -66,8 +52,15 @@ void pool_compact_rows(Stream stream, Segments segments) {
 
 }  // namespace kernels
 
+void find_sorted_rows(Stream stream, const Keys& keys, std::uint32_t* rows) {
+  for_each(
+      stream, "find_sorted_rows", keys.count, KOKKOS_LAMBDA(std::int64_t i) {
+        const KeyAt<SortedView> id(keys, i);
+        rows[i] = kernels::compact_row_of(*id.view, id.view->first_id + id.key);
+      });
+}
+
 void pool_compact_rows(Stream stream, const Segments& segments) {
-  kernels::find_compact_rows(stream, segments);
   with_element(segments.precision,
                [&]<class T>(T) { kernels::pool_compact_rows<T>(stream, segments); });
 }

@@ -5,21 +5,6 @@
 namespace sparsedist {
 namespace kernels {
 
-/// The i-th id of a batch.
-struct PrunedId {
-  const PrunedView* view;
-  std::uint32_t place;
-
-  KOKKOS_FUNCTION PrunedId(const PrunedBatch& batch, std::int64_t i) {
-    const PrunedIds& route =
-        last_starting_by(batch.routes, batch.route_count, &PrunedIds::first, i);
-    view = route.view;
-    place = route.places[i - route.first];
-  }
-
-  KOKKOS_FUNCTION std::int64_t partition() const { return place / view->partitions.ids_each; }
-};
-
 /// One partition's claims to its private rows, as a heap with the weakest on top.
 class Contest {
  public:
@@ -117,22 +102,22 @@ class Contest {
 
 }  // namespace kernels
 
-void find_physical_rows(Stream stream, const PrunedBatch& batch, std::uint32_t* rows) {
+void find_physical_rows(Stream stream, const Keys& keys, std::uint32_t* rows) {
   for_each(
-      stream, "find_physical_rows", batch.ids, KOKKOS_LAMBDA(std::int64_t i) {
-        const kernels::PrunedId id(batch, i);
-        rows[i] = id.view->first_row(id.partition()) + id.view->slots[id.place];
+      stream, "find_physical_rows", keys.count, KOKKOS_LAMBDA(std::int64_t i) {
+        const KeyAt<PrunedView> id(keys, i);
+        rows[i] = id.view->first_row(id.key / id.view->partitions.ids_each) + id.view->slots[id.key];
       });
 }
 
-void count_utility(Stream stream, const PrunedBatch& batch) {
+void count_utility(Stream stream, const Keys& keys) {
   for_each(
-      stream, "count_utility", batch.ids, KOKKOS_LAMBDA(std::int64_t i) {
-        const kernels::PrunedId id(batch, i);
-        PartitionCounts& counts = on_device(id.view->counts)[id.partition()];
+      stream, "count_utility", keys.count, KOKKOS_LAMBDA(std::int64_t i) {
+        const KeyAt<PrunedView> id(keys, i);
+        PartitionCounts& counts = on_device(id.view->counts)[id.key / id.view->partitions.ids_each];
         // Equal terms give the same sum in any order.
-        add_atomically(on_device(id.view->utility)[id.place], 1.F);
-        add_atomically(id.view->slots[id.place] ? counts.private_lookups : counts.fallback_lookups,
+        add_atomically(on_device(id.view->utility)[id.key], 1.F);
+        add_atomically(id.view->slots[id.key] ? counts.private_lookups : counts.fallback_lookups,
                        std::int64_t{1});
       });
 }

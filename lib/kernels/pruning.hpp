@@ -53,22 +53,10 @@ struct PrunedView {
   }
 };
 
-/// The ids that one route brought to a pruned shard.
-struct PrunedIds {
-  const PrunedView* view;
-  const std::uint32_t* places;
-  std::int64_t first;  ///< over all earlier routes
-};
-
-struct PrunedBatch {
-  const PrunedIds* routes;
-  int route_count;
-  std::int64_t ids;
-};
-
-void find_physical_rows(Stream stream, const PrunedBatch& batch, std::uint32_t* rows);
+// Here a key is an id's place in its shard.
+void find_physical_rows(Stream stream, const Keys& keys, std::uint32_t* rows);
 /// Adds one to an id's utility for each time that it appears.
-void count_utility(Stream stream, const PrunedBatch& batch);
+void count_utility(Stream stream, const Keys& keys);
 
 /// Marks every row as free or as a fallback.
 void clear_rows(Stream stream, const PrunedView& view);

@@ -101,6 +101,7 @@ void update_rows(Stream stream, UpdateRule rule, Shards shards, GradientTree<T, 
         const std::int64_t begin = starts[run];
         const std::int64_t end = run + 1 < *run_count ? starts[run + 1] : tree.sorted.count;
         const ShardView& shard = shards.holding(tree.sorted.key(begin));
+        if (shard.rule != shards.rule) return;
         const std::int64_t row = tree.sorted.key(begin) - shard.first_key;
         const auto gradient = [&](int c) { return tree.sum_run(begin, end, c); };
         if (!shard.gradients)

@@ -27,6 +27,7 @@ struct CompactView;
 struct ShardView {
   Trainable rows;
   int dim;
+  int rule;  ///< which of the model's optimisers updates it
   /// A rank numbers all its rows in one sequence, which is the key of the backward pass's sort.
   std::uint32_t first_key;
   std::uint32_t row_count;
@@ -34,6 +35,32 @@ struct ShardView {
   /// counting the ranks that touched the row.
   float* gradients;
   const CompactView* compact;  ///< in place of `rows`, for a compact table
+};
+
+/// The keys that one route brought to a shard with an index.
+struct RouteKeys {
+  const void* index;  ///< the shard's view of it
+  const std::uint32_t* keys;
+  std::int64_t first;  ///< over all earlier routes
+};
+
+struct Keys {
+  const RouteKeys* routes;
+  int route_count;
+  std::int64_t count;
+};
+
+/// The i-th of some keys, with its index.
+template <class View>
+struct KeyAt {
+  const View* view;
+  std::uint32_t key;
+
+  SPARSEDIST_INLINE KeyAt(const Keys& keys, std::int64_t i) {
+    const RouteKeys& route = last_starting_by(keys.routes, keys.route_count, &RouteKeys::first, i);
+    view = static_cast<const View*>(route.index);
+    key = route.keys[i - route.first];
+  }
 };
 
 /// The message of one route (see routing.hpp) at its destination.
@@ -92,6 +119,7 @@ struct Shards {
   const ShardView* items;
   int count;
   RowShapes shapes;
+  int rule = 0;  ///< an update passes over the shards of other rules
 
   SPARSEDIST_INLINE const ShardView& holding(std::uint32_t key) const {
     return last_starting_by(items, count, &ShardView::first_key, key);

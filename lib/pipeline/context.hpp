@@ -9,9 +9,9 @@ namespace sparsedist {
 
 /// All that belongs to one batch in flight. Later batches reuse its buffers.
 struct Context {
-  Context(Workspace& workspace, const std::vector<RoutePlan>& plans, const Pruner& pruner)
+  Context(Workspace& workspace, const std::vector<RoutePlan>& plans)
       : frame(workspace) {
-    for (const RoutePlan& plan : plans) exchanges.emplace_back(plan, pruner);
+    for (const RoutePlan& plan : plans) exchanges.emplace_back(plan);
   }
 
   Batch batch;
@@ -23,7 +23,6 @@ struct Context {
   // What the host reads once the batch is finished.
   PinnedBuffer<float> outputs;
   PinnedBuffer<float> ballot{DenseParameters::ballot_size};
-  PinnedBuffer<PartitionCounts> pruning_counts;
 
   SplitsHeader global_batch() { return exchanges.front().splits().global(); }
 };

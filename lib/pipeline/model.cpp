@@ -1,8 +1,8 @@
 #include "lib/pipeline/model.hpp"
 
 #include "lib/dense/dense_parameters.hpp"
-#include "lib/tables/pruner.hpp"
-#include "lib/tables/table_store.hpp"
+#include "lib/tables/pruned_index.hpp"
+#include "lib/tables/tables.hpp"
 #include "lib/tables/trained_rows.hpp"
 
 namespace sparsedist {
@@ -19,10 +19,7 @@ Model::Model(World& world, Transport& transport, Graph graph, ShardingPlan plan,
   dense_ = std::make_unique<DenseParameters>(
       graph_.parameters, options_.precision,
       optimizers ? std::optional(optimizers->dense.type) : std::nullopt);
-  const auto table_optimizer = optimizers ? std::optional(optimizers->tables.type) : std::nullopt;
-  tables_ = std::make_unique<TableStore>(graph_.tables, plan_, world.rank(), table_optimizer);
-  pruner_ = std::make_unique<Pruner>(graph_.tables, plan_, *tables_, world.rank(), table_optimizer,
-                                     options_.seed);
+  tables_ = std::make_unique<Tables>(graph_.tables, plan_, world.rank(), optimizers, options_.seed);
   if (options_.initialize) {
     dense_->initialize(options_.seed);
     tables_->initialize(options_.seed, [&] { world.poll(); });
@@ -34,7 +31,6 @@ Model::~Model() = default;
 
 std::vector<StateArray> Model::state() {
   std::vector<StateArray> state = tables_->state();
-  for (StateArray& array : pruner_->state()) state.push_back(std::move(array));
   for (StateArray& array : dense_->state(!world_.is_root())) state.push_back(std::move(array));
   return state;
 }
@@ -60,7 +56,7 @@ std::shared_ptr<TrainedRows> Model::trained_rows() {
 std::int64_t Model::bytes_of(const TableSpec& table, const Shard& shard) const {
   if (table.compact) return compact_bytes(table, shard);
   const OptimizerType type =
-      options_.optimizers ? options_.optimizers->tables.type : OptimizerType::sgd;
+      options_.optimizers ? table.optimizer.value_or(options_.optimizers->tables).type : OptimizerType::sgd;
   return shard.rows * (shard.columns + state_floats(type, shard.columns)) *
              std::int64_t{sizeof(float)} +
          pruning_bytes(table, shard);

@@ -16,8 +16,7 @@
 namespace sparsedist {
 
 class DenseParameters;
-class Pruner;
-class TableStore;
+class Tables;
 class TrainedRows;
 
 struct ModelOptions {
@@ -40,6 +39,8 @@ class Model {
   const Graph& graph() const { return graph_; }
   const ShardingPlan& plan() const { return plan_; }
   const ModelOptions& options() const { return options_; }
+  DenseParameters& dense() { return *dense_; }
+  Tables& tables() { return *tables_; }
 
   /// Weights and optimiser state: the same arrays in the same order on every rank.
   /// Flush the model's pipeline before touching them, and call restored() after writing them.
@@ -49,6 +50,8 @@ class Model {
   void restored(std::int64_t steps, std::int64_t updates);
   std::int64_t steps() const { return steps_; }
   std::int64_t updates() const { return steps_ + inherited_updates_; }
+  /// One more update has been issued.
+  void count_step() { ++steps_; }
 
   /// Collective, and needs a flushed pipeline. Null if every row counts.
   std::shared_ptr<TrainedRows> trained_rows();
@@ -57,16 +60,13 @@ class Model {
   std::int64_t bytes_of(const TableSpec& table, const Shard& shard) const;
 
  private:
-  friend class StepTasks;
-
   World& world_;
   Transport& transport_;
   Graph graph_;
   ShardingPlan plan_;
   ModelOptions options_;
   std::unique_ptr<DenseParameters> dense_;
-  std::unique_ptr<TableStore> tables_;
-  std::unique_ptr<Pruner> pruner_;
+  std::unique_ptr<Tables> tables_;
   std::shared_ptr<TrainedRows> trained_rows_;
   std::int64_t trained_rows_step_ = 0;
   std::int64_t steps_ = 0;

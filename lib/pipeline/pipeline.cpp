@@ -35,7 +35,7 @@ double mean_loss(const Batch& batch, std::span<const float> logits) {
 
 struct Pipeline::State {
   State(Model& trained, BatchSource& source, PipelineOptions chosen)
-      : world(trained.world()),
+      : model(trained),
         options(std::move(chosen)),
         rows(checked(options.schedule, trained)),
         exact_rows(without_staleness(rows)),
@@ -63,7 +63,7 @@ struct Pipeline::State {
   /// One pass down the table. Leaving out the batches that do not exist fills and drains it.
   void issue_turn(std::int64_t turn) {
     // Rows may change hands only while no batch is between its lookup and its update.
-    const bool is_exact = turn < options.stale_after || tasks.pruner().is_due(turn + 1);
+    const bool is_exact = turn < options.stale_after || model.tables().moves_rows_after(turn + 1);
     for (const ScheduleRow& row : is_exact ? exact_rows : rows) {
       const std::int64_t step = turn + row.batch;
       if (step < next || step >= end) continue;
@@ -97,14 +97,14 @@ struct Pipeline::State {
           "extreme dense values",
           step + 1);
     }
-    if (options.events && tasks.is_training() && tasks.pruner().is_due(step + 1)) {
+    if (options.events && tasks.is_training() && model.tables().moves_rows_after(step + 1)) {
       executor.run_all();  // logging is collective
-      tasks.pruner().log(world, *options.events, step + 1, context.pruning_counts.span());
+      for (const auto& index : model.tables().indexes()) index->log(model.world(), *options.events, step + 1);
     }
     if (options.on_step) options.on_step(done);
   }
 
-  World& world;
+  Model& model;
   PipelineOptions options;
   Schedule rows;
   Schedule exact_rows;
@@ -146,7 +146,7 @@ bool Pipeline::step() {
   attach();
   state.tasks.context(state.next).signal = std::exchange(state.signal, 0);
   state.issue_turn(state.next);
-  if (state.tasks.is_training()) state.tasks.count_step(state.next);
+  if (state.tasks.is_training()) state.model.count_step();
   state.report_until(state.next++);
   return true;
 }

@@ -116,32 +116,31 @@ void StepTasks::add_sort() {
 }
 
 void StepTasks::add_table_update() {
-  const OptimizerSpec& optimizer = model_.options().optimizers->tables;
+  Tables& tables = model_.tables();
   Resources reads{sorted_uses_};
   for (const Group& group : groups_) reads.push_back(group.vectors);
   add_work(Phase::embedding_update, reads, {tables_, replica_gradients_},
-           [this, &optimizer](Context& context, Stream stream) {
-             table_update_.apply(stream, rule_for(optimizer, context), model_.options().precision);
+           [this, &tables](Context& context, Stream stream) {
+             for (int rule = 0; const OptimizerSpec& optimizer : tables.rules())
+               table_update_.apply(stream, rule++, rule_for(optimizer, context), model_.options().precision);
            });
 
-  if (model_.tables_->replica_gradients().empty()) return;
-  add_all_reduce(Phase::embedding_grad_dist, replica_gradients_,
-                 model_.tables_->replica_gradients());
+  if (tables.replica_gradients().empty()) return;
+  add_all_reduce(Phase::embedding_grad_dist, replica_gradients_, tables.replica_gradients());
   add_work(Phase::embedding_update, {}, {tables_, replica_gradients_},
-           [this, &optimizer](Context& context, Stream stream) {
-             model_.tables_->update_replicas(stream, rule_for(optimizer, context));
+           [this, &tables](Context& context, Stream stream) {
+             for (int rule = 0; const OptimizerSpec& optimizer : tables.rules())
+               tables.update_replicas(stream, rule++, rule_for(optimizer, context));
            });
 }
 
-void StepTasks::add_pruning() {
-  if (std::ranges::none_of(model_.graph().tables,
-                           [](const TableSpec& table) { return table.prune.has_value(); }))
-    return;
+void StepTasks::add_learning() {
+  if (model_.tables().indexes().empty()) return;
   Resources messages;
   for (const Group& group : groups_) messages.push_back(group.messages);
   add_work(Phase::embedding_prune, messages, {tables_}, [this](Context& context, Stream stream) {
-    for (const LookupExchange& exchange : context.exchanges) exchange.remap().count(stream);
-    pruner().reassign(stream, context.frame.step() + 1, context.pruning_counts);
+    for (const LookupExchange& exchange : context.exchanges) exchange.count_keys(stream);
+    for (const auto& index : model_.tables().indexes()) index->learn(stream, context.frame.step() + 1);
   });
 }
 

@@ -9,13 +9,13 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
     : model_(model),
       source_(source),
       timeline_(timeline),
-      workspace_(model.graph(), *model.dense_, model.options().seed,
+      workspace_(model.graph(), model.dense(), model.options().seed,
                  find_row(schedule, Phase::dense_backward) != nullptr),
-      table_update_(*model.tables_) {
+      table_update_(model.tables()) {
   batch_ = new_resource(contexts);
   if (!is_training()) trained_rows_ = model.trained_rows();
   for (const Lookups* group : workspace_.stages.groups()) {
-    route_plans_.emplace_back(model.graph(), *group, model.plan(), *model.tables_,
+    route_plans_.emplace_back(model.graph(), *group, model.plan(), model.tables(),
                               trained_rows_.get(), model.world().rank(), model.world().size());
     // The largest buffers of a step, so no more copies than batches between lookup and update.
     const int copies =
@@ -23,7 +23,7 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
     groups_.push_back({*group, new_resource(contexts),
                        new_resource(copies), std::vector<VectorParcels>(copies)});
   }
-  for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_, pruner());
+  for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_);
 
   std::vector<std::string>& lanes = timeline.lanes;
   for (const ScheduleRow& row : schedule) {
@@ -69,9 +69,9 @@ void StepTasks::expand(Phase row) {
       return add_sort();
     case Phase::embedding_update:
       add_table_update();
-      return add_pruning();
+      return add_learning();
     case Phase::dense_all_reduce:
-      return add_all_reduce(row, dense_gradients_, model_.dense_->gradients_and_ballot());
+      return add_all_reduce(row, dense_gradients_, model_.dense().gradients_and_ballot());
     case Phase::dense_optimizer_step:
       return add_dense_update();
     case Phase::embedding_prune:
@@ -134,7 +134,7 @@ void StepTasks::add_all_reduce(Phase phase, Resource resource, std::span<float> 
 UpdateRule StepTasks::rule_for(const OptimizerSpec& optimizer, const Context& context) const {
   const std::int64_t step = context.frame.step() + 1;
   return update_rule(*model_.options().optimizers, optimizer, step,
-                     step + model_.inherited_updates_);
+                     step + model_.updates() - model_.steps());
 }
 
 }  // namespace sparsedist

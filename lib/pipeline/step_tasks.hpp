@@ -24,10 +24,7 @@ class StepTasks {
   std::vector<Task>& of(Phase row) { return tasks_[row]; }
   Context& context(std::int64_t step) { return contexts_[step % contexts_.size()]; }
   int resource_copies() const { return resource_copies_; }
-  Pruner& pruner() const { return *model_.pruner_; }
   bool is_training() const { return workspace_.is_training; }
-  /// The update of this step has been issued.
-  void count_step(std::int64_t step) { model_.steps_ = step + 1; }
 
  private:
   using Resources = std::vector<Resource>;
@@ -63,7 +60,7 @@ class StepTasks {
   void add_grad_dist(Group& group);
   void add_sort();
   void add_table_update();
-  void add_pruning();
+  void add_learning();
 
   // In dense_tasks.cpp.
   void add_load();

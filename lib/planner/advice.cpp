@@ -7,7 +7,7 @@
 
 #include "lib/planner/search.hpp"
 #include "lib/spec/byte_sizes.hpp"
-#include "lib/tables/pruner.hpp"
+#include "lib/tables/pruned_index.hpp"
 
 namespace sparsedist {
 namespace {

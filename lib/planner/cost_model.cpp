@@ -5,7 +5,7 @@
 #include "lib/kernels/limits.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/optim/optimizer.hpp"
-#include "lib/tables/pruner.hpp"
+#include "lib/tables/pruned_index.hpp"
 
 namespace sparsedist {
 namespace {
@@ -96,13 +96,13 @@ CostModel::Flow CostModel::flow_to(const TableDemand& table, const Shard& shard,
           bags * shard.columns * element_bytes(work_.precision)};
 }
 
-double CostModel::row_bytes(int columns) const {
-  const OptimizerType optimizer = work_.table_optimizer.value_or(OptimizerType::sgd);
+double CostModel::row_bytes(const TableSpec& table, int columns) const {
+  const OptimizerType optimizer = work_.optimizer_of(table);
   return (columns + state_floats(optimizer, columns)) * word_bytes;
 }
 
 double CostModel::table_bytes(const TableSpec& table, const Shard& shard) const {
-  if (!table.compact) return shard.rows * row_bytes(shard.columns) + pruning_bytes(table, shard);
+  if (!table.compact) return shard.rows * row_bytes(table, shard.columns) + pruning_bytes(table, shard);
   constexpr double label_bytes = 16;  // a row's id, scale and bias
   const CompactSpec& compact = *table.compact;
   const double stored_rows = compact.kept * share_of(table, shard) + compact.fallback_rows;
@@ -115,7 +115,7 @@ Expense CostModel::serving(const TableSpec& table, const Shard& shard, const Flo
   const double share = share_of(table, shard);
   const double ids = flow.ids * sources;
   const double weight_bytes = std::max(cache_line, shard.columns * word_bytes);
-  const double updated_bytes = 2 * std::max(cache_line, row_bytes(shard.columns));
+  const double updated_bytes = 2 * std::max(cache_line, row_bytes(table, shard.columns));
   const double touched = share * distinct_rows(ids / share, table.physical_rows());
   const double remapping = table.prune || table.compact ? cache_line / hardware_.gather_rate : 0;
 

@@ -72,7 +72,7 @@ class CostModel {
   };
 
   Flow flow_to(const TableDemand& table, const Shard& shard, bool keeps_empty_bags) const;
-  double row_bytes(int columns) const;
+  double row_bytes(const TableSpec& table, int columns) const;
   double table_bytes(const TableSpec& table, const Shard& shard) const;
   Expense serving(const TableSpec& table, const Shard& shard, const Flow& flow, int sources) const;
   double hot_seconds(const TableSpec& table, const Shard& shard, double ids) const;

@@ -51,8 +51,13 @@ Workload::Workload(const Graph& graph, const Options& options)
   sample_bytes = row.arena + batches_in_flight * (row.early + input_bytes);
 }
 
+OptimizerType Workload::optimizer_of(const TableSpec& table) const {
+  if (!is_training()) return OptimizerType::sgd;  // which has no state
+  return table.optimizer ? table.optimizer->type : *table_optimizer;
+}
+
 bool Workload::can_split_columns(const TableSpec& table) const {
-  return table_optimizer != OptimizerType::rowwise_adagrad && !table.compact;
+  return optimizer_of(table) != OptimizerType::rowwise_adagrad && !table.compact;
 }
 
 }  // namespace sparsedist

@@ -28,6 +28,7 @@ struct Workload {
   Workload(const Graph& graph, const Options& options);
 
   bool is_training() const { return table_optimizer.has_value(); }
+  OptimizerType optimizer_of(const TableSpec& table) const;
   /// Row-wise Adagrad needs a whole row, and a compact table's scale spans one.
   bool can_split_columns(const TableSpec& table) const;
 

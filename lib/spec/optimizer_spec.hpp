@@ -16,6 +16,8 @@ struct OptimizerSpec {
   OptimizerType type = OptimizerType::adagrad;
   double lr = 0.01;
   double weight_decay = 0;
+
+  bool operator==(const OptimizerSpec&) const = default;
 };
 
 struct RateDecay {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "lib/spec/compact_spec.hpp"
-#include "lib/spec/names.hpp"
+#include "lib/spec/optimizer_spec.hpp"
 
 namespace sparsedist {
 
@@ -33,6 +33,7 @@ struct TableSpec {
   double ids_per_sample = 1;  ///< the mean bag size, which the planner balances
   std::optional<PruneSpec> prune;
   std::optional<CompactSpec> compact;
+  std::optional<OptimizerSpec> optimizer;  ///< in place of Optimizers::tables
 
   std::int64_t physical_rows() const { return prune ? prune->keep_rows : rows; }
 };

@@ -8,7 +8,7 @@
 
 namespace sparsedist {
 
-TrainedRows::TrainedRows(World& world, const std::vector<TableSpec>& tables, TableStore& store,
+TrainedRows::TrainedRows(World& world, const std::vector<TableSpec>& tables, Tables& store,
                          std::uint64_t seed)
     : bits_(tables.size()), dropped_(uploaded(std::vector<std::uint64_t>(tables.size()))) {
   for (int table = 0; table < std::ssize(tables); ++table) {

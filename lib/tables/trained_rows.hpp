@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lib/kernels/routing.hpp"
-#include "lib/tables/table_store.hpp"
+#include "lib/tables/tables.hpp"
 #include "mpi/world.hpp"
 
 namespace sparsedist {
@@ -18,7 +18,7 @@ class TrainedRows {
  public:
   /// Collective. `seed` gave the tables their start. Pruned tables have their own rule for rare
   /// ids.
-  TrainedRows(World& world, const std::vector<TableSpec>& tables, TableStore& store,
+  TrainedRows(World& world, const std::vector<TableSpec>& tables, Tables& store,
               std::uint64_t seed);
 
   RowMask mask_of(int table) { return {bits_[table].data(), dropped_.data() + table}; }

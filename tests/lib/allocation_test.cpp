@@ -6,6 +6,7 @@
 #include <new>
 
 #include "tests/lib/support/experiment.hpp"
+#include "tests/test_world.hpp"
 
 // The linker's bounds of this program's code, which includes the library but not MPI or oneDNN.
 extern "C" const char __executable_start, etext;  // NOLINT(bugprone-reserved-identifier)
@@ -71,15 +72,12 @@ TEST(Allocation, ASteadyStepMakesNone) {
       experiment.tables[0].sharding = Sharding::row_wise;
       experiment.tables[2].sharding = Sharding::data_parallel;
       experiment.steps = 200;
-      const auto model = build_model(experiment);
+      const auto transport = make_transport(test_world());
+      const auto model = build_model(experiment, *transport);
       UncountedSource source(experiment);
       Pipeline pipeline(*model, source, {named_schedule(schedule), 0});
       EXPECT_GT(allocations_in(pipeline, 40), 0);  // until every context has met every batch
-      // The transport's pool still grows when timing first puts more exchanges in flight at once.
-      int fewest = allocations_in(pipeline, 20);
-      for (int window = 0; window < 5; ++window)
-        fewest = std::min(fewest, allocations_in(pipeline, 20));
-      EXPECT_EQ(fewest, 0) << schedule;
+      EXPECT_EQ(allocations_in(pipeline, 120), 0) << schedule;
     }
   }
 }

@@ -114,6 +114,8 @@ void update_rows(const UpdateRule& rule, const Shards& shards, const SortedUses&
       const ShardView& shard = shards.holding(sorted.key(i));
       const std::uint32_t last_key = shard.first_key + shard.row_count - 1;
       const Range range{i, first_above(sorted, {i, end}, last_key)};
+      i = range.end;
+      if (shard.rule != shards.rule) continue;
       with_element(sorted.precision, [&]<class T>(T) {
         with_width(shard.dim, [&](auto width) {
           vectorized([&](auto lanes) {
@@ -121,7 +123,6 @@ void update_rows(const UpdateRule& rule, const Shards& shards, const SortedUses&
           });
         });
       });
-      i = range.end;
     }
   }
 }

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "lib/kernels/random.hpp"
-#include "lib/tables/pruner.hpp"
+#include "lib/tables/pruned_index.hpp"
 #include "tests/lib/support/reference.hpp"
 
 namespace sparsedist::testing {
@@ -87,9 +87,9 @@ bool prune_after(const Experiment& experiment, const TableSpec& table, std::int6
   const bool evicts = step % table.prune->every == 0;
   if (!evicts && (step > table.prune->every || (step & (step - 1)) != 0)) return false;
   for (std::int64_t partition = 0; partition < pruned.partitions; ++partition) {
-    pruned.contest(partition, Pruner::margin, experiment.seed, state);
+    pruned.contest(partition, PrunedIndex::margin, experiment.seed, state);
   }
-  for (double& value : utility) value = static_cast<float>(value) * (evicts ? Pruner::decay : 1);
+  for (double& value : utility) value = static_cast<float>(value) * (evicts ? PrunedIndex::decay : 1);
   return true;
 }
 

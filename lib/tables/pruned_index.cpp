@@ -1,13 +1,25 @@
-#include "lib/tables/pruner.hpp"
+#include "lib/tables/pruned_index.hpp"
 
 #include <algorithm>
 #include <bit>
 
 #include "lib/kernels/upload.hpp"
+#include "lib/tables/tables.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {
 namespace {
+
+enum class Pass { none, warm_up, evict };
+
+/// What follows a table's `step`-th update. Within the first interval, rows are also reassigned
+/// after steps 1, 2, 4, ..., or a long one would pass with every id on a fallback row.
+Pass pass_after(const TableSpec& table, std::int64_t step) {
+  if (!table.prune || step < 1) return Pass::none;
+  if (step % table.prune->every == 0) return Pass::evict;
+  const bool is_early = step < table.prune->every && std::has_single_bit<std::uint64_t>(step);
+  return is_early ? Pass::warm_up : Pass::none;
+}
 
 void add_counts(PartitionCounts& sum, const PartitionCounts& more) {
   sum = {sum.moved + more.moved, sum.evicted + more.evicted, sum.occupied + more.occupied,
@@ -36,35 +48,28 @@ std::int64_t pruning_bytes(const TableSpec& table, const Shard& shard) {
   return count * partitions.ids_each * per_id + shard.rows * per_row;
 }
 
-Pruner::Pass Pruner::pass_after(const TableSpec& table, std::int64_t step) {
-  if (!table.prune || step < 1) return Pass::none;
-  if (step % table.prune->every == 0) return Pass::evict;
-  return step < table.prune->every && std::has_single_bit<std::uint64_t>(step) ? Pass::warm_up
-                                                                               : Pass::none;
-}
-
-Pruner::Pruner(const std::vector<TableSpec>& tables, const ShardingPlan& plan,
-               const TableStore& store, int rank, std::optional<OptimizerType> optimizer,
-               std::uint64_t seed)
-    : tables_(tables), optimizer_(optimizer), seed_(seed) {
-  std::int64_t partitions = 0;
-  for (int table = 0; table < std::ssize(tables); ++table) {
-    if (!tables[table].prune) continue;
+PrunedIndex::PrunedIndex(const Holdings& held, const ShardingPlan& plan, const ShardView* rows,
+                         std::uint64_t seed)
+    : held_(held), seed_(seed) {
+  for (int table = 0; table < std::ssize(tables_); ++table) {
+    if (!tables_[table].prune) continue;
     if (plan[table].sharding == Sharding::data_parallel) {
-      throw InputError("table '{}' is replicated, so it cannot be pruned", tables[table].name);
+      throw InputError("table '{}' is replicated, so it cannot be pruned", tables_[table].name);
     }
     if (plan[table].block_rows > most_rows_per_rank) {
       throw InputError(
           "a shard of table '{}' would track {} ids, but the limit is {}; shard it by rows over "
           "more ranks",
-          tables[table].name, plan[table].block_rows, most_rows_per_rank);
-    }
-    for (int index = 0; index < std::ssize(plan[table].shards); ++index) {
-      if (plan[table].shards[index].rank != rank) continue;
-      add_shard(table, plan[table].shards[index], store.view_of(table, index), partitions);
-      partitions += shards_.back().view.partition_count;
+          tables_[table].name, plan[table].block_rows, most_rows_per_rank);
     }
   }
+  std::int64_t partitions = 0;
+  for (int number = 0; number < std::ssize(held.shards); ++number) {
+    if (!tables_[held.shards[number].table].prune) continue;
+    add_shard(number, rows + number, partitions);
+    partitions += shards_.back().view.partition_count;
+  }
+  for (auto& counts : learned_counts_) counts.reset(partitions);
   counts_ = DeviceBuffer<PartitionCounts>(partitions);
   zero_bytes({}, counts_.data(), counts_.bytes());
   std::vector<PrunedView> views;
@@ -75,48 +80,36 @@ Pruner::Pruner(const std::vector<TableSpec>& tables, const ShardingPlan& plan,
   device_views_ = uploaded(views);
 }
 
-void Pruner::add_shard(int table, const Shard& shape, const ShardView* rows,
-                       std::int64_t first_count) {
-  const Partitions partitions = Partitions::of(tables_[table]);
+void PrunedIndex::add_shard(int number, const ShardView* rows, std::int64_t first_count) {
+  const LocalShard& shape = held_.shards[number];
+  const Partitions partitions = Partitions::of(tables_[shape.table]);
   const std::int64_t first = partitions.starting_at(shape.first_row);
   const std::int64_t count = partitions.starting_at(shape.first_row + shape.rows) - first;
   const std::int64_t ids = count * partitions.ids_each;
-  PrunedShard& shard =
-      shards_.emplace_back(PrunedShard{.table = table,
-                                       .shape = shape,
-                                       .first_count = first_count,
-                                       .slots = DeviceBuffer<std::int32_t>(ids),
-                                       .utility = DeviceBuffer<float>(optimizer_ ? ids : 0),
-                                       .row_ids = DeviceBuffer<std::int64_t>(shape.rows),
-                                       .claims = DeviceBuffer<Claim>(optimizer_ ? shape.rows : 0)});
-  shard.view = {rows,
-                partitions,
-                first,
-                count,
-                shape.first_column,
-                shard.slots.data(),
-                shard.utility.data(),
-                shard.row_ids.data(),
-                shard.claims.data(),
-                nullptr};
+  const bool learns = held_.optimizers[shape.table].has_value();
+  PrunedShard& shard = shards_.emplace_back(PrunedShard{shape, number, first_count});
+  shard.slots = DeviceBuffer<std::int32_t>(ids);
+  shard.utility = DeviceBuffer<float>(learns ? ids : 0);
+  shard.row_ids = DeviceBuffer<std::int64_t>(shape.rows);
+  shard.claims = DeviceBuffer<Claim>(learns ? shape.rows : 0);
+  shard.view = {rows, partitions, first, count, shape.first_column,
+                shard.slots.data(), shard.utility.data(), shard.row_ids.data(), shard.claims.data()};
   zero_bytes({}, shard.slots.data(), shard.slots.bytes());
   zero_bytes({}, shard.utility.data(), shard.utility.bytes());
   clear_rows({}, shard.view);
 }
 
-const PrunedView* Pruner::view_of(const ShardView* shard) const {
-  const auto found = std::ranges::find(shards_, shard,
-                                       [](const PrunedShard& pruned) { return pruned.view.shard; });
+const void* PrunedIndex::view_of(int shard) const {
+  const auto found = std::ranges::find(shards_, shard, &PrunedShard::number);
   return found == shards_.end() ? nullptr : device_views_.data() + (found - shards_.begin());
 }
 
-bool Pruner::is_due(std::int64_t step) const {
+bool PrunedIndex::moves_rows_after(std::int64_t step) const {
   return std::ranges::any_of(
       tables_, [&](const TableSpec& table) { return pass_after(table, step) != Pass::none; });
 }
 
-void Pruner::reassign(Stream stream, std::int64_t step, PinnedBuffer<PartitionCounts>& counts) {
-  counts.reset(counts_.size());
+void PrunedIndex::learn(Stream stream, std::int64_t step) {
   for (const PrunedShard& shard : shards_) {
     const TableSpec& table = tables_[shard.table];
     const Pass pass = pass_after(table, step);
@@ -126,20 +119,20 @@ void Pruner::reassign(Stream stream, std::int64_t step, PinnedBuffer<PartitionCo
                    .decay = pass == Pass::evict ? decay : 1,
                    .random = table_random(table, seed_),
                    .bound = table_bound(table),
-                   .optimizer = *optimizer_});
+                   .optimizer = held_.optimizers[shard.table]->type});
     const std::size_t bytes = shard.view.partition_count * sizeof(PartitionCounts);
-    copy_bytes(stream, &counts[shard.first_count], shard.view.counts, bytes);
+    copy_bytes(stream, &learned_counts_[step % 2][shard.first_count], shard.view.counts, bytes);
     zero_bytes(stream, shard.view.counts, bytes);
   }
 }
 
-void Pruner::log(World& world, EventLog& events, std::int64_t step,
-                 std::span<const PartitionCounts> counts) const {
+void PrunedIndex::log(World& world, EventLog& events, std::int64_t step) const {
+  const auto counts = learned_counts_[step % 2].span();
   using Totals = std::vector<PartitionCounts>;
   Totals totals(tables_.size());
   for (const PrunedShard& shard : shards_) {
     // The column shards of one block all count the same.
-    if (pass_after(tables_[shard.table], step) == Pass::none || shard.shape.first_column > 0)
+    if (pass_after(tables_[shard.table], step) == Pass::none || shard.first_column > 0)
       continue;
     for (const auto& partition : counts.subspan(shard.first_count, shard.view.partition_count)) {
       add_counts(totals[shard.table], partition);
@@ -159,7 +152,7 @@ void Pruner::log(World& world, EventLog& events, std::int64_t step,
   }
 }
 
-std::vector<StateArray> Pruner::state() {
+std::vector<StateArray> PrunedIndex::state() {
   std::vector<StateArray> state;
   for (int table = 0; table < std::ssize(tables_); ++table) {
     if (!tables_[table].prune) continue;
@@ -172,16 +165,16 @@ std::vector<StateArray> Pruner::state() {
     for (PrunedShard& shard : shards_) {
       if (shard.table != table) continue;
       const PrunedView& view = shard.view;
-      const bool is_copy = shard.shape.first_column > 0;
+      const bool is_copy = shard.first_column > 0;
       row_ids.parts.push_back(
-          {shard.shape.first_row, shard.shape.rows, 0, 1, view.row_ids, is_copy});
+          {shard.first_row, shard.rows, 0, 1, view.row_ids, is_copy});
       slots.parts.push_back({view.first_partition, view.partition_count, 0, partitions.ids_each,
                              view.slots, is_copy});
       utility.parts.push_back({view.first_partition, view.partition_count, 0, partitions.ids_each,
                                view.utility, is_copy});
     }
     state.insert(state.end(), {row_ids, slots});
-    if (optimizer_) state.push_back(utility);
+    if (held_.optimizers[table]) state.push_back(utility);
   }
   return state;
 }
