@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "apps/cli/commands.hpp"
+#include "apps/cli/timed_run.hpp"
 #include "apps/cli/variations.hpp"
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
-#include "apps/run/timed_run.hpp"
 #include "lib/models/models.hpp"
 #include "mpi/run_on_ranks.hpp"
 

@@ -1,6 +1,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
+#include "apps/run/run.hpp"
 #include "apps/run/stored_model.hpp"
 #include "io/results/results.hpp"
 #include "mpi/run_on_ranks.hpp"
@@ -8,8 +9,9 @@
 namespace sparsedist {
 
 Status eval_command(World& world, const EvalOptions& options) {
-  const ModelFile file(options.model);
-  const Job job = job_of(file, options.settings, options.data);
+  const Start start(Start::inference, options.model);
+  const ModelFile& file = *start.file;
+  const Job job = job_of(start, options.settings, options.data);
   const RunFolder folder(
       world, options.out.empty() ? file.folder() / "eval" : std::filesystem::path(options.out));
   if (world.is_root() && exists(folder.results()) &&
@@ -21,24 +23,24 @@ Status eval_command(World& world, const EvalOptions& options) {
   Session session(world, job, &folder);
   const auto cache =
       options.data.empty() ? cache_of_run(file.folder(), folder.cache()) : folder.cache();
-  const Data data = open_for_evaluation(session, file, cache);
-  const auto model = load_for_inference(session, file, data);
+  const Data data = open_for_evaluation(session, job, start, cache);
+  Run run(session, job, data, start);
 
   ClickMetrics metrics;
   const auto ranks = run_on_ranks(world, [&] {
-    metrics = session.evaluate(*model, data);
+    metrics = run.evaluate();
     return rank_record(world);
   });
-  History history{.plan = PlanRows::of(*model)};
+  History& history = run.header.history;
   history.evals.add(file.header().steps, metrics);
-  session.unsaved_events().gather_into(world, history.events);
+  run.gather_events();
   say(world, format_metrics(metrics));
 
   if (world.is_root()) {
-    Record attributes = session.attributes("eval", *model);
+    Record attributes = run.attributes("eval");
     attributes.emplace("status", "done");
     keep_earlier_results(world, folder.results());
-    write_results(folder.results(), {attributes, to_yaml(job.as_run), history, ranks});
+    write_results(folder.results(), {attributes, run.header.job, history, ranks});
   }
   say(world, fmt::format("results: {}", folder.results().string()));
   return Status::done;

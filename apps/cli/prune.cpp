@@ -1,6 +1,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
+#include "apps/run/run.hpp"
 #include "apps/run/stored_model.hpp"
 #include "io/data/scratch_folder.hpp"
 #include "io/model/prune_model.hpp"
@@ -24,14 +25,12 @@ PruneRequest request_of(const PruneOptions& options) {
   return request;
 }
 
-void report(Session& session, const char* when, const ModelFile& file,
-            const std::optional<Data>& data) {
-  std::string line = fmt::format("{:<7} {}, {}", when, file.name(),
-                                 format_bytes(std::filesystem::file_size(file.name())));
-  if (data) {
-    const auto model = load_for_inference(session, file, *data);
-    line += ": " + format_metrics(session.evaluate(*model, *data));
-  }
+void report_size(Session& session, const Job& job, const char* when, const Start& model,
+                 const std::optional<Data>& data) {
+  const std::string& name = model.file->name();
+  std::string line =
+      fmt::format("{:<7} {}, {}", when, name, format_bytes(std::filesystem::file_size(name)));
+  if (data) line += ": " + format_metrics(Run(session, job, *data, model).evaluate());
   say(session.world(), line);
 }
 
@@ -39,8 +38,9 @@ void report(Session& session, const char* when, const ModelFile& file,
 
 Status prune_command(World& world, const PruneOptions& options) {
   const PruneRequest request = request_of(options);
-  const ModelFile source(options.model);
-  const Job job = job_of(source, options.settings);
+  const Start start(Start::inference, options.model);
+  const ModelFile& source = *start.file;
+  const Job job = job_of(start, options.settings);
   if (world.is_root())
     prepare_output(options.out, OutputKind::compact_model, options.overwrite, {&options.model, 1});
 
@@ -48,15 +48,15 @@ Status prune_command(World& world, const PruneOptions& options) {
   const ScratchFolder scratch(world, options.out);
   std::optional<Data> data;
   if (options.eval) {
-    data = open_for_evaluation(session, source, cache_of_run(source.folder(), scratch.path()));
+    data = open_for_evaluation(session, job, start, cache_of_run(source.folder(), scratch.path()));
   }
 
   EventLog log(world.rank());
   log.set_step(source.header().steps);
   log.add_sink(std::make_shared<ConsoleSink>());
   warn(world, prune_model(world, source, request, options.out, log));
-  report(session, "before:", source, data);
-  report(session, "after:", ModelFile(options.out), data);
+  report_size(session, job, "before:", start, data);
+  report_size(session, job, "after:", {Start::inference, options.out}, data);
   return Status::done;
 }
 

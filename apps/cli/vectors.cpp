@@ -27,8 +27,9 @@ const FeatureSpec& feature_of(const Job& job, const std::string& table) {
 
 Status vectors_command(World& world, const VectorsOptions& options) {
   check_csv_or_hdf5(options.out);
-  const ModelFile file(options.model);
-  const Job job = job_of(file, options.settings);
+  const Start start(Start::inference, options.model);
+  const ModelFile& file = *start.file;
+  const Job job = job_of(start, options.settings);
   const FeatureSpec& feature = feature_of(job, options.table);
   if (!job.data.follows_model && feature.ids == IdKind::hash && options.settings.empty()) {
     throw InputError(

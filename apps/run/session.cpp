@@ -8,11 +8,8 @@
 #include <fstream>
 
 #include "apps/run/console.hpp"
-#include "apps/run/job_plan.hpp"
 #include "apps/run/stopping.hpp"
 #include "io/hdf5/handle.hpp"
-#include "io/hdf5/shape.hpp"
-#include "lib/pipeline/evaluate.hpp"
 
 namespace sparsedist {
 namespace {
@@ -34,7 +31,7 @@ std::int64_t peak_memory_bytes() {
 }  // namespace
 
 Session::Session(World& world, const Job& job, const RunFolder* folder)
-    : world_(world), job_(job), kernels_(share_kernels(world)), log_(world.rank()) {
+    : world_(world), kernels_(share_kernels(world)), log_(world.rank()) {
   world.set_timeout(std::chrono::duration<double>(job.train.timeout));
   transport_ = make_transport(world);
   for (const SinkKind kind : std::set(job.sinks.begin(), job.sinks.end())) {
@@ -55,47 +52,15 @@ Session::Session(World& world, const Job& job, const RunFolder* folder)
   }
 }
 
-Data Session::open(const DataOptions& options) {
+Data Session::open(const DataSpec& spec, const DataOptions& options) {
   Data data;
   log_.scope({"open_data"}, [&](Fields& fields) {
-    data = open_data(world_, job_.data, options);
+    data = open_data(world_, spec, options);
     fields = {{"train_samples", data.train_samples}, {"eval_samples", data.eval_samples}};
   });
   for (const std::string& note : data.notes) say(world_, note);
   warn(world_, data.warnings);
   return data;
-}
-
-Graph Session::trace(const Data& data) const { return trace_job(job_, data); }
-
-std::unique_ptr<Model> Session::build(Graph graph, ModelOptions options,
-                                      std::optional<ShardingPlan> plan) {
-  options.seed = job_.train.seed;
-  options.precision = job_.train.precision;
-  std::unique_ptr<Model> model;
-  log_.scope({"setup"}, [&](Fields& fields) {
-    fields = {{"model", name_of(job_.model.type)}, {"saved_plan", plan.has_value()}};
-    if (!plan)
-      plan = plan_for(job_, workload_of(job_, graph, options.optimizers), Cluster::of(world_));
-    model = std::make_unique<Model>(world_, *transport_, std::move(graph), *plan, options);
-  });
-  return model;
-}
-
-ClickMetrics Session::evaluate(Model& model, const Data& data, std::int64_t max_samples) {
-  const auto batches = evaluation_batches(data, {job_.train.batch, max_samples});
-  const ClickMetrics metrics = sparsedist::evaluate(model, *batches);
-  if (std::isnan(metrics.auc) && !std::exchange(warned_of_one_class_, true)) {
-    warn(world_, "the evaluation samples hold one class only, so AUC is undefined");
-  }
-  return metrics;
-}
-
-Record Session::attributes(const char* command, Model& model) const {
-  Record all = attributes(command);
-  all["model"] = name_of(job_.model.type);
-  all["model_bytes"] = state_bytes(model, false);
-  return all;
 }
 
 Record Session::attributes(const char* command) const {
@@ -129,15 +94,6 @@ Record rank_record(const World& world) {
           {"device", world.placement().device},
           {"threads", std::int64_t{world.placement().threads}},
           {"peak_memory_bytes", peak_memory_bytes()}};
-}
-
-std::int64_t state_bytes(Model& model, bool with_training_state) {
-  std::int64_t bytes = 0;
-  for (const StateArray& array : model.state()) {
-    if (array.is_training_state && !with_training_state) continue;
-    bytes += element_bytes(array.type) * array.shape[0] * h5::row_length(array.shape);
-  }
-  return bytes;
 }
 
 }  // namespace sparsedist

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "apps/run/console.hpp"
-#include "io/data/data_file.hpp"
 #include "io/job/changes.hpp"
-#include "io/model/compact_specs.hpp"
 
 namespace sparsedist {
 namespace {
@@ -60,22 +58,9 @@ std::vector<std::string> settings_for(std::span<const std::string> inputs, const
 
 }  // namespace
 
-Job stored_job(const ModelFile& file) {
-  Job job = parse_stored_job(file.header().job, file.name());
-  if (job.data.follows_model) return job;
-  try {
-    DataSpec data = job.data;
-    read_ids_as_in(data.train, data);
-    set_id_reading(job, id_kinds(data), data.normalize);
-    job.data.follows_model = true;
-  } catch (const InputError&) {
-    // The training data is gone, so each data set's ids count as they are.
-  }
-  return job;
-}
-
-Job job_of(const ModelFile& file, Overrides settings, std::span<const std::string> inputs) {
-  const Job stored = stored_job(file);
+Job job_of(const Start& model, Overrides settings, std::span<const std::string> inputs) {
+  const ModelFile& file = *model.file;
+  const Job& stored = model.stored;
   std::vector<std::string> all = settings_for(inputs, stored);
   all.insert(all.end(), settings.begin(), settings.end());
   Job job = parse_stored_job(to_yaml(stored.as_run), file.name(), all);
@@ -90,16 +75,16 @@ Job job_of(const ModelFile& file, Overrides settings, std::span<const std::strin
   return job;
 }
 
-Data open_for_evaluation(Session& session, const ModelFile& file,
+Data open_for_evaluation(Session& session, const Job& job, const Start& model,
                          const std::filesystem::path& cache) {
-  const DataSpec& now = session.job().data;
-  const DataSpec then = stored_job(file).data;
+  const ModelFile& file = *model.file;
+  const DataSpec &now = job.data, &then = model.stored.data;
   const bool uses_holdout = now.eval.empty() && now.holdout > 0;
   if (uses_holdout && (now.holdout != then.holdout || now.holdout_by != then.holdout_by)) {
     throw InputError("{} was trained on rows of this holdout; name other files to evaluate",
                      file.name());
   }
-  Data data = session.open({DataUse::evaluation, cache, file.header().dense});
+  Data data = session.open(now, {DataUse::evaluation, cache, file.header().dense});
   if (uses_holdout && data.fingerprint != file.header().fingerprint) {
     throw InputError(
         "data.train now holds other samples than {} was trained on, so its holdout is lost; name "
@@ -110,28 +95,6 @@ Data open_for_evaluation(Session& session, const ModelFile& file,
     warn(session.world(), "the model was trained on these samples, so the figures flatter it");
   }
   return data;
-}
-
-std::optional<std::uint64_t> initial_seed(const Job& job, const ModelFile* origin) {
-  if (origin) return origin->header().initial_seed;
-  return job.optimizers.tables.lr > 0 ? std::optional(job.train.seed) : std::nullopt;
-}
-
-void load_state(Session& session, const ModelFile& file, Model& model, std::int64_t steps) {
-  session.log().scope({"load", "", {{"path", file.name()}}},
-                      [&](Fields&) { file.load(session.world(), model.state()); });
-  model.restored(steps, file.header().updates);
-}
-
-std::unique_ptr<Model> load_for_inference(Session& session, const ModelFile& file,
-                                          const Data& data) {
-  Graph graph = session.trace(data);
-  if (file.header().compact_bits) make_compact(graph.tables, file);
-  auto model = session.build(std::move(graph),
-                             {.initialize = false, .initial_seed = file.header().initial_seed});
-  session.log().set_step(file.header().steps);
-  load_state(session, file, *model, file.header().steps);
-  return model;
 }
 
 }  // namespace sparsedist

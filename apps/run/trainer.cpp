@@ -8,34 +8,22 @@
 
 namespace sparsedist {
 
-std::int64_t run_length(const Job& job, const Data& data) {
-  const double epochs = job.train.epochs;  // in reals, since the product may be absurd
-  const double steps = epochs * steps_per_epoch(data.train_samples, job.train.batch);
-  const auto length = static_cast<std::int64_t>(std::min(steps, 0x1p53));
-  return std::min(length, job.train.steps.value_or(length));
-}
-
 bool is_out_of_patience(const Job& job, const History& history) {
   return job.train.patience > 0 && history.evals.since_best() >= job.train.patience;
 }
 
-Trainer::Trainer(Session& session, const Data& data, Model& model, RunRecorder& recorder)
-    : session_(session),
-      world_(session.world()),
-      job_(session.job()),
-      data_(data),
-      model_(model),
+Trainer::Trainer(Run& run, RunRecorder& recorder)
+    : run_(run),
       recorder_(recorder),
-      first_step_(model.steps()),
-      end_step_(std::max(first_step_, run_length(job_, data))),
+      first_step_(run.model().steps()),
+      end_step_(std::max(first_step_, run_length(job_, data_))),
       step_(first_step_),
-      limit_(job_.train.time_limit, state_bytes(model, true)),
-      progress_(world_, first_step_, end_step_),
-      batches_(training_batches(data, {job_.train.batch, job_.train.seed, first_step_, end_step_})),
-      pipeline_(model, *batches_,
-                {job_.pipeline.schedule, job_.pipeline.stale_after, job_.pipeline.trace,
-                 [this](const StepReport& report) { on_step(report); }, &session.log()}) {
-  recorder.expect_steps(end_step_ - first_step_);
+      limit_(job_.train.time_limit, run.state_bytes(true)),
+      progress_(world_, first_step_, end_step_) {
+  run.begin_training(end_step_, std::bind_front(&Trainer::on_step, this));
+  const std::size_t room = run.header.history.steps.loss.capacity();
+  recorder.own_steps().losses.reserve(room);
+  recorder.own_steps().seconds.reserve(room);
 }
 
 Status Trainer::run() {
@@ -45,21 +33,20 @@ Status Trainer::run() {
 
 Status Trainer::train() {
   if (is_evaluation_due() && evaluate(false)) save();  // the last launch stopped just before it
-  last_step_end_ = last_save_ = elapsed_seconds();
+  last_save_ = elapsed_seconds();
   while (step_ < end_step_ && !is_out_of_patience(job_, recorder_.history())) {
     if (agreed_ == stop_now) return Status::stopped;
-    pipeline_.signal(own_request());
-    pipeline_.step();
+    run_.pipeline().signal(own_request());
+    run_.step();
     ++step_;
     if (agreed_ == carry_on && !is_evaluation_due() && !is_save_due()) continue;
 
-    pipeline_.flush();
+    run_.flush();
     if (agreed_ == stop_now || step_ == end_step_) continue;
     const bool is_best = is_evaluation_due() && evaluate(false);
     if (is_best || agreed_ == save_now || is_save_due()) save();
-    last_step_end_ = elapsed_seconds();
   }
-  pipeline_.flush();
+  run_.flush();
   return Status::done;
 }
 
@@ -68,8 +55,9 @@ Status Trainer::finish(Status status) {
   const bool is_best = is_done && data_.eval_samples > 0 && evaluate(true);
   const bool saves = is_best || !is_done || job_.checkpoint.at_end || is_save_due();
   if (saves) recorder_.save();
-  recorder_.write_results(is_done ? "done" : "stopped", pipeline_.timeline());
-  if (job_.pipeline.trace) write_trace(world_, recorder_.folder().trace(), pipeline_.timeline());
+  recorder_.write_results(is_done ? "done" : "stopped", run_.pipeline().timeline());
+  if (job_.pipeline.trace)
+    write_trace(world_, recorder_.folder().trace(), run_.pipeline().timeline());
 
   const RunFolder& folder = recorder_.folder();
   if (!is_done) {
@@ -86,12 +74,9 @@ Status Trainer::finish(Status status) {
   return status;
 }
 
-void Trainer::on_step(const StepReport& report) {
-  const double now = elapsed_seconds();
-  const double seconds = now - std::exchange(last_step_end_, now);
+void Trainer::on_step(const StepReport& report, double seconds) {
   agreed_ = std::max(agreed_, static_cast<Request>(report.signal));
-  session_.log().set_step(report.step + 1);
-  recorder_.add_step(report, seconds);
+  recorder_.own_steps().add(report, seconds);
   progress_.add_step(report.loss, report.global_samples, seconds);
   limit_.note_step(seconds);
 }
@@ -131,20 +116,20 @@ bool Trainer::evaluate(bool is_last) {
   }
   const std::int64_t cap = job_.train.eval_samples;
   const double begin = elapsed_seconds();
-  auto metrics = session_.evaluate(model_, data_, is_last ? 0 : cap);
+  auto metrics = run_.evaluate(is_last ? 0 : cap);
   limit_.note_evaluation(elapsed_seconds() - begin);
   evals.add(step_, metrics);
   say(world_, fmt::format("evaluation after step {}: {}", step_, format_metrics(metrics)));
   if (was_judged || !saves_models()) return false;
   // Only losses over the same samples compare.
-  if (cap > 0 && metrics.samples > cap) metrics = session_.evaluate(model_, data_, cap);
+  if (cap > 0 && metrics.samples > cap) metrics = run_.evaluate(cap);
   return recorder_.judge(metrics.logloss, metrics.samples);
 }
 
 void Trainer::save() {
   const double begin = elapsed_seconds();
   recorder_.save();
-  recorder_.write_results("running", pipeline_.timeline());
+  recorder_.write_results("running", run_.pipeline().timeline());
   last_save_ = elapsed_seconds();
   limit_.note_save(last_save_ - begin);
   agreed_ = carry_on;
@@ -153,7 +138,7 @@ void Trainer::save() {
 void Trainer::announce() const {
   say(world_, fmt::format("training {} ({}) on {} samples for {} steps; ranks: {}, threads a rank: "
                           "{}, device: {}",
-                          name_of(job_.model.type), format_bytes(state_bytes(model_, false)),
+                          name_of(job_.model.type), format_bytes(run_.state_bytes(false)),
                           data_.train_samples, end_step_ - first_step_, world_.size(),
                           world_.placement().threads, world_.placement().device));
 }

@@ -1,23 +1,17 @@
 #pragma once
 
-#include <memory>
-
 #include "apps/run/progress.hpp"
 #include "apps/run/run_recorder.hpp"
-#include "apps/run/session.hpp"
 #include "apps/run/stopping.hpp"
-#include "lib/pipeline/pipeline.hpp"
 
 namespace sparsedist {
 
-/// The number of steps that the job asks for.
-std::int64_t run_length(const Job& job, const Data& data);
 bool is_out_of_patience(const Job& job, const History& history);
 
 /// The training loop: steps the pipeline, and pauses it to evaluate, save or stop.
 class Trainer {
  public:
-  Trainer(Session& session, const Data& data, Model& model, RunRecorder& recorder);
+  Trainer(Run& run, RunRecorder& recorder);
 
   /// Returns `done` or `stopped`.
   Status run();
@@ -28,7 +22,7 @@ class Trainer {
 
   Status train();
   Status finish(Status status);
-  void on_step(const StepReport& report);
+  void on_step(const StepReport& report, double seconds);
   Request own_request() const;
 
   bool is_evaluation_due() const;
@@ -40,24 +34,20 @@ class Trainer {
   void save();
   void announce() const;
 
-  Session& session_;
-  World& world_;
-  const Job& job_;
-  const Data& data_;
-  Model& model_;
+  Run& run_;
+  World& world_ = run_.session.world();
+  const Job& job_ = run_.job;
+  const Data& data_ = run_.data;
   RunRecorder& recorder_;
 
   std::int64_t first_step_;
   std::int64_t end_step_;
   std::int64_t step_;  ///< how many have been issued
   Request agreed_ = carry_on;
-  double last_step_end_ = 0;
   double last_save_ = 0;
 
   TimeLimit limit_;
   Progress progress_;
-  std::unique_ptr<BatchSource> batches_;
-  Pipeline pipeline_;
 };
 
 }  // namespace sparsedist

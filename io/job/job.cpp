@@ -35,10 +35,14 @@ void check_missing_columns(Section& root, const DataSpec& data) {
   }
 }
 
-void job_keys(Section& root, Job& job) {
+void input_keys(Section& root, Job& job) {
   root.section("data", [&](Section& data) { data_keys(data, job.data); });
   table_keys(root, job);
   check_missing_columns(root, job.data);
+}
+
+void job_keys(Section& root, Job& job) {
+  input_keys(root, job);
   root.optional("plan", job.plan);
   root.section("model", [&](Section& model) { model_keys(model, job.model); });
   root.section("optimizer", [&](Section& section) { optimizer_keys(section, job.optimizers); });
@@ -55,15 +59,23 @@ void job_keys(Section& root, Job& job) {
   root.section("events", [&](Section& events) { events.key("sinks", job.sinks); });
 }
 
-Job read_job(Yaml tree, const std::filesystem::path& folder, Overrides settings) {
+Job read_job(Yaml tree, const std::filesystem::path& folder, Overrides settings,
+             bool only_inputs = false) {
   if (tree.is_scalar() || tree.kind == Yaml::Kind::list) settings = {};  // refused below
   for (const std::string& setting : settings) apply_setting(tree, setting);
   if (tree.kind == Yaml::Kind::null) throw InputError("{}: the job is empty", tree.place);
+  if (only_inputs) {
+    std::erase_if(tree.items, [](const Yaml& item) {
+      return item.key != "data" && item.key != "embedding" && item.key != "tables";
+    });
+  }
   Job job;
   JobReading reading{.folder = folder};
-  job.as_run = Section::read(reading, tree, "", "", [&](Section& root) { job_keys(root, job); });
+  job.as_run = Section::read(reading, tree, "", "", [&](Section& root) {
+    (only_inputs ? input_keys : job_keys)(root, job);
+  });
   if (!reading.refusal.empty()) throw InputError("{}", reading.refusal);
-  check_training_schedule(job.pipeline.schedule);
+  if (!only_inputs) check_training_schedule(job.pipeline.schedule);
   job.warnings = std::move(reading.warnings);
   job.known_keys = std::move(reading.known_keys);
   return job;
@@ -106,6 +118,11 @@ Job parse_job(std::string_view text, const std::string& source, const std::files
 Job load_job(const std::filesystem::path& file, Overrides settings) {
   Yaml tree = load_yaml(file, "job");
   return read_job(std::move(tree), folder_of(file), settings);
+}
+
+Job load_inputs(const std::filesystem::path& file, Overrides settings) {
+  Yaml tree = load_yaml(file, "job");
+  return read_job(std::move(tree), folder_of(file), settings, true);
 }
 
 Job parse_stored_job(std::string_view text, const std::filesystem::path& file, Overrides settings) {

@@ -72,6 +72,8 @@ Job parse_job(std::string_view text, const std::string& source, const std::files
               Overrides settings = {});
 
 Job load_job(const std::filesystem::path& file, Overrides settings = {});
+/// Only its data and tables, for a caller that makes the model from those.
+Job load_inputs(const std::filesystem::path& file, Overrides settings);
 
 /// Reads a job as run, from `file`'s `/job`. Its tables still follow a setting of `embedding`.
 Job parse_stored_job(std::string_view text, const std::filesystem::path& file,

@@ -38,9 +38,7 @@ void Frame::begin(Stream stream, const Batch& batch, std::int64_t step) {
   size_arenas(early_arenas_, &RowBytes::early);
 }
 
-void Frame::begin_dense_passes() {
-  size_arenas(workspace_.arenas, &RowBytes::arena);
-}
+void Frame::begin_dense_passes() { size_arenas(workspace_.arenas, &RowBytes::arena); }
 
 void Frame::size_arenas(Arenas& arenas, std::int64_t RowBytes::*bytes) const {
   for (int space = 0; space < std::ssize(arenas); ++space)

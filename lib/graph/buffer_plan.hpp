@@ -36,8 +36,8 @@ struct RowBytes {
 };
 
 /// Where every value and gradient lives. Early values belong to their batch. The others share their
-/// space's arena, in which memory is reused once its contents are dead, and a concatenation's inputs
-/// are computed in place.
+/// space's arena, in which memory is reused once its contents are dead, and a concatenation's
+/// inputs are computed in place.
 struct BufferPlan {
   std::vector<NodeBuffers> nodes;
   std::vector<RowBytes> spaces;

@@ -33,7 +33,9 @@ std::string inputs_of(const Graph& graph, const Node& node) {
 }
 
 std::string shown(const Named& named) { return named.name; }
-std::string shown(const std::vector<float>& list) { return fmt::format("{}", fmt::join(list, ",")); }
+std::string shown(const std::vector<float>& list) {
+  return fmt::format("{}", fmt::join(list, ","));
+}
 std::string shown(const auto& scalar) { return fmt::format("{}", scalar); }
 
 }  // namespace
@@ -62,10 +64,8 @@ std::string describe(const Graph& graph) {
     const std::string timing = timing_of(graph, node);
     std::string width = std::to_string(node.width);
     if (node.kind != ValueKind::dense) width = node.kind == ValueKind::ids ? "ids" : "loss";
-    text +=
-        fmt::format("{:{}}  {:>5}  {}{}{}\n", node.name, longest_name,
-                    width, node.label(),
-                    inputs_of(graph, node), timing.empty() ? "" : "  [" + timing + "]");
+    text += fmt::format("{:{}}  {:>5}  {}{}{}\n", node.name, longest_name, width, node.label(),
+                        inputs_of(graph, node), timing.empty() ? "" : "  [" + timing + "]");
     lookups += node.is_lookup();
     hoisted += node.is_lookup() && graph.is_hoisted(node);
   }

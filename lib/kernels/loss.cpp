@@ -22,9 +22,8 @@ void log_loss_backward(Stream stream, LossTerms terms, const Target& target, Tot
 }  // namespace kernels
 
 void log_loss_backward(Stream stream, const LossTerms& terms, const Target& gradient, Total& loss) {
-  with_element(gradient.precision, [&]<class T>(T) {
-    kernels::log_loss_backward<T>(stream, terms, gradient, loss);
-  });
+  with_element(gradient.precision,
+               [&]<class T>(T) { kernels::log_loss_backward<T>(stream, terms, gradient, loss); });
 }
 
 void write_ballot(Stream stream, float* ballot, int size, const double* loss, int signal) {

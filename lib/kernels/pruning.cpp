@@ -106,7 +106,8 @@ void find_physical_rows(Stream stream, const Keys& keys, std::uint32_t* rows) {
   for_each(
       stream, "find_physical_rows", keys.count, KOKKOS_LAMBDA(std::int64_t i) {
         const KeyAt<PrunedView> id(keys, i);
-        rows[i] = id.view->first_row(id.key / id.view->partitions.ids_each) + id.view->slots[id.key];
+        rows[i] =
+            id.view->first_row(id.key / id.view->partitions.ids_each) + id.view->slots[id.key];
       });
 }
 

@@ -54,7 +54,9 @@ void pairs_backward(const Call& call) {
 }
 
 /// The tracer refuses any width this large.
-int saturated(std::size_t width) { return static_cast<int>(std::min<std::size_t>(width, INT32_MAX)); }
+int saturated(std::size_t width) {
+  return static_cast<int>(std::min<std::size_t>(width, INT32_MAX));
+}
 
 Value add_interaction(const OpDef& op, const std::vector<Value>& vectors, std::size_t width) {
   expect_one_width(op.name, vectors, 2);
@@ -65,8 +67,8 @@ Value add_interaction(const OpDef& op, const std::vector<Value>& vectors, std::s
 
 }  // namespace
 
-extern const OpDef concat_op{"concat", "in: [x, y]", of_all_inputs<concat>, concat_forward,
-                             concat_backward, {.joins_inputs = true}};
+extern const OpDef concat_op{"concat",       "in: [x, y]",    of_all_inputs<concat>,
+                             concat_forward, concat_backward, {.joins_inputs = true}};
 extern const OpDef slice_op{"slice", "in: x, from: 1, width: 2", trace_slice, slice_forward,
                             slice_backward};
 extern const OpDef dot_op{"dot", "in: [x, y]", of_all_inputs<dot_interaction>,
@@ -88,7 +90,8 @@ Value slice(Value x, int first_column, int width) {
                      x.width(), width, first_column);
   }
   if (width == x.width()) return x;
-  return x.tracer().add({.op = &slice_op, .settings = {{"from", first_column}}, .width = width}, {x});
+  return x.tracer().add({.op = &slice_op, .settings = {{"from", first_column}}, .width = width},
+                        {x});
 }
 
 Value dot_interaction(const std::vector<Value>& vectors) {

@@ -13,7 +13,8 @@ Value trace_dense(NodeKeys& keys) {
   for (const std::string& name : keys.texts("columns")) {
     const auto column = std::ranges::find(all, name, &DenseColumn::name);
     if (column == all.end()) throw InputError("'{}' is not a column of data.dense", name);
-    columns.push_back(slice(dense_columns(keys.tracer()), static_cast<int>(column - all.begin()), 1));
+    columns.push_back(
+        slice(dense_columns(keys.tracer()), static_cast<int>(column - all.begin()), 1));
   }
   return concat(columns);
 }
@@ -32,7 +33,8 @@ Value trace_ids(NodeKeys& keys) {
   const std::vector<Feature>& features = keys.tracer().schema().features;
   std::vector<int> matches;
   for (int f = 0; f < std::ssize(features); ++f) {
-    if (fits("column", features[f].column) && fits("table", features[f].table)) matches.push_back(f);
+    if (fits("column", features[f].column) && fits("table", features[f].table))
+      matches.push_back(f);
   }
   if (matches.empty())
     throw InputError("no column of ids fits it; a column must be among some table's `columns`");

@@ -80,8 +80,9 @@ const OpDef crossed_linear_op{"linear", {}, {}, linear_forward<false>, weight_ba
 
 }  // namespace
 
-extern const OpDef linear_op{"linear", "in: x, width: 4, activation: relu", trace_linear,
-                             linear_forward<false>, linear_backward, {.can_widen = true}};
+extern const OpDef linear_op{"linear",        "in: x, width: 4, activation: relu",
+                             trace_linear,    linear_forward<false>,
+                             linear_backward, {.can_widen = true}};
 extern const OpDef cross_op{"cross", "in: [x, y], rank: 2", trace_cross, cross_layer_forward,
                             cross_layer_backward};
 
@@ -91,8 +92,9 @@ Value linear(const std::string& name, Value x, int width, Activation function) {
   const bool relu = function == Activation::relu;
   const Node plain{.name = name, .op = &linear_op, .width = width};
   const Node fused{name, &linear_relu_op, {{"activation", "relu"}}, ValueKind::dense, width};
-  const Value y = x.tracer().add(relu ? fused : plain, {x},
-                                 {{"weight", {width, x.width()}, uniform}, {"bias", {width}, uniform}});
+  const Value y =
+      x.tracer().add(relu ? fused : plain, {x},
+                     {{"weight", {width, x.width()}, uniform}, {"bias", {width}, uniform}});
   return relu ? y : activation(y, function);
 }
 

@@ -9,7 +9,8 @@ namespace {
 void click_loss_backward(const Call& call) {
   const StagedBatch& batch = call.frame.batch();
   const double weight = call.frame.global_weight;
-  const LossTerms terms{call.input(0), batch.labels(), batch.weights(), weight > 0 ? 1 / weight : 0};
+  const LossTerms terms{call.input(0), batch.labels(), batch.weights(),
+                        weight > 0 ? 1 / weight : 0};
   log_loss_backward(call.stream, terms, *call.input_gradient(0), call.loss());
 }
 

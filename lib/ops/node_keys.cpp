@@ -21,7 +21,8 @@ Value NodeKeys::trace() {
   return value;
 }
 
-Value NodeKeys::add(Node node, const std::vector<Value>& inputs, std::vector<Parameter> parameters) {
+Value NodeKeys::add(Node node, const std::vector<Value>& inputs,
+                    std::vector<Parameter> parameters) {
   node.op = op_;
   if (!parameters.empty()) node.name = name();
   return tracer_.add(std::move(node), inputs, std::move(parameters));

@@ -63,7 +63,8 @@ void norm_backward(const Call& call) {
 }
 
 void sum_forward(const Call& call) {
-  for (int i = 0; i < call.inputs(); ++i) assign(call.stream, {call.output(), i > 0}, call.input(i));
+  for (int i = 0; i < call.inputs(); ++i)
+    assign(call.stream, {call.output(), i > 0}, call.input(i));
 }
 
 void sum_backward(const Call& call) {

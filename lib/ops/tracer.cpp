@@ -11,8 +11,8 @@ namespace {
 
 /// Early values are fp32 and belong to their batch. This copies one among the model's activations.
 const OpDef hand_over_op{.name = "hand_over", .forward = [](const Call& call) {
-  assign(call.stream, {call.output()}, call.input(0));
-}};
+                           assign(call.stream, {call.output()}, call.input(0));
+                         }};
 
 /// Those nodes that lead to an output or a loss.
 std::vector<bool> needed_nodes(const Graph& graph) {
@@ -58,7 +58,8 @@ int Tracer::handed_to_model(int input) {
 int Tracer::append(Node node) {
   const int index = static_cast<int>(graph_.nodes.size());
   if (node.parameters.empty()) {
-    const auto [earlier, is_new] = repeatable_.try_emplace({node.op->name, node.settings, node.width, node.inputs}, index);
+    const auto [earlier, is_new] =
+        repeatable_.try_emplace({node.op->name, node.settings, node.width, node.inputs}, index);
     if (!is_new) return earlier->second;
   }
   if (node.name.empty()) node.name = fmt::format("%{}", index);

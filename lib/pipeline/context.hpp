@@ -9,8 +9,7 @@ namespace sparsedist {
 
 /// All that belongs to one batch in flight. Later batches reuse its buffers.
 struct Context {
-  Context(Workspace& workspace, const std::vector<RoutePlan>& plans)
-      : frame(workspace) {
+  Context(Workspace& workspace, const std::vector<RoutePlan>& plans) : frame(workspace) {
     for (const RoutePlan& plan : plans) exchanges.emplace_back(plan);
   }
 

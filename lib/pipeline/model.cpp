@@ -55,8 +55,9 @@ std::shared_ptr<TrainedRows> Model::trained_rows() {
 
 std::int64_t Model::bytes_of(const TableSpec& table, const Shard& shard) const {
   if (table.compact) return compact_bytes(table, shard);
-  const OptimizerType type =
-      options_.optimizers ? table.optimizer.value_or(options_.optimizers->tables).type : OptimizerType::sgd;
+  const OptimizerType type = options_.optimizers
+                                 ? table.optimizer.value_or(options_.optimizers->tables).type
+                                 : OptimizerType::sgd;
   return shard.rows * (shard.columns + state_floats(type, shard.columns)) *
              std::int64_t{sizeof(float)} +
          pruning_bytes(table, shard);

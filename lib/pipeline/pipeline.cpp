@@ -99,7 +99,8 @@ struct Pipeline::State {
     }
     if (options.events && tasks.is_training() && model.tables().moves_rows_after(step + 1)) {
       executor.run_all();  // logging is collective
-      for (const auto& index : model.tables().indexes()) index->log(model.world(), *options.events, step + 1);
+      for (const auto& index : model.tables().indexes())
+        index->log(model.world(), *options.events, step + 1);
     }
     if (options.on_step) options.on_step(done);
   }

@@ -22,9 +22,10 @@ void StepTasks::add_routing(Group& group) {
 }
 
 void StepTasks::add_splits_dist(Group& group) {
-  add_all_to_all(
-      Phase::input_splits_dist, Channel::ids, {}, {group.messages},
-      [g = group.lookups.number](Context& context) { return context.exchanges[g].splits().transfer(); });
+  add_all_to_all(Phase::input_splits_dist, Channel::ids, {}, {group.messages},
+                 [g = group.lookups.number](Context& context) {
+                   return context.exchanges[g].splits().transfer();
+                 });
   add_work(Phase::input_splits_dist, {}, {group.messages},
            [g = group.lookups.number](Context& context, Stream stream) {
              context.exchanges[g].splits().fetch(stream);
@@ -32,8 +33,9 @@ void StepTasks::add_splits_dist(Group& group) {
 }
 
 void StepTasks::add_data_dist(Group& group) {
-  add_all_to_all(Phase::input_data_dist, Channel::ids, {}, {group.messages},
-                 [g = group.lookups.number](Context& context) { return context.exchanges[g].ids(); })
+  add_all_to_all(
+      Phase::input_data_dist, Channel::ids, {}, {group.messages},
+      [g = group.lookups.number](Context& context) { return context.exchanges[g].ids(); })
       .reads_on_host = true;
 }
 
@@ -42,7 +44,8 @@ void StepTasks::add_lookup(Group& group) {
            [this, &group](Context& context, Stream stream) {
              VectorParcels& vectors =
                  group.vector_copies[context.frame.step() % group.vector_copies.size()];
-             context.exchanges[group.lookups.number].pool(stream, vectors, model_.options().precision);
+             context.exchanges[group.lookups.number].pool(stream, vectors,
+                                                          model_.options().precision);
            });
 }
 
@@ -55,8 +58,9 @@ void StepTasks::add_output_dist(Group& group) {
                context.exchanges[g].relay().add_partial_sums(stream);
              });
   }
-  add_all_to_all(Phase::embedding_output_dist, Channel::embeddings, {}, {group.vectors},
-                 [g = group.lookups.number](Context& context) { return context.exchanges[g].vectors(); });
+  add_all_to_all(
+      Phase::embedding_output_dist, Channel::embeddings, {}, {group.vectors},
+      [g = group.lookups.number](Context& context) { return context.exchanges[g].vectors(); });
 }
 
 /// The group's place in the forward pass. One that was not hoisted makes its whole trip here.
@@ -95,8 +99,9 @@ void StepTasks::add_departure(Group& group) {
 }
 
 void StepTasks::add_grad_dist(Group& group) {
-  add_all_to_all(Phase::embedding_grad_dist, Channel::embeddings, {}, {group.vectors},
-                 [g = group.lookups.number](Context& context) { return context.exchanges[g].gradients(); });
+  add_all_to_all(
+      Phase::embedding_grad_dist, Channel::embeddings, {}, {group.vectors},
+      [g = group.lookups.number](Context& context) { return context.exchanges[g].gradients(); });
   if (const int g = group.lookups.number; route_plans_[g].has_relays) {
     add_work(Phase::embedding_backward, {group.messages}, {group.vectors},
              [g](Context& context, Stream stream) {
@@ -122,7 +127,8 @@ void StepTasks::add_table_update() {
   add_work(Phase::embedding_update, reads, {tables_, replica_gradients_},
            [this, &tables](Context& context, Stream stream) {
              for (int rule = 0; const OptimizerSpec& optimizer : tables.rules())
-               table_update_.apply(stream, rule++, rule_for(optimizer, context), model_.options().precision);
+               table_update_.apply(stream, rule++, rule_for(optimizer, context),
+                                   model_.options().precision);
            });
 
   if (tables.replica_gradients().empty()) return;
@@ -140,7 +146,8 @@ void StepTasks::add_learning() {
   for (const Group& group : groups_) messages.push_back(group.messages);
   add_work(Phase::embedding_prune, messages, {tables_}, [this](Context& context, Stream stream) {
     for (const LookupExchange& exchange : context.exchanges) exchange.count_keys(stream);
-    for (const auto& index : model_.tables().indexes()) index->learn(stream, context.frame.step() + 1);
+    for (const auto& index : model_.tables().indexes())
+      index->learn(stream, context.frame.step() + 1);
   });
 }
 

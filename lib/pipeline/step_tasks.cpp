@@ -20,8 +20,8 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
     // The largest buffers of a step, so no more copies than batches between lookup and update.
     const int copies =
         group->is_hoisted ? find_row(schedule, Phase::embedding_lookup)->batch + 1 : 1;
-    groups_.push_back({*group, new_resource(contexts),
-                       new_resource(copies), std::vector<VectorParcels>(copies)});
+    groups_.push_back(
+        {*group, new_resource(contexts), new_resource(copies), std::vector<VectorParcels>(copies)});
   }
   for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_);
 

@@ -102,7 +102,8 @@ double CostModel::row_bytes(const TableSpec& table, int columns) const {
 }
 
 double CostModel::table_bytes(const TableSpec& table, const Shard& shard) const {
-  if (!table.compact) return shard.rows * row_bytes(table, shard.columns) + pruning_bytes(table, shard);
+  if (!table.compact)
+    return shard.rows * row_bytes(table, shard.columns) + pruning_bytes(table, shard);
   constexpr double label_bytes = 16;  // a row's id, scale and bias
   const CompactSpec& compact = *table.compact;
   const double stored_rows = compact.kept * share_of(table, shard) + compact.fallback_rows;

@@ -14,7 +14,9 @@ struct KeptRows {
   std::int64_t first, count;
 };
 
-std::int64_t code_bytes(const TableSpec& table) { return (table.dim * table.compact->bits + 7) / 8; }
+std::int64_t code_bytes(const TableSpec& table) {
+  return (table.dim * table.compact->bits + 7) / 8;
+}
 
 /// Allocates a run of the array's rows.
 template <class T>
@@ -36,7 +38,8 @@ class SortedIndex final : public KeyIndex {
       const auto [first, count] = KeptRows(held.tables[shard.table], shard);
       const auto* ids =
           add_part<std::int64_t>(memory_, state_[shard.table], first, count, shard.is_copy());
-      views.push_back({ids, count, shard.first_row, held.tables[shard.table].compact->fallback_rows});
+      views.push_back(
+          {ids, count, shard.first_row, held.tables[shard.table].compact->fallback_rows});
     }
     views_ = uploaded(views);
   }
@@ -63,15 +66,16 @@ class QuantisedStore final : public RowStore {
       const std::string group = "/tables/" + table.name;
       StateArray floats{group + (has_codes ? "/scale_bias" : "/weights"),
                         {spec.kept, has_codes ? 2 : table.dim}};
-      StateArray codes{group + "/codes", {spec.kept, has_codes ? code_bytes(table) : 0}, StateType::uint8};
+      StateArray codes{
+          group + "/codes", {spec.kept, has_codes ? code_bytes(table) : 0}, StateType::uint8};
       StateArray fallback{group + "/fallback", {spec.fallback_rows, table.dim}};
       while (views.size() < held.shards.size() && held.shards[views.size()].table == t) {
         const LocalShard& shard = held.shards[views.size()];
         const auto [first, count] = KeptRows(table, shard);
-        views.push_back({count, spec.bits,
-                         add_part<float>(memory_, floats, first, count, shard.is_copy()),
-                         add_part<std::uint8_t>(memory_, codes, first, count, shard.is_copy()),
-                         add_part<float>(memory_, fallback, 0, spec.fallback_rows, shard.index > 0)});
+        views.push_back(
+            {count, spec.bits, add_part<float>(memory_, floats, first, count, shard.is_copy()),
+             add_part<std::uint8_t>(memory_, codes, first, count, shard.is_copy()),
+             add_part<float>(memory_, fallback, 0, spec.fallback_rows, shard.index > 0)});
       }
       state_.push_back(floats);
       if (has_codes) state_.push_back(codes);

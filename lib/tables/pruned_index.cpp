@@ -92,8 +92,15 @@ void PrunedIndex::add_shard(int number, const ShardView* rows, std::int64_t firs
   shard.utility = DeviceBuffer<float>(learns ? ids : 0);
   shard.row_ids = DeviceBuffer<std::int64_t>(shape.rows);
   shard.claims = DeviceBuffer<Claim>(learns ? shape.rows : 0);
-  shard.view = {rows, partitions, first, count, shape.first_column,
-                shard.slots.data(), shard.utility.data(), shard.row_ids.data(), shard.claims.data()};
+  shard.view = {rows,
+                partitions,
+                first,
+                count,
+                shape.first_column,
+                shard.slots.data(),
+                shard.utility.data(),
+                shard.row_ids.data(),
+                shard.claims.data()};
   zero_bytes({}, shard.slots.data(), shard.slots.bytes());
   zero_bytes({}, shard.utility.data(), shard.utility.bytes());
   clear_rows({}, shard.view);
@@ -132,8 +139,7 @@ void PrunedIndex::log(World& world, EventLog& events, std::int64_t step) const {
   Totals totals(tables_.size());
   for (const PrunedShard& shard : shards_) {
     // The column shards of one block all count the same.
-    if (pass_after(tables_[shard.table], step) == Pass::none || shard.first_column > 0)
-      continue;
+    if (pass_after(tables_[shard.table], step) == Pass::none || shard.first_column > 0) continue;
     for (const auto& partition : counts.subspan(shard.first_count, shard.view.partition_count)) {
       add_counts(totals[shard.table], partition);
     }
@@ -166,8 +172,7 @@ std::vector<StateArray> PrunedIndex::state() {
       if (shard.table != table) continue;
       const PrunedView& view = shard.view;
       const bool is_copy = shard.first_column > 0;
-      row_ids.parts.push_back(
-          {shard.first_row, shard.rows, 0, 1, view.row_ids, is_copy});
+      row_ids.parts.push_back({shard.first_row, shard.rows, 0, 1, view.row_ids, is_copy});
       slots.parts.push_back({view.first_partition, view.partition_count, 0, partitions.ids_each,
                              view.slots, is_copy});
       utility.parts.push_back({view.first_partition, view.partition_count, 0, partitions.ids_each,

@@ -50,7 +50,7 @@ class PrunedIndex final : public KeyIndex {
   std::uint64_t seed_;
   std::vector<PrunedShard> shards_;
   DeviceBuffer<PrunedView> device_views_;
-  DeviceBuffer<PartitionCounts> counts_;  ///< of all shards
+  DeviceBuffer<PartitionCounts> counts_;                         ///< of all shards
   std::array<PinnedBuffer<PartitionCounts>, 2> learned_counts_;  ///< of even and odd steps
 };
 

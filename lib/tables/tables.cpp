@@ -12,7 +12,9 @@
 namespace sparsedist {
 namespace {
 
-Matrix weights_of(const ShardView& view) { return {view.rows.weights, view.row_count, view.dim, view.dim}; }
+Matrix weights_of(const ShardView& view) {
+  return {view.rows.weights, view.row_count, view.dim, view.dim};
+}
 
 }  // namespace
 

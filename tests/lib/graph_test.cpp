@@ -79,8 +79,8 @@ TEST(Graph, ARepeatedTransformIsOneNode) {
   const Graph graph = traced(custom(
       {"seen: op=ids column=seen", "a: op=truncate in=seen length=2",
        "b: op=truncate in=seen length=2", "c: op=truncate in=seen length=3",
-       "x: op=lookup table=user in=a", "y: op=lookup table=item in=b", "z: op=lookup table=item in=c",
-       "all: op=sum in=x,y,z", "logit: op=linear in=all width=1"}));
+       "x: op=lookup table=user in=a", "y: op=lookup table=item in=b",
+       "z: op=lookup table=item in=c", "all: op=sum in=x,y,z", "logit: op=linear in=all width=1"}));
   EXPECT_EQ(std::ranges::count(graph.nodes, "truncate(2)", &Node::label), 1);
   EXPECT_EQ(std::ranges::count(graph.nodes, "truncate(3)", &Node::label), 1);
 }

@@ -26,6 +26,20 @@ TEST(Training, MatchesTheReferenceUnderEachShardingAndSchedule) {
   }
 }
 
+TEST(Training, EachTableFollowsItsOwnRule) {
+  for (const KernelSet set : available_kernel_sets()) {
+    kernel_set() = set;
+    for (const Sharding sharding : shardings) {
+      SCOPED_TRACE(std::string(name_of(set)) + ", " + name_of(sharding));
+      Experiment experiment = small_dlrm();
+      experiment.shard_all(sharding);
+      experiment.tables[0].optimizer = {OptimizerType::adam, 0.01};
+      experiment.tables[2].optimizer = {OptimizerType::sgd, 0.3, 0.1};
+      expect_matches_reference(experiment);
+    }
+  }
+}
+
 TEST(Training, MatchesTheReferenceUnderEachOptimiserAndKernelSet) {
   using enum OptimizerType;
   for (const KernelSet set : available_kernel_sets()) {

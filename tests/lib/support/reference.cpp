@@ -27,8 +27,11 @@ void Reference::clip(Gradients& gradients) const {
 void Reference::update(const std::string& path, const std::map<std::int64_t, double>& gradient,
                        std::int64_t step) {
   const bool is_dense = path.starts_with("/dense/");
-  const OptimizerSpec& optimizer =
-      is_dense ? experiment_.optimizers.dense : experiment_.optimizers.tables;
+  OptimizerSpec optimizer = is_dense ? experiment_.optimizers.dense : experiment_.optimizers.tables;
+  for (const TableSpec& table : experiment_.tables) {
+    if (table.optimizer && path.starts_with("/tables/" + table.name + '/'))
+      optimizer = *table.optimizer;
+  }
   const auto state = [&](const std::string& name) -> std::vector<double>& {
     return state_.at(is_dense ? "/dense_state/" + name + path.substr(6)
                               : path.substr(0, path.rfind('/') + 1) + name);

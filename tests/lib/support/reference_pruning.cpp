@@ -89,7 +89,8 @@ bool prune_after(const Experiment& experiment, const TableSpec& table, std::int6
   for (std::int64_t partition = 0; partition < pruned.partitions; ++partition) {
     pruned.contest(partition, PrunedIndex::margin, experiment.seed, state);
   }
-  for (double& value : utility) value = static_cast<float>(value) * (evicts ? PrunedIndex::decay : 1);
+  for (double& value : utility)
+    value = static_cast<float>(value) * (evicts ? PrunedIndex::decay : 1);
   return true;
 }
 
