@@ -16,11 +16,11 @@ namespace sparsedist {
 /// If the others are held up, as in an exchange with the failed rank, the job ends with that error.
 template <class Function>
 auto run_on_ranks(World& world, Function&& function) {
-  using Value = std::decay_t<std::invoke_result_t<Function>>;
-  if constexpr (std::is_void_v<Value>) {
+  using Result = std::decay_t<std::invoke_result_t<Function>>;
+  if constexpr (std::is_void_v<Result>) {
     run_on_ranks(world, [&] { return function(), true; });
   } else {
-    std::optional<Value> value;
+    std::optional<Result> value;
     std::exception_ptr error;
     try {
       value.emplace(function());

@@ -8,14 +8,13 @@
 namespace sparsedist {
 namespace {
 
-using enum Phase;
-
 struct NamedSchedule {
   std::string_view name;
   Schedule rows;
 };
 
 const std::vector<NamedSchedule>& built_in_schedules() {
+  using enum Phase;
   // clang-format off
   static const std::vector<NamedSchedule> schedules{
       // One thing after another. Only the next batch's copy overlaps.
@@ -102,6 +101,7 @@ Schedule named_schedule(std::string_view name) {
 }
 
 Schedule evaluation_schedule() {
+  using enum Phase;
   // clang-format off
   return {
       {input_post_proc,       1, "ids"},

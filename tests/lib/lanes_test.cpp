@@ -82,11 +82,8 @@ TEST_P(Lanes, CompactRowsArePooled) {
   const auto ids = uploaded<std::int64_t>({2, 5});
   const auto scales = uploaded<float>({0.5, -1, 0.25, 2});
   const auto stored = uploaded(codes);
-  const auto table = uploaded<CompactView>({{.ids = ids.data(),
-                                             .count = 2,
-                                             .bits = 8,
-                                             .floats = scales.data(),
-                                             .codes = stored.data()}});
+  const auto index = uploaded<SortedView>({{.ids = ids.data(), .count = 2}});
+  const auto table = uploaded<CompactView>({{2, 8, scales.data(), stored.data()}});
   const auto shard = uploaded<ShardView>({{.dim = dim, .compact = table.data()}});
   auto message = uploaded<std::uint32_t>({3, 5, 4, 2});  // one bag, with an id that was not kept
   DeviceBuffer<float> vector(dim);
@@ -96,6 +93,8 @@ TEST_P(Lanes, CompactRowsArePooled) {
                                            .vectors = vector.data(),
                                            .bags = 1,
                                            .ids = 3}});
+  const auto keys = uploaded<RouteKeys>({{index.data(), message.data() + 1, 0}});
+  find_sorted_rows({}, {keys.data(), 1, 3}, message.data() + 1);
   pool_compact_rows({}, {segment.data(), 1, 1, 3, false, Precision::fp32, RowShapes(dim)});
 
   PinnedBuffer<float> pooled;
