@@ -11,85 +11,66 @@
 
 namespace sparsedist {
 
-struct TrainOptions {
-  std::string job;
+struct CommonOptions {
   std::vector<std::string> settings;
-  std::string out;  ///< empty for runs/JOB
-  bool resume = false;
+  std::string out;  ///< empty for the command's default, which its help names
   bool overwrite = false;
+};
+struct JobOptions : CommonOptions {
+  std::string job;
+};
+struct ModelUseOptions : CommonOptions {
+  std::string model;
+};
+
+struct TrainOptions : JobOptions {
+  bool resume = false;
 };
 Status train_command(World& world, const TrainOptions& options);
 
-struct EvalOptions {
-  std::string model;
-  std::vector<std::string> settings;
+struct EvalOptions : ModelUseOptions {
   std::vector<std::string> data;
-  std::string out;  ///< empty for eval/ beside the model
 };
 Status eval_command(World& world, const EvalOptions& options);
 
-struct PredictOptions {
-  std::string model;
-  std::vector<std::string> settings;
+struct PredictOptions : ModelUseOptions {
   std::vector<std::string> data;
-  std::string out;
   std::vector<std::string> copy;
-  bool overwrite = false;
 };
 Status predict_command(World& world, const PredictOptions& options);
 
-struct PruneOptions {
-  std::string model;
-  std::vector<std::string> settings;
+struct PruneOptions : ModelUseOptions {
   std::optional<double> keep;
   std::optional<double> bytes;
   std::string quantize;  ///< int8, int4 or empty
   bool eval = false;
-  std::string out;
-  bool overwrite = false;
 };
 Status prune_command(World& world, const PruneOptions& options);
 
-struct VectorsOptions {
-  std::string model;
-  std::vector<std::string> settings;
+struct VectorsOptions : ModelUseOptions {
   std::string table;
   std::string ids;
-  std::string out;
-  bool overwrite = false;
 };
 Status vectors_command(World& world, const VectorsOptions& options);
 
-struct PlanOptions {
-  std::string job;
-  std::vector<std::string> settings;
+struct PlanOptions : JobOptions {
   int ranks = 1;
   int ranks_per_node = 0;  ///< 0 for all on one
   double memory = 0;       ///< bytes a rank; 0 for no limit
   std::string device;      ///< empty for this build's
   bool no_data = false;
-  std::string out;
-  bool overwrite = false;
 };
 Status plan_command(World& world, const PlanOptions& options);
 
-struct BenchOptions {
-  std::string job;
-  std::vector<std::string> settings;
+struct BenchOptions : JobOptions {
   std::vector<std::string> vary;
-  std::string out;  ///< empty for runs/JOB-bench
   int warmup = 5;
   int steps = 20;
   int repeats = 3;
 };
 Status bench_command(World& world, const BenchOptions& options);
 
-struct ConvertOptions {
-  std::string job;
-  std::vector<std::string> settings;
-  std::string out;  ///< empty to fill the cache
-  bool overwrite = false;
-};
+struct ConvertOptions : JobOptions {};
 Status convert_command(World& world, const ConvertOptions& options);
 
 struct InitOptions {

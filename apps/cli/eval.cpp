@@ -2,7 +2,6 @@
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
 #include "apps/run/run.hpp"
-#include "apps/run/stored_model.hpp"
 #include "io/results/results.hpp"
 #include "mpi/run_on_ranks.hpp"
 
@@ -11,7 +10,7 @@ namespace sparsedist {
 Status eval_command(World& world, const EvalOptions& options) {
   const Start start(Start::inference, options.model);
   const ModelFile& file = *start.file;
-  const Job job = job_of(start, options.settings, options.data);
+  const Job job = start.job_with(options.settings, options.data);
   const RunFolder folder(
       world, options.out.empty() ? file.folder() / "eval" : std::filesystem::path(options.out));
   if (world.is_root() && exists(folder.results()) &&
@@ -23,7 +22,7 @@ Status eval_command(World& world, const EvalOptions& options) {
   Session session(world, job, &folder);
   const auto cache =
       options.data.empty() ? cache_of_run(file.folder(), folder.cache()) : folder.cache();
-  const Data data = open_for_evaluation(session, job, start, cache);
+  const Data data = start.open_evaluation_data(session, job, cache);
   Run run(session, job, data, start);
 
   ClickMetrics metrics;

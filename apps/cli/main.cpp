@@ -99,6 +99,15 @@ class CommandLine {
     CLI::App& flags = *app_.add_subcommand(name, summary);
     flags.footer(details + "\n\nExample:\n  " + example);
     flags.callback([=, this] { chosen_ = [=](World& world) { return command(world, *options); }; });
+    if constexpr (std::derived_from<Options, JobOptions>)
+      flags.add_option("JOB", options->job, "The job file")->required();
+    if constexpr (std::derived_from<Options, ModelUseOptions>)
+      flags.add_option("MODEL", options->model, "A model.h5")->required();
+    if constexpr (std::derived_from<Options, CommonOptions>) {
+      add_repeated(flags, "--set", options->settings,
+                   "Override a key of the job, in YAML; may be repeated")
+          ->type_name("KEY=VALUE");
+    }
     return {flags, *options};
   }
 
@@ -116,13 +125,11 @@ class CommandLine {
     return CLI::AsNumberWithUnit(units).description("");
   }
 
-  static void add_settings(CLI::App& flags, std::vector<std::string>& settings) {
-    add_repeated(flags, "--set", settings, "Override a key of the job, in YAML; may be repeated")
-        ->type_name("KEY=VALUE");
-  }
-
-  static void add_overwrite(CLI::App& flags, bool& overwrite) {
-    flags.add_flag("--overwrite", overwrite, "Let --out replace a file of another kind");
+  static CLI::Option* add_file_out(CLI::App& flags, CommonOptions& options, const char* type,
+                                   const char* summary) {
+    CLI::Option* out = flags.add_option("--out", options.out, summary)->type_name(type);
+    flags.add_flag("--overwrite", options.overwrite, "Let --out replace a file of another kind");
+    return out;
   }
 
   void add_train() {
@@ -131,11 +138,9 @@ class CommandLine {
         "Writes DIR/results.h5 and DIR/model.h5, and refuses a folder that holds an earlier run.\n"
         "On Ctrl-C, USR1, TERM or HUP, or near its time limit, it saves and exits with 75.",
         "mpirun -n 2 sparsedist train job.yaml --out run --set train.epochs=3");
-    flags.add_option("JOB", options.job, "The job file")->required();
     flags.add_option("--out", options.out, "Where results go (runs/JOB)")->type_name("DIR");
     auto* resume = flags.add_flag("--resume", options.resume, "Continue the run in DIR, if any");
     flags.add_flag("--overwrite", options.overwrite, "Replace the run in DIR")->excludes(resume);
-    add_settings(flags, options.settings);
   }
 
   void add_eval() {
@@ -143,11 +148,9 @@ class CommandLine {
         add("eval", "Measure a model's quality", eval_command,
             "Prints AUC, log loss, normalised entropy and calibration, and writes DIR/results.h5.",
             "sparsedist eval run/model.h5 test.csv");
-    flags.add_option("MODEL", options.model, "A model.h5")->required();
     flags.add_option("DATA", options.data, "Labelled files (the job's own evaluation data)");
     flags.add_option("--out", options.out, "Where results go (eval beside the model)")
         ->type_name("DIR");
-    add_settings(flags, options.settings);
   }
 
   void add_predict() {
@@ -155,26 +158,20 @@ class CommandLine {
         add("predict", "Write a probability for each row", predict_command,
             "Keeps the input's order. The input needs no label.",
             "sparsedist predict run/model.h5 new.csv --out predictions.csv --copy user");
-    flags.add_option("MODEL", options.model, "A model.h5")->required();
     flags.add_option("DATA", options.data, "Files like those it was trained on")->required();
-    flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
+    add_file_out(flags, options, "FILE", "A .csv or .h5 file")->required();
     add_repeated(flags, "--copy", options.copy,
                  "Copy an input column to the output; may be repeated")
         ->type_name("COLUMN");
-    add_overwrite(flags, options.overwrite);
-    add_settings(flags, options.settings);
   }
 
   void add_vectors() {
     auto [flags, options] = add("vectors", "Write a table's vector for each id", vectors_command,
                                 "Reads the ids as training did.",
                                 "sparsedist vectors run/model.h5 user users.txt --out users.csv");
-    flags.add_option("MODEL", options.model, "A model.h5")->required();
     flags.add_option("TABLE", options.table, "One of its tables")->required();
     flags.add_option("IDS", options.ids, "A text file with one raw id a line")->required();
-    flags.add_option("--out", options.out, "A .csv or .h5 file")->type_name("FILE")->required();
-    add_overwrite(flags, options.overwrite);
-    add_settings(flags, options.settings);
+    add_file_out(flags, options, "FILE", "A .csv or .h5 file")->required();
   }
 
   void add_prune() {
@@ -182,7 +179,6 @@ class CommandLine {
         add("prune", "Shrink a model's tables for inference", prune_command,
             "Keeps the most useful rows of all tables together. The input is not altered.",
             "sparsedist prune run/model.h5 --keep 0.1 --quantize int8 --eval --out small.h5");
-    flags.add_option("MODEL", options.model, "A model.h5")->required();
     flags.add_option("--keep", options.keep, "The share of all tables' rows to keep")
         ->type_name("FRACTION");
     flags.add_option("--bytes", options.bytes, "Or the output's size, as in 500MB or 1.5GiB")
@@ -192,9 +188,7 @@ class CommandLine {
         ->check(CLI::IsMember({"int8", "int4"}))
         ->type_name("int8|int4");
     flags.add_flag("--eval", options.eval, "Print the quality before and after");
-    flags.add_option("--out", options.out, "The smaller model")->type_name("FILE")->required();
-    add_overwrite(flags, options.overwrite);
-    add_settings(flags, options.settings);
+    add_file_out(flags, options, "FILE", "The smaller model")->required();
   }
 
   void add_plan() {
@@ -202,7 +196,6 @@ class CommandLine {
         add("plan", "Place a job's tables, and predict each rank's load", plan_command,
             "It needs none of those ranks to run. Exits with 2 when nothing fits.",
             "sparsedist plan job.yaml --ranks 16 --ranks-per-node 4 --device gpu --memory 80GiB");
-    flags.add_option("JOB", options.job, "The job file")->required();
     flags.add_option("--ranks", options.ranks, "How many ranks to plan for (1)")
         ->check(CLI::Range(1, 1 << 16));
     flags.add_option("--ranks-per-node", options.ranks_per_node, "How many share a node (all)")
@@ -215,10 +208,7 @@ class CommandLine {
         ->check(CLI::IsMember({"cpu", "gpu"}))
         ->type_name("cpu|gpu");
     flags.add_flag("--no-data", options.no_data, "Take each bag to hold one id, and read no data");
-    flags.add_option("--out", options.out, "Save the plan, for a job's plan key")
-        ->type_name("PLAN.yaml");
-    add_overwrite(flags, options.overwrite);
-    add_settings(flags, options.settings);
+    add_file_out(flags, options, "PLAN.yaml", "Save the plan, for a job's plan key");
   }
 
   void add_bench() {
@@ -226,7 +216,6 @@ class CommandLine {
         "bench", "Compare the speed of a job's variants", bench_command,
         "Times every combination of the values, prints a row for each, and writes DIR/bench.h5.",
         "mpirun -n 2 sparsedist bench job.yaml --vary pipeline.schedule=base,sparse_dist");
-    flags.add_option("JOB", options.job, "The job file")->required();
     add_repeated(flags, "--vary", options.vary, "Run with each of these values; may be repeated")
         ->type_name("KEY=A,B");
     flags.add_option("--out", options.out, "Where bench.h5 goes (runs/JOB-bench)")
@@ -237,7 +226,6 @@ class CommandLine {
         ->check(CLI::Range(1, 1'000'000));
     flags.add_option("--repeats", options.repeats, "Runs of each combination (3)")
         ->check(CLI::Range(1, 1000));
-    add_settings(flags, options.settings);
   }
 
   void add_convert() {
@@ -245,11 +233,7 @@ class CommandLine {
         add("convert", "Convert a job's data to HDF5", convert_command,
             "Training converts its input on first use; this does it beforehand.",
             "mpirun -n 4 sparsedist convert job.yaml --out clicks.h5");
-    flags.add_option("JOB", options.job, "The job file")->required();
-    flags.add_option("--out", options.out, "One data set of all data.train (fill the cache)")
-        ->type_name("FILE.h5");
-    add_overwrite(flags, options.overwrite);
-    add_settings(flags, options.settings);
+    add_file_out(flags, options, "FILE.h5", "One data set of all data.train (fill the cache)");
   }
 
   void add_init() {

@@ -4,7 +4,6 @@
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
 #include "apps/run/run.hpp"
-#include "apps/run/stored_model.hpp"
 #include "io/data/read/input.hpp"
 #include "io/data/scratch_folder.hpp"
 #include "io/data/text.hpp"
@@ -42,7 +41,7 @@ Status predict_command(World& world, const PredictOptions& options) {
   check_prediction_output(options.out, options.copy);
   const Start start(Start::inference, options.model);
   const ModelFile& file = *start.file;
-  const Job job = job_of(start, options.settings, options.data);
+  const Job job = start.job_with(options.settings, options.data);
   if (world.is_root()) {
     std::vector<std::string> copyable = options.copy;
     for (const FeatureSpec& feature : job.data.features) copyable.push_back(feature.column);

@@ -2,7 +2,6 @@
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
 #include "apps/run/run.hpp"
-#include "apps/run/stored_model.hpp"
 #include "io/data/scratch_folder.hpp"
 #include "io/model/prune_model.hpp"
 
@@ -40,7 +39,7 @@ Status prune_command(World& world, const PruneOptions& options) {
   const PruneRequest request = request_of(options);
   const Start start(Start::inference, options.model);
   const ModelFile& source = *start.file;
-  const Job job = job_of(start, options.settings);
+  const Job job = start.job_with(options.settings);
   if (world.is_root())
     prepare_output(options.out, OutputKind::compact_model, options.overwrite, {&options.model, 1});
 
@@ -48,7 +47,7 @@ Status prune_command(World& world, const PruneOptions& options) {
   const ScratchFolder scratch(world, options.out);
   std::optional<Data> data;
   if (options.eval) {
-    data = open_for_evaluation(session, job, start, cache_of_run(source.folder(), scratch.path()));
+    data = start.open_evaluation_data(session, job, cache_of_run(source.folder(), scratch.path()));
   }
 
   EventLog log(world.rank());

@@ -3,7 +3,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
-#include "apps/run/stored_model.hpp"
+#include "apps/run/start.hpp"
 #include "io/data/read/id_list.hpp"
 #include "io/data/text.hpp"
 #include "io/model/table_reader.hpp"
@@ -29,7 +29,7 @@ Status vectors_command(World& world, const VectorsOptions& options) {
   check_csv_or_hdf5(options.out);
   const Start start(Start::inference, options.model);
   const ModelFile& file = *start.file;
-  const Job job = job_of(start, options.settings);
+  const Job job = start.job_with(options.settings);
   const FeatureSpec& feature = feature_of(job, options.table);
   if (!job.data.follows_model && feature.ids == IdKind::hash && options.settings.empty()) {
     throw InputError(

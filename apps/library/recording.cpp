@@ -1,7 +1,7 @@
 #include "apps/library/recording.hpp"
 
 #include "io/job/scalars.hpp"
-#include "lib/models/custom.hpp"
+#include "lib/models/models.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist::v1 {

@@ -68,6 +68,7 @@ void Run::build(const Start& start) {
     fields = {{"model", name_of(job.model.type)}, {"saved_plan", plan.has_value()}};
     if (!plan)
       plan = plan_for(job, workload_of(job, graph, options.optimizers), Cluster::of(world));
+    world.enter_phase("building the model");
     model_ = std::make_unique<Model>(world, session.transport(), std::move(graph), *plan, options);
   });
 }

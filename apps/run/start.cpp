@@ -1,9 +1,63 @@
 #include "apps/run/start.hpp"
 
+#include <algorithm>
+
+#include "apps/run/console.hpp"
 #include "io/data/data_file.hpp"
 #include "io/job/changes.hpp"
 
 namespace sparsedist {
+namespace {
+
+/// A way of reading that every training file was given holds for new files too.
+template <class T>
+void inherit(std::vector<std::string>& settings, const char* key, const DataSpec& data,
+             std::optional<T> InputSpec::*option) {
+  const std::optional<T>& first = data.train.front().*option;
+  const auto agrees = [&](const InputSpec& input) { return input.*option == first; };
+  if (first && std::ranges::all_of(data.train, agrees)) {
+    settings.push_back(fmt::format("data.{}={}", key, to_yaml(encode(first), true)));
+  }
+}
+
+/// Synthetic data stands for a file with the columns `label`, I1, I2, ... and integer ids.
+std::vector<std::string> in_place_of_synthetic(const std::string& paths, const Job& stored) {
+  return {"data.train=" + paths, "data.label.column=label",
+          "data.dense=" + to_yaml(*stored.as_run.find("data")->find("dense"), true)};
+}
+
+/// By the files' names, where those tell, and otherwise as in training.
+DataFormat format_of(std::span<const std::string> inputs, DataFormat trained_on) {
+  const auto all_end_in = [&](std::initializer_list<const char*> endings) {
+    return std::ranges::all_of(inputs, [&](const std::string& path) {
+      return std::ranges::any_of(endings, [&](const char* end) { return path.ends_with(end); });
+    });
+  };
+  if (all_end_in({".h5", ".hdf5"})) return DataFormat::hdf5;
+  if (all_end_in({".parquet"})) return DataFormat::parquet;
+  const bool is_text = all_end_in({".csv", ".tsv", ".txt", ".gz", ".zst", ".bz2", ".xz", ".zip"});
+  if (trained_on == DataFormat::synthetic || (is_text && trained_on != DataFormat::criteo))
+    return DataFormat::csv;
+  return trained_on;
+}
+
+/// Settings that read `inputs` for evaluation.
+std::vector<std::string> settings_for(std::span<const std::string> inputs, const Job& stored) {
+  if (inputs.empty()) return {};
+  const std::string paths = to_yaml(encode(std::vector(inputs.begin(), inputs.end())), true);
+  const bool is_synthetic = stored.data.format == DataFormat::synthetic;
+  auto settings = is_synthetic ? in_place_of_synthetic(paths, stored) : std::vector<std::string>();
+  settings.insert(settings.end(), {"data.holdout=0", "data.eval=" + paths});
+  settings.push_back(fmt::format("data.format={}", name_of(format_of(inputs, stored.data.format))));
+  if (!is_synthetic) {
+    inherit(settings, "skip_rows", stored.data, &InputSpec::skip_rows);
+    inherit(settings, "delimiter", stored.data, &InputSpec::delimiter);
+    inherit(settings, "columns", stored.data, &InputSpec::columns);
+  }
+  return settings;
+}
+
+}  // namespace
 
 Start::Start(Kind how, const std::filesystem::path& model)
     : kind(how),
@@ -43,6 +97,42 @@ Data Start::open_training_data(Session& session, Job& job,
         "data.train now holds other samples ({}) than {} was trained on ({}); --resume cannot "
         "change it, but train.init_from starts a new run from that model",
         data.train_samples, file->name(), file->header().train_samples);
+  }
+  return data;
+}
+
+Job Start::job_with(Overrides settings, std::span<const std::string> inputs) const {
+  std::vector<std::string> all = settings_for(inputs, stored);
+  all.insert(all.end(), settings.begin(), settings.end());
+  Job job = parse_stored_job(to_yaml(stored.as_run), file->name(), all);
+  job.data.follows_model = stored.data.follows_model;
+  // A setting may leave some of the stored keys without effect, but nobody typed those.
+  std::erase_if(job.warnings, [&](const std::string& warning) {
+    return std::ranges::none_of(settings, [&](const std::string& setting) {
+      return warning.starts_with("--set " + setting.substr(0, setting.find('=')));
+    });
+  });
+  check_same_model(job, stored, file->name());
+  return job;
+}
+
+Data Start::open_evaluation_data(Session& session, const Job& job,
+                                 const std::filesystem::path& cache) const {
+  const DataSpec &now = job.data, &then = stored.data;
+  const bool uses_holdout = now.eval.empty() && now.holdout > 0;
+  if (uses_holdout && (now.holdout != then.holdout || now.holdout_by != then.holdout_by)) {
+    throw InputError("{} was trained on rows of this holdout; name other files to evaluate",
+                     file->name());
+  }
+  Data data = session.open(now, {DataUse::evaluation, cache, file->header().dense});
+  if (uses_holdout && data.fingerprint != file->header().fingerprint) {
+    throw InputError(
+        "data.train now holds other samples than {} was trained on, so its holdout is lost; name "
+        "the files to evaluate",
+        file->name());
+  }
+  if (!uses_holdout && data.eval_fingerprint == file->header().fingerprint) {
+    warn(session.world(), "the model was trained on these samples, so the figures flatter it");
   }
   return data;
 }

@@ -18,6 +18,13 @@ struct Start {
   /// Opens the training data, and tells the job how its ids were read.
   Data open_training_data(Session& session, Job& job, const std::filesystem::path& cache) const;
 
+  /// The model's own job, with `settings` applied, and with any `inputs` as its evaluation data.
+  /// Refuses a setting that would make it another model.
+  Job job_with(Overrides settings, std::span<const std::string> inputs = {}) const;
+  /// Refuses a holdout that is no longer the model's own.
+  Data open_evaluation_data(Session& session, const Job& job,
+                            const std::filesystem::path& cache) const;
+
   Kind kind = fresh;
   std::unique_ptr<ModelFile> file;
   Job stored;  ///< the one that trained it

@@ -70,9 +70,10 @@ void Frame::backward(Stream stream, int node) {
 }
 
 void Frame::prepare_input_gradients(Stream stream, int node) {
-  for (const Location& clear : workspace_.buffers.nodes[node].clears) {
-    fill(stream, locate(workspace_.arenas, clear), 0);
-  }
+  for (const auto& [owner, first, width] : workspace_.buffers.nodes[node].clears)
+    fill(stream,
+         locate(workspace_.arenas, workspace_.buffers.nodes[owner].gradient).slice(first, width),
+         0);
 }
 
 Matrix Frame::value(int node) {

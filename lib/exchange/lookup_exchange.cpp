@@ -6,8 +6,11 @@
 
 namespace sparsedist {
 
-LookupExchange::LookupExchange(const RoutePlan& plan)
+LookupExchange::LookupExchange(const RoutePlan& plan, Frame& frame,
+                               std::span<VectorParcels> vectors)
     : plan_(plan),
+      frame_(frame),
+      vector_copies_(vectors),
       splits_(plan),
       lookups_(plan.tables.size()),
       inbound_(plan.inbound.size()),
@@ -26,24 +29,17 @@ LookupExchange::LookupExchange(const RoutePlan& plan)
   }
 }
 
-template <class Size>
-void LookupExchange::lay_out(Parcels& parcels, const Size& size) const {
-  parcels.lay_out(
-      plan_.rank, plan_.ranks, [&](int peer) { return splits_.total_to(peer, size); },
-      [&](int peer) { return splits_.total_from(peer, size); });
-}
-
-void LookupExchange::route(Stream stream, Frame& frame) {
-  const std::int64_t samples = frame.rows(plan_.group.space).count;
-  const bool weighted = plan_.group.weighted;
+void LookupExchange::route(Stream stream) {
+  const std::int64_t samples = frame_.rows(plan_.lookups.space).count;
+  const bool weighted = plan_.lookups.weighted;
   std::int64_t most_bags = 0;
   std::int64_t most_ids = 0;
   for (int i = 0; i < lookups_.size(); ++i) {
-    const std::vector<int>& inputs = frame.graph().nodes[plan_.group.nodes[i]].inputs;
+    const std::vector<int>& inputs = frame_.graph().nodes[plan_.lookups.nodes[i]].inputs;
     const RoutePlan::Table& table = plan_.tables[i];
-    const Bags& bags = frame.bags(inputs[0]);
+    const Bags& bags = frame_.bags(inputs[0]);
     lookups_[i] = {bags,
-                   weighted ? frame.value(inputs[1]) : Matrix{},
+                   weighted ? frame_.value(inputs[1]) : Matrix{},
                    static_cast<std::uint64_t>(table.rows),
                    table.partitions,
                    static_cast<std::uint64_t>(table.block_rows),
@@ -72,24 +68,25 @@ void LookupExchange::route(Stream stream, Frame& frame) {
       stream, routing_,
       reinterpret_cast<std::uint32_t*>(messages_.reserve_near(most_words * sizeof(std::uint32_t))),
       scan_workspace_);
-  splits_.write(stream, routing_, {frame.batch().samples(), frame.batch().total_weight()});
+  splits_.write(stream, routing_, {frame_.batch().samples(), frame_.batch().total_weight()});
 }
 
 Transfer LookupExchange::ids() {
-  lay_out(messages_, [&](Tally tally, int) {
-    return tally.message_words(plan_.group.weighted) * sizeof(std::uint32_t);
+  splits_.lay_out(messages_, [&](Tally tally, int) {
+    return tally.message_words(plan_.lookups.weighted) * sizeof(std::uint32_t);
   });
   return messages_.outward();
 }
 
-void LookupExchange::pool(Stream stream, VectorParcels& vectors, Precision precision) {
-  vectors_ = &vectors;
+void LookupExchange::pool(Stream stream) {
+  const Precision precision = frame_.workspace().parameters.precision();
+  vectors_ = &vector_copies_[frame_.step() % vector_copies_.size()];
   const auto bytes = [&](Tally tally, int columns) {
     return tally.bags() * columns * element_bytes(precision);
   };
-  lay_out(vectors.routes, bytes);
+  splits_.lay_out(vectors_->routes, bytes);
 
-  std::byte* next = vectors.routes.near();
+  std::byte* next = vectors_->routes.near();
   for (int route = 0; route < outbound_.size(); ++route) {
     const RoutePlan::Outbound& way = plan_.outbound[route];
     outbound_[route] = {way.answers ? next : nullptr, way.shard.first_column, way.shard.columns};
@@ -102,9 +99,9 @@ void LookupExchange::pool(Stream stream, VectorParcels& vectors, Precision preci
 }
 
 void LookupExchange::describe_segments(Stream stream, Precision precision) {
-  const bool weighted = plan_.group.weighted;
-  lay_out(weight_gradients_,
-          [&](Tally tally, int) { return weighted ? tally.ids() * sizeof(float) : 0; });
+  const bool weighted = plan_.lookups.weighted;
+  splits_.lay_out(weight_gradients_,
+                  [&](Tally tally, int) { return weighted ? tally.ids() * sizeof(float) : 0; });
   std::int64_t bags = 0;
   std::int64_t ids = 0;
   for (int source = 0; source < plan_.ranks; ++source) {
@@ -157,24 +154,24 @@ void LookupExchange::count_keys(Stream stream) const {
   for (const Search& search : searches_) search.index.count(stream, search.keys);
 }
 
-void LookupExchange::place(Stream stream, Upload<LookupValue>& values, Frame& frame,
+void LookupExchange::place(Stream stream, Upload<LookupValue>& values,
                            Matrix (Frame::*locate)(int)) {
   for (int i = 0; i < values.size(); ++i) {
-    const int node = plan_.group.nodes[i];
-    const Pooling pooling{frame.graph().nodes[node].setting<Named>("pooling").index};
-    values[i] = {(frame.*locate)(node), pooling == Pooling::mean};
+    const int node = plan_.lookups.nodes[i];
+    const Pooling pooling{frame_.graph().nodes[node].setting<Named>("pooling").index};
+    values[i] = {(frame_.*locate)(node), pooling == Pooling::mean};
     pooled_.shapes.add_placement(values[i].matrix);
   }
   pooled_.values = values.send(stream);
 }
 
-void LookupExchange::combine(Stream stream, Frame& frame) {
-  place(stream, values_, frame, &Frame::value);
+void LookupExchange::combine(Stream stream) {
+  place(stream, values_, &Frame::value);
   combine_vectors(stream, routing_, pooled_);
 }
 
-void LookupExchange::spread(Stream stream, Frame& frame) {
-  place(stream, value_gradients_, frame, &Frame::gradient);
+void LookupExchange::spread(Stream stream) {
+  place(stream, value_gradients_, &Frame::gradient);
   spread_gradients(stream, routing_, pooled_);
 }
 
@@ -182,12 +179,12 @@ void LookupExchange::differentiate_weights(Stream stream) {
   sparsedist::weight_gradients(stream, segments_);
 }
 
-void LookupExchange::collect_weight_gradients(Stream stream, Frame& frame) {
+void LookupExchange::collect_weight_gradients(Stream stream) {
   for (int i = 0; i < lookups_.size(); ++i) {
-    const int node = plan_.group.nodes[i];
-    const auto gradient = frame.input_gradient(node, 1);
+    const int node = plan_.lookups.nodes[i];
+    const auto gradient = frame_.input_gradient(node, 1);
     if (!gradient) continue;
-    frame.prepare_input_gradients(stream, node);
+    frame_.prepare_input_gradients(stream, node);
     sparsedist::collect_weight_gradients(
         stream, routing_, i, reinterpret_cast<float*>(weight_gradients_.near()), *gradient);
   }

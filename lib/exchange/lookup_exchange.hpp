@@ -11,32 +11,35 @@ namespace sparsedist {
 /// the caller moves each Transfer between the ranks.
 class LookupExchange {
  public:
-  explicit LookupExchange(const RoutePlan& plan);
+  /// Batch i has copy i % size of `vectors`, from its lookup until the tables are updated.
+  LookupExchange(const RoutePlan& plan, Frame& frame, std::span<VectorParcels> vectors);
 
   /// Folds the ids and sorts them into a message for each shard.
-  void route(Stream stream, Frame& frame);
-  Splits& splits() { return splits_; }
-  /// The fetched splits must have reached the host.
+  void route(Stream stream);
+  Transfer sizes() { return splits_.transfer(); }
+  void fetch_sizes(Stream stream) { splits_.fetch(stream); }
+  /// The fetched sizes must have reached the host, as for the next one.
   Transfer ids();
+  SplitsHeader global_batch() const { return splits_.global(); }
 
-  /// `vectors` is this exchange's until the tables are updated.
-  void pool(Stream stream, VectorParcels& vectors, Precision precision);
-  Transfer vectors() const { return vectors_->routes.homeward(); }
-  void combine(Stream stream, Frame& frame);
+  void pool(Stream stream);
+  Transfer vectors() { return vectors_->routes.homeward(); }
+  void combine(Stream stream);
 
   /// The gradients take the vectors' place.
-  void spread(Stream stream, Frame& frame);
-  Transfer gradients() const { return vectors_->routes.outward(); }
+  void spread(Stream stream);
+  Transfer gradients() { return vectors_->routes.outward(); }
 
   // For table_row_wise, before the vectors travel and after the gradients have:
-  Transfer partial_sums() const { return vectors_->partials.outward(); }
-  const Relay& relay() const { return relay_; }
-  Transfer shared_gradients() const { return vectors_->partials.homeward(); }
+  Transfer partial_sums() { return vectors_->partials.outward(); }
+  void add_partial_sums(Stream stream) { relay_.add_partial_sums(stream); }
+  void share_gradients(Stream stream) { relay_.share_gradients(stream); }
+  Transfer shared_gradients() { return vectors_->partials.homeward(); }
 
   // For weights that are learned:
   void differentiate_weights(Stream stream);
-  Transfer weight_gradients() const { return weight_gradients_.homeward(); }
-  void collect_weight_gradients(Stream stream, Frame& frame);
+  Transfer weight_gradients() { return weight_gradients_.homeward(); }
+  void collect_weight_gradients(Stream stream);
 
   /// What this rank's shards were asked for.
   const Segments& segments() const { return segments_; }
@@ -55,14 +58,13 @@ class LookupExchange {
   };
 
   void find_rows(Stream stream, Search& search);
-  template <class Size>
-  void lay_out(Parcels& parcels, const Size& size) const;
   void describe_segments(Stream stream, Precision precision);
   /// Describes each lookup's value or gradient to the kernels.
-  void place(Stream stream, Upload<LookupValue>& values, Frame& frame,
-             Matrix (Frame::*locate)(int));
+  void place(Stream stream, Upload<LookupValue>& values, Matrix (Frame::*locate)(int));
 
   const RoutePlan& plan_;
+  Frame& frame_;
+  std::span<VectorParcels> vector_copies_;
   Splits splits_;
   Parcels messages_;
   VectorParcels* vectors_ = nullptr;

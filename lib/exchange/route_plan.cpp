@@ -16,9 +16,9 @@ int relay_for(const TablePlan& table, int source) {
 
 }  // namespace
 
-RoutePlan::RoutePlan(const Graph& graph, const Lookups& lookups, const ShardingPlan& plan,
+RoutePlan::RoutePlan(const Graph& graph, const Lookups& group, const ShardingPlan& plan,
                      const Tables& local, TrainedRows* trained, int this_rank, int rank_count)
-    : group(lookups),
+    : lookups(group),
       held(local),
       rank(this_rank),
       ranks(rank_count),

@@ -51,10 +51,10 @@ struct RoutePlan {
   };
 
   /// Without `trained`, every id counts.
-  RoutePlan(const Graph& graph, const Lookups& lookups, const ShardingPlan& plan,
-            const Tables& local, TrainedRows* trained, int this_rank, int rank_count);
+  RoutePlan(const Graph& graph, const Lookups& group, const ShardingPlan& plan, const Tables& local,
+            TrainedRows* trained, int this_rank, int rank_count);
 
-  const Lookups& group;
+  const Lookups& lookups;
   const Tables& held;
   int rank;
   int ranks;

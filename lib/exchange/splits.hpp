@@ -23,23 +23,22 @@ class Splits {
   /// Over all ranks.
   SplitsHeader global() const;
 
-  /// The sum of size(tally, columns) over the routes to or from one rank.
+  /// Gives each route size(tally, columns) bytes, at both of its ends.
   template <class Size>
-  std::int64_t total_to(int peer, const Size& size) const {
-    std::int64_t total = 0;
-    for (int route = plan_.first_outbound[peer]; route < plan_.first_outbound[peer + 1]; ++route) {
-      total += size(outbound(route), plan_.outbound[route].vector_columns());
-    }
-    return total;
-  }
-
-  template <class Size>
-  std::int64_t total_from(int peer, const Size& size) const {
-    std::int64_t total = 0;
-    for (int route = plan_.first_inbound[peer]; route < plan_.first_inbound[peer + 1]; ++route) {
-      total += size(inbound(peer, route), plan_.inbound[route].vector_columns());
-    }
-    return total;
+  void lay_out(Parcels& parcels, const Size& size) const {
+    const auto bytes_to = [&](int peer) {
+      std::int64_t total = 0;
+      for (int route = plan_.first_outbound[peer]; route < plan_.first_outbound[peer + 1]; ++route)
+        total += size(outbound(route), plan_.outbound[route].vector_columns());
+      return total;
+    };
+    const auto bytes_from = [&](int peer) {
+      std::int64_t total = 0;
+      for (int route = plan_.first_inbound[peer]; route < plan_.first_inbound[peer + 1]; ++route)
+        total += size(inbound(peer, route), plan_.inbound[route].vector_columns());
+      return total;
+    };
+    parcels.lay_out(plan_.rank, plan_.ranks, bytes_to, bytes_from);
   }
 
  private:

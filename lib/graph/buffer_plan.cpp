@@ -168,8 +168,8 @@ class BufferPlanner {
     for (auto gap = std::find(begin, end, false); adds && gap != end;
          gap = std::find(gap, end, false)) {
       const auto gap_end = std::find(gap, end, true);
-      clears_.push_back({writer, home.owner, static_cast<int>(gap - written.begin()),
-                         static_cast<int>(gap_end - gap)});
+      plan_.nodes[writer].clears.push_back(
+          {home.owner, static_cast<int>(gap - written.begin()), static_cast<int>(gap_end - gap)});
       gap = gap_end;
     }
     std::fill(begin, end, true);
@@ -208,17 +208,7 @@ class BufferPlanner {
       buffers.gradient.offset = gradients_[home.owner].offset;
       buffers.gradient.precision = precision_;
     }
-    for (const Clear& clear : clears_) {
-      Location location = plan_.nodes[clear.owner].gradient;
-      location.first_column = clear.first_column;
-      location.width = clear.width;
-      plan_.nodes[clear.writer].clears.push_back(location);
-    }
   }
-
-  struct Clear {
-    int writer, owner, first_column, width;
-  };
 
   const Graph& graph_;
   const std::vector<Node>& nodes_;
@@ -229,7 +219,6 @@ class BufferPlanner {
   // By owner:
   std::vector<Lease> values_, gradients_;
   std::vector<std::vector<bool>> written_;
-  std::vector<Clear> clears_;
   int moment_ = 0;
 };
 

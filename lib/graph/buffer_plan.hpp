@@ -21,12 +21,16 @@ struct Location {
 enum class GradientWrite { none, overwrite, accumulate };
 
 struct NodeBuffers {
+  struct Columns {
+    int node, first, width;
+  };
+
   Location value;
   Location gradient;
   bool has_gradient = false;
   std::vector<GradientWrite> input_writes;
   /// Gradient columns that nothing has written yet, though this node will add to them.
-  std::vector<Location> clears;
+  std::vector<Columns> clears;
 };
 
 /// What each row of a space needs.

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <vector>
+#include <algorithm>
 
 #include "lib/graph/op.hpp"
-#include "lib/graph/settings.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/spec/initializer.hpp"
 #include "lib/spec/schema.hpp"

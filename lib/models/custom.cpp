@@ -1,5 +1,4 @@
-#include "lib/models/custom.hpp"
-
+#include "lib/models/models.hpp"
 #include "lib/ops/node_keys.hpp"
 
 namespace sparsedist {

@@ -1,6 +1,5 @@
 #include "lib/models/models.hpp"
 
-#include "lib/models/custom.hpp"
 #include "lib/ops/ops.hpp"
 #include "mpi/error.hpp"
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <vector>
+#include <map>
+#include <set>
 
-#include "lib/graph/graph.hpp"
+#include "lib/ops/tracer.hpp"
 #include "lib/spec/model_spec.hpp"
 
 namespace sparsedist {
@@ -11,5 +12,13 @@ namespace sparsedist {
 /// the data or the tables.
 Graph trace_model(const ModelSpec& spec, const Schema& schema,
                   const std::vector<TableSpec>& tables);
+
+/// The same for `model.graph`. An error names the node and its line.
+Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
+                         const std::vector<TableSpec>& tables);
+
+/// Traces one of its nodes, and adds it to `nodes`. Returns the names of those that it reads.
+std::set<std::string> trace_node(Tracer& tracer, const NodeSpec& node,
+                                 std::map<std::string, Value>& nodes);
 
 }  // namespace sparsedist

@@ -9,9 +9,7 @@ namespace sparsedist {
 
 /// All that belongs to one batch in flight. Later batches reuse its buffers.
 struct Context {
-  Context(Workspace& workspace, const std::vector<RoutePlan>& plans) : frame(workspace) {
-    for (const RoutePlan& plan : plans) exchanges.emplace_back(plan);
-  }
+  explicit Context(Workspace& workspace) : frame(workspace) {}
 
   Batch batch;
   std::int64_t loaded_step = -1;
@@ -22,8 +20,6 @@ struct Context {
   // What the host reads once the batch is finished.
   PinnedBuffer<float> outputs;
   PinnedBuffer<float> ballot{DenseParameters::ballot_size};
-
-  SplitsHeader global_batch() { return exchanges.front().splits().global(); }
 };
 
 }  // namespace sparsedist

@@ -104,7 +104,7 @@ void StepTasks::add_losses() {
       const std::span<float> gradients = parameters.gradients_and_ballot();
       zero_bytes(stream, gradients.data(), gradients.size_bytes());
     }
-    context.frame.global_weight = context.global_batch().weight;
+    context.frame.global_weight = context.exchanges[0].global_batch().weight;
     for (const Named& loss : model_.graph().losses) context.frame.backward(stream, loss.index);
     write_ballot(stream, parameters.ballot(), DenseParameters::ballot_size,
                  workspace_.losses.begin()->second.value(), context.signal);

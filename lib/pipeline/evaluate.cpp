@@ -42,8 +42,7 @@ ClickMetrics evaluate(Model& model, BatchSource& source) {
     }
   };
   Pipeline pipeline(model, source, {.schedule = evaluation_schedule(), .on_step = add});
-  while (pipeline.step()) {
-  }
+  while (pipeline.step()) continue;
   return std::move(totals).over_ranks(model.world());
 }
 

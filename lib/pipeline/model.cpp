@@ -1,9 +1,6 @@
 #include "lib/pipeline/model.hpp"
 
-#include "lib/dense/dense_parameters.hpp"
 #include "lib/tables/pruned_index.hpp"
-#include "lib/tables/tables.hpp"
-#include "lib/tables/trained_rows.hpp"
 
 namespace sparsedist {
 
@@ -13,43 +10,36 @@ Model::Model(World& world, Transport& transport, Graph graph, ShardingPlan plan,
       transport_(transport),
       graph_(std::move(graph)),
       plan_(std::move(plan)),
-      options_(options) {
-  world.enter_phase("building the model");
-  const auto& optimizers = options_.optimizers;
-  dense_ = std::make_unique<DenseParameters>(
-      graph_.parameters, options_.precision,
-      optimizers ? std::optional(optimizers->dense.type) : std::nullopt);
-  tables_ = std::make_unique<Tables>(graph_.tables, plan_, world.rank(), optimizers, options_.seed);
+      options_(options),
+      dense_(graph_.parameters, options.precision,
+             options.optimizers ? std::optional(options.optimizers->dense.type) : std::nullopt),
+      tables_(graph_.tables, plan_, world.rank(), options.optimizers, options.seed) {
   if (options_.initialize) {
-    dense_->initialize(options_.seed);
-    tables_->initialize(options_.seed, [&] { world.poll(); });
+    dense_.initialize(options_.seed);
+    tables_.initialize(options_.seed, [&] { world.poll(); });
   }
   world.wait([] { return is_idle({}); });
 }
 
-Model::~Model() = default;
-
 std::vector<StateArray> Model::state() {
-  std::vector<StateArray> state = tables_->state();
-  for (StateArray& array : dense_->state(!world_.is_root())) state.push_back(std::move(array));
+  std::vector<StateArray> state = tables_.state();
+  for (StateArray& array : dense_.state(!world_.is_root())) state.push_back(std::move(array));
   return state;
 }
 
 void Model::restored(std::int64_t steps, std::int64_t updates) {
   steps_ = steps;
   trained_rows_.reset();
-  inherited_updates_ = updates - steps;
-  dense_->round_operands();
+  updates_ = updates;
+  dense_.round_operands();
   world_.wait([] { return is_idle({}); });
 }
 
 std::shared_ptr<TrainedRows> Model::trained_rows() {
   if (!options_.initial_seed || updates() == 0) return nullptr;
-  if (!trained_rows_ || trained_rows_step_ != steps_) {
+  if (!trained_rows_)
     trained_rows_ =
-        std::make_shared<TrainedRows>(world_, graph_.tables, *tables_, *options_.initial_seed);
-    trained_rows_step_ = steps_;
-  }
+        std::make_shared<TrainedRows>(world_, graph_.tables, tables_, *options_.initial_seed);
   return trained_rows_;
 }
 

@@ -5,19 +5,12 @@
 #include <optional>
 #include <vector>
 
-#include "lib/graph/graph.hpp"
-#include "lib/spec/optimizer_spec.hpp"
-#include "lib/spec/plan.hpp"
-#include "lib/spec/precision.hpp"
-#include "lib/spec/state_array.hpp"
+#include "lib/dense/dense_parameters.hpp"
+#include "lib/tables/trained_rows.hpp"
 #include "mpi/transport.hpp"
 #include "mpi/world.hpp"
 
 namespace sparsedist {
-
-class DenseParameters;
-class Tables;
-class TrainedRows;
 
 struct ModelOptions {
   std::uint64_t seed = 0;
@@ -32,15 +25,14 @@ struct ModelOptions {
 class Model {
  public:
   Model(World& world, Transport& transport, Graph graph, ShardingPlan plan, ModelOptions options);
-  ~Model();
 
   World& world() const { return world_; }
   Transport& transport() const { return transport_; }
   const Graph& graph() const { return graph_; }
   const ShardingPlan& plan() const { return plan_; }
   const ModelOptions& options() const { return options_; }
-  DenseParameters& dense() { return *dense_; }
-  Tables& tables() { return *tables_; }
+  DenseParameters& dense() { return dense_; }
+  Tables& tables() { return tables_; }
 
   /// Weights and optimiser state: the same arrays in the same order on every rank.
   /// Flush the model's pipeline before touching them, and call restored() after writing them.
@@ -49,9 +41,9 @@ class Model {
   /// of the optimiser's state, which is larger for a run that started from another model.
   void restored(std::int64_t steps, std::int64_t updates);
   std::int64_t steps() const { return steps_; }
-  std::int64_t updates() const { return steps_ + inherited_updates_; }
+  std::int64_t updates() const { return updates_; }
   /// One more update has been issued.
-  void count_step() { ++steps_; }
+  void count_step() { ++steps_, ++updates_, trained_rows_.reset(); }
 
   /// Collective, and needs a flushed pipeline. Null if every row counts.
   std::shared_ptr<TrainedRows> trained_rows();
@@ -65,12 +57,11 @@ class Model {
   Graph graph_;
   ShardingPlan plan_;
   ModelOptions options_;
-  std::unique_ptr<DenseParameters> dense_;
-  std::unique_ptr<Tables> tables_;
+  DenseParameters dense_;
+  Tables tables_;
   std::shared_ptr<TrainedRows> trained_rows_;
-  std::int64_t trained_rows_step_ = 0;
   std::int64_t steps_ = 0;
-  std::int64_t inherited_updates_ = 0;
+  std::int64_t updates_ = 0;
 };
 
 }  // namespace sparsedist

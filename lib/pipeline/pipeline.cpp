@@ -82,7 +82,7 @@ struct Pipeline::State {
   void report(std::int64_t step) {
     Context& context = tasks.context(step);
     const std::span<const float> logits = context.outputs.span().first(context.batch.samples);
-    StepReport done{step, context.batch, logits, context.global_batch().samples,
+    StepReport done{step, context.batch, logits, context.exchanges[0].global_batch().samples,
                     mean_loss(context.batch, logits)};
     if (tasks.is_training()) {
       done.loss = context.ballot[0];

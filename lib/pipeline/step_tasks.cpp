@@ -15,15 +15,20 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
   batch_ = new_resource(contexts);
   if (!is_training()) trained_rows_ = model.trained_rows();
   for (const Lookups* group : workspace_.stages.groups()) {
-    route_plans_.emplace_back(model.graph(), *group, model.plan(), model.tables(),
-                              trained_rows_.get(), model.world().rank(), model.world().size());
     // The largest buffers of a step, so no more copies than batches between lookup and update.
     const int copies =
         group->is_hoisted ? find_row(schedule, Phase::embedding_lookup)->batch + 1 : 1;
-    groups_.push_back(
-        {*group, new_resource(contexts), new_resource(copies), std::vector<VectorParcels>(copies)});
+    groups_.push_back({{model.graph(), *group, model.plan(), model.tables(), trained_rows_.get(),
+                        model.world().rank(), model.world().size()},
+                       new_resource(contexts),
+                       new_resource(copies),
+                       std::vector<VectorParcels>(copies)});
   }
-  for (int i = 0; i < contexts; ++i) contexts_.emplace_back(workspace_, route_plans_);
+  for (int i = 0; i < contexts; ++i) {
+    Context& added = contexts_.emplace_back(workspace_);
+    for (Group& group : groups_)
+      added.exchanges.emplace_back(group.routes, added.frame, group.vector_copies);
+  }
 
   std::vector<std::string>& lanes = timeline.lanes;
   for (const ScheduleRow& row : schedule) {
@@ -37,7 +42,7 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
 void StepTasks::expand(Phase row) {
   const auto hoisted = [&](auto add) {
     for (Group& group : groups_) {
-      if (group.lookups.is_hoisted) (this->*add)(group);
+      if (group.routes.lookups.is_hoisted) (this->*add)(group);
     }
   };
   switch (row) {
@@ -94,11 +99,11 @@ Task& StepTasks::add_work(Phase phase, Resources reads, Resources writes, Work w
            }});
 }
 
-Task& StepTasks::add_exchange(Phase phase, Resources reads, Resources writes,
+Task& StepTasks::add_exchange(Phase phase, Resource written,
                               std::function<Request(Context&, Stream)> start) {
   // One is enough: the task's lane does not move on until it is finished.
   const auto request = std::make_shared<Request>();
-  Task& task = add_work(phase, std::move(reads), std::move(writes),
+  Task& task = add_work(phase, {}, {written},
                         [request, start = std::move(start)](Context& context, Stream stream) {
                           *request = start(context, stream);
                         });
@@ -107,17 +112,25 @@ Task& StepTasks::add_exchange(Phase phase, Resources reads, Resources writes,
   return task;
 }
 
-Task& StepTasks::add_all_to_all(Phase phase, Channel channel, Resources reads, Resources writes,
-                                std::function<Transfer(Context&)> transfer) {
-  return add_exchange(phase, std::move(reads), std::move(writes),
-                      [=, this, transfer = std::move(transfer)](Context& context, Stream stream) {
-                        const auto [send, receive] = transfer(context);
-                        for (int peer = 0; peer < std::ssize(send); ++peer) {
-                          if (peer != model_.world().rank())
-                            timeline_.bytes_sent[phase] += std::ssize(send[peer]);
-                        }
-                        return model_.transport().all_to_all(channel, stream, send, receive);
-                      });
+void StepTasks::add_work(Phase phase, const Group& group, void (LookupExchange::*work)(Stream),
+                         Resources reads, Resources writes) {
+  add_work(phase, std::move(reads), std::move(writes),
+           [work, &group](Context& context, Stream stream) {
+             (context.exchanges[group.routes.lookups.number].*work)(stream);
+           });
+}
+
+Task& StepTasks::add_all_to_all(Phase phase, const Group& group,
+                                Transfer (LookupExchange::*transfer)(), Resource written) {
+  const bool has_ids = phase == Phase::input_splits_dist || phase == Phase::input_data_dist;
+  return add_exchange(phase, written, [=, this, &group](Context& context, Stream stream) {
+    const auto [send, receive] = (context.exchanges[group.routes.lookups.number].*transfer)();
+    for (int peer = 0; peer < std::ssize(send); ++peer) {
+      if (peer != model_.world().rank()) timeline_.bytes_sent[phase] += std::ssize(send[peer]);
+    }
+    const Channel channel = has_ids ? Channel::ids : Channel::embeddings;
+    return model_.transport().all_to_all(channel, stream, send, receive);
+  });
 }
 
 void StepTasks::add_all_reduce(Phase phase, Resource resource, std::span<float> values) {
@@ -125,7 +138,7 @@ void StepTasks::add_all_reduce(Phase phase, Resource resource, std::span<float> 
   const std::int64_t ranks = model_.world().size();
   const std::int64_t bytes =
       2 * (ranks - 1) * static_cast<std::int64_t>(values.size_bytes()) / ranks;
-  add_exchange(phase, {}, {resource}, [=, this](Context&, Stream stream) {
+  add_exchange(phase, resource, [=, this](Context&, Stream stream) {
     timeline_.bytes_sent[phase] += bytes;
     return model_.transport().all_reduce(Channel::dense, stream, values);
   });

@@ -32,7 +32,7 @@ class StepTasks {
   using Pass = void (Frame::*)(Stream, int node);
 
   struct Group {
-    const Lookups& lookups;
+    RoutePlan routes;
     Resource messages;  ///< its splits, its ids, and where each lies
     Resource vectors;
     std::vector<VectorParcels> vector_copies;
@@ -40,13 +40,15 @@ class StepTasks {
 
   Resource new_resource(int copies);
   Task& add_work(Phase phase, Resources reads, Resources writes, Work work);
-  Task& add_exchange(Phase phase, Resources reads, Resources writes,
-                     std::function<Request(Context&, Stream)> start);
-  Task& add_all_to_all(Phase phase, Channel channel, Resources reads, Resources writes,
-                       std::function<Transfer(Context&)> transfer);
+  Task& add_exchange(Phase phase, Resource written, std::function<Request(Context&, Stream)> start);
+  void add_work(Phase phase, const Group& group, void (LookupExchange::*work)(Stream),
+                Resources reads, Resources writes);
+  Task& add_all_to_all(Phase phase, const Group& group, Transfer (LookupExchange::*transfer)(),
+                       Resource written);
   void add_all_reduce(Phase phase, Resource resource, std::span<float> values);
 
   void expand(Phase row);
+  Resources of_groups(Resource Group::*resource) const;
   bool has_learned_weights(const Group& group) const;
 
   // In sparse_tasks.cpp.
@@ -80,7 +82,7 @@ class StepTasks {
   Timeline& timeline_;
   Workspace workspace_;
   std::shared_ptr<TrainedRows> trained_rows_;
-  std::vector<RoutePlan> route_plans_;
+  std::deque<Group> groups_;
   std::deque<Context> contexts_;
   TableUpdate table_update_;
   DeviceBuffer<float> outputs_;
@@ -93,7 +95,6 @@ class StepTasks {
   Resource tables_ = new_resource(1);
   Resource sorted_uses_ = new_resource(1);
   Resource replica_gradients_ = new_resource(1);
-  std::vector<Group> groups_;
 
   PerPhase<std::vector<Task>> tasks_;
   // The row being expanded:

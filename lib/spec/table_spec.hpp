@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
-#include "lib/spec/compact_spec.hpp"
 #include "lib/spec/optimizer_spec.hpp"
 
 namespace sparsedist {
@@ -22,6 +22,17 @@ constexpr auto names(Sharding) {
 struct PruneSpec {
   std::int64_t keep_rows = 0;
   std::int64_t every = 0;
+};
+
+/// A table after `sparsedist prune`: some of its rows, sorted by id and perhaps quantised. It can
+/// only be looked up. Any other id reads fallback row id % fallback_rows, or zeros if there is
+/// none.
+struct CompactSpec {
+  std::int64_t kept = 0;
+  int bits = 32;  ///< of each weight: 32, 8 or 4
+  std::int64_t fallback_rows = 0;
+  /// How many kept rows have a lower id, by which a shard finds its own.
+  std::function<std::int64_t(std::int64_t id)> kept_below;
 };
 
 struct TableSpec {

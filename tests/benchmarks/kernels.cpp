@@ -153,13 +153,11 @@ void time_kernels(PreparedJob& prepared) {
   for (const Parameter& parameter : model->graph().parameters) weights += 4.0 * parameter.size();
 
   watch.report("routing", {2 * table.ids + 3.0 * context.batch.offsets.bytes()},
-               [&] { exchange.route(watch.stream(), context.frame); });
+               [&] { exchange.route(watch.stream()); });
   watch.report("lookup", {table.ids + table.rows + table.vectors},
                rerun(tasks->of(Phase::embedding_lookup)[0]));
-  watch.report("combine", {2 * table.vectors},
-               [&] { exchange.combine(watch.stream(), context.frame); });
-  watch.report("spread", {2 * table.vectors},
-               [&] { exchange.spread(watch.stream(), context.frame); });
+  watch.report("combine", {2 * table.vectors}, [&] { exchange.combine(watch.stream()); });
+  watch.report("spread", {2 * table.vectors}, [&] { exchange.spread(watch.stream()); });
   watch.report("sort, in three passes", {15 * table.ids},
                rerun(tasks->of(Phase::embedding_backward)[0]));
   const std::vector<Task>& updates = tasks->of(Phase::embedding_update);

@@ -20,12 +20,13 @@ Experiment around(const OpDef& op) {
   keys = std::regex_replace(keys, std::regex(R"([ \[\]])"), "");
   std::ranges::replace(keys, ':', '=');
   std::vector<std::string> lines{"all: op=dense",
-                                 "price: op=dense columns=a",
+                                 "price: op=dense columns=price",
                                  "ids: op=ids column=seen",
                                  "x: op=linear in=all width=8",
                                  "y: op=lookup table=user in=ids",
                                  fmt::format("it: op={} {}", op.name, keys)};
   Experiment experiment = small_dlrm();
+  experiment.schema.dense[0].name = "price";
   Tracer tracer(experiment.schema, experiment.tables);
   std::map<std::string, Value> nodes;
   for (const NodeSpec& node : custom_graph(lines))
