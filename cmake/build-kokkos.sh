@@ -43,7 +43,7 @@ update_for_cuda() (
         cmake/kokkos_arch.cmake
     cd core/src/Cuda
     sed -i 's/^#ifdef KOKKOS_ENABLE_CUDA$/#if 0/' Kokkos_Cuda_Half.hpp
-    if ! nvcc --version | grep -q 'release 12'; then
+    if [[ $(nvcc --version) != *'release 12'* ]]; then
         local device='(cudaMemLocation{cudaMemLocationTypeDevice, space.cuda_device()}), 0,'
         sed -i "/cudaMemPrefetchAsync/s/space.cuda_device(),/$device/" Kokkos_CudaSpace.cpp
     fi

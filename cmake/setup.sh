@@ -34,7 +34,7 @@ install_missing() {
     may_install || return 0
     local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
     for package in "$@"; do
-        dpkg-query -Wf '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+        grep -qx installed <<<"$(dpkg-query -Wf '${db:Status-Status}\n' "$package" 2>/dev/null)" ||
             missing+=("$package")
     done
     ((${#missing[@]} > 0)) || return 0
