@@ -20,6 +20,7 @@
   OP(product)              \
   OP(relu)                 \
   OP(sigmoid)              \
+  OP(silu)                 \
   OP(slice)                \
   OP(sum)                  \
   OP(tanh)                 \

@@ -1,0 +1,12 @@
+#include "lib/ops/node_keys.hpp"
+
+namespace sparsedist {
+
+static Value trace_silu(NodeKeys& keys) {
+  const Value x = keys.input();
+  return product({x, activation(x, Activation::sigmoid)});
+}
+
+extern const OpDef silu_op{"silu", "in: x", trace_silu};
+
+}  // namespace sparsedist
