@@ -22,6 +22,8 @@ test_packages=(
     libgtest-dev libgmock-dev libbenchmark-dev hdf5-tools
     "${report_packages[@]}" python3-pytest python3-numpy python3-yaml python3-pip python3-wheel
 )
+slurm_packages=(slurm-wlm munge iproute2 procps)
+lint_packages=(clang-format-16 clang-tidy-16 libomp-16-dev shellcheck python3-venv)
 
 die() {
     echo "${0##*/}: $1" >&2
@@ -141,6 +143,7 @@ build() {
     if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
     if command -v ccache >/dev/null; then
         export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
+        export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root} # so that build folders share their objects
     fi
     cmake -S "$root" -B "$build_dir" --preset "${sanitizer:-$backend}" --log-level=WARNING \
         "${options[@]}" >/dev/null

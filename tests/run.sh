@@ -22,7 +22,7 @@ while (($# > 0)); do
         sanitizer=$2 && shift
         ;;
     --conda) conda_mpi=${2:-none} && shift ;;
-    --slurm) test_packages+=(slurm-wlm munge iproute2 procps) ;;
+    --slurm) test_packages+=("${slurm_packages[@]}") ;;
     --parquet) parquet=yes ;;
     -h | --help) echo "$usage" && exit ;;
     --) shift && break ;;
