@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "apps/run/session.hpp"
 #include "apps/run/start.hpp"

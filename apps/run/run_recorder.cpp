@@ -1,6 +1,5 @@
 #include "apps/run/run_recorder.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "io/results/results.hpp"

@@ -27,13 +27,10 @@ std::set<std::string> trace_node(Tracer& tracer, const NodeSpec& node,
 
 Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
                          const std::vector<TableSpec>& tables) {
-  if (spec.graph.empty()) throw InputError("{}: a custom model needs `graph`", spec.place);
   Tracer tracer(schema, tables);
   std::map<std::string, Value> nodes;
   std::set<std::string> used{spec.graph.back().name};
-  for (const NodeSpec& node : spec.graph) {
-    used.merge(trace_node(tracer, node, nodes));
-  }
+  for (const NodeSpec& node : spec.graph) used.merge(trace_node(tracer, node, nodes));
   for (const NodeSpec& node : spec.graph) {
     blaming(node, [&] {
       if (!used.contains(node.name))

@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "lib/batch/batch.hpp"
 #include "lib/executor/schedule.hpp"
