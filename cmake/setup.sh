@@ -22,7 +22,9 @@ test_packages=(
     libgtest-dev libgmock-dev libbenchmark-dev hdf5-tools
     "${report_packages[@]}" python3-pytest python3-numpy python3-yaml python3-pip python3-wheel
 )
+# shellcheck disable=SC2034 # for tests/run.sh
 slurm_packages=(slurm-wlm munge iproute2 procps)
+# shellcheck disable=SC2034 # for .ci/lint
 lint_packages=(clang-format-16 clang-tidy-16 libomp-16-dev shellcheck python3-venv)
 
 die() {
