@@ -64,7 +64,8 @@ def outcome(program, name, settings, ranks):
     arrays = state(checkpoint()) | {path: results[path] for path in ("steps/loss", "eval/logloss")}
     if name.startswith("pruning"):
         for how in ("--keep=0.5", "--keep=0.5 --quantize=int4"):
-            sd.run("prune", "run/model.h5", *how.split(), "--out=small.h5", "--overwrite", **options)
+            flags = [*how.split(), "--out=small.h5", "--overwrite"]
+            sd.run("prune", "run/model.h5", *flags, **options)
             sd.run("predict", "small.h5", "clicks.csv", "--out=p.h5", "--overwrite", **options)
             arrays[f"predictions after {how}"] = read("p.h5")["prediction"]
     return {path: np.asarray(values).tobytes() for path, values in arrays.items()}
