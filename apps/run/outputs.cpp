@@ -33,7 +33,8 @@ bool is_output(const std::filesystem::path& path, OutputKind kind,
   std::ifstream(path).getline(start.data(), std::ssize(start));
   start.resize(start.find('\0'));
   std::string_view header = start;
-  if (kind == OutputKind::vectors) return header.starts_with("id,v0");
+  if (kind == OutputKind::vectors)
+    return header.starts_with("id,v0") && header.find_last_not_of(",v0123456789") == 1;
   const auto comes_next = [&](const std::string& name) {
     return header.starts_with(csv_cell(name) + ',');
   };

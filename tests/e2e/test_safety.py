@@ -48,6 +48,8 @@ def test_a_command_replaces_only_its_own_kind_of_output(sd):
     assert (snapshot("."), snapshot()) == before
     Path("mine.csv").write_text("user,truth,prediction\n7,1,0.5\n")
     sd.run(*commands["p.csv"], "--out", "mine.csv", status=2)
+    Path("mine.csv").write_text("id,v0,v1,note\n7,0.5,0.25,a regular\n")
+    sd.run(*commands["v.csv"], "--out", "mine.csv", status=2)
     sd.run(*commands["p.csv"], "--out", "p.csv", "--copy", "user")
     sd.run(*commands["p.csv"], "--out", "p.csv")
     sd.run(*commands["p.csv"], "--out", "v.csv", "--overwrite")
