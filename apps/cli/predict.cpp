@@ -52,7 +52,7 @@ Status predict_command(World& world, const PredictOptions& options) {
   Session session(world, job);
   const ScratchFolder cache(world, options.out);
   const Data data = session.open(
-      job.data, {DataUse::prediction, cache.path(), file.header().dense, options.copy});
+      job.data, {DataUse::prediction, cache.path(), file.header().fitted, options.copy});
   Run run(session, job, data, start);
 
   std::unique_ptr<PredictionWriter> writer;

@@ -46,7 +46,7 @@ Run::Run(Session& on, const Job& described, const Data& opened, const Start& sta
   header.world_size = session.world().size();
   header.train_samples = data.train_samples;
   header.fingerprint = data.fingerprint;
-  header.dense = data.schema.dense;
+  header.fitted = data.schema;
   header.initial_seed = model_->options().initial_seed;
   header.history.plan = PlanRows::of(*model_);
 }

@@ -88,7 +88,7 @@ Start Start::of_training(Job& job, const std::string& checkpoint) {
 Data Start::open_training_data(Session& session, Job& job,
                                const std::filesystem::path& cache) const {
   DataOptions reading{.default_cache = cache};
-  if (file) reading.fitted = file->header().dense;
+  if (file) reading.fitted = file->header().fitted;
   if (kind == resume) session.log().set_step(file->header().steps);
   Data data = session.open(job.data, reading);
   set_id_reading(job, data.id_kinds, data.normalizes);
@@ -124,7 +124,7 @@ Data Start::open_evaluation_data(Session& session, const Job& job,
     throw InputError("{} was trained on rows of this holdout; name other files to evaluate",
                      file->name());
   }
-  Data data = session.open(now, {DataUse::evaluation, cache, file->header().dense});
+  Data data = session.open(now, {DataUse::evaluation, cache, file->header().fitted});
   if (uses_holdout && data.fingerprint != file->header().fingerprint) {
     throw InputError(
         "data.train now holds other samples than {} was trained on, so its holdout is lost; name "

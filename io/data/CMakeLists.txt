@@ -1,5 +1,6 @@
 add_library(sparsedist_data STATIC
-  data.cpp data_file.cpp recipe.cpp samples.cpp scratch_folder.cpp statistics.cpp text.cpp
+  data.cpp data_file.cpp recipe.cpp samples.cpp scratch_folder.cpp statistics.cpp survey.cpp
+  text.cpp
   convert/cache.cpp convert/census.cpp convert/conversion.cpp convert/crew.cpp
   convert/data_set_writer.cpp
   load/batch_assembly.cpp load/batches.cpp load/loader.cpp load/reading_team.cpp

@@ -93,18 +93,6 @@ std::shared_ptr<const DataFiles> open_files(Crew& crew, std::span<const Prepared
   return files;
 }
 
-void take_statistics(const std::vector<DenseColumn>& fitted, std::vector<DenseColumn>& columns) {
-  for (DenseColumn& column : columns) {
-    if (column.transform != DenseTransform::standard) continue;
-    const auto found = std::ranges::find(fitted, column.name, &DenseColumn::name);
-    if (found == fitted.end() || found->transform != DenseTransform::standard) {
-      throw InputError("the model has no `standard` statistics for the column {}",
-                       in_quotes(column.name));
-    }
-    column = *found;
-  }
-}
-
 std::vector<InputSpec> training_entries(const DataSpec& spec) {
   if (spec.format == DataFormat::synthetic) return {{"synthetic"}};
   return spec.train;
@@ -202,11 +190,7 @@ void open_on_crew(Crew& crew, const Recipe& recipe, const DataOptions& options, 
   data.mean_bag_sizes = (is_training ? train_files : eval_files)->mean_bag_sizes();
   data.mean_bag_sizes.resize(spec.features.size());
   data.schema = declared_schema(spec);
-  if (options.fitted) {
-    take_statistics(*options.fitted, data.schema.dense);
-  } else {
-    fit_standard_columns(crew, *data.train, data.schema.dense);
-  }
+  fit_statistics(crew, is_training ? data.train.get() : nullptr, options.fitted, data.schema);
 }
 
 }  // namespace

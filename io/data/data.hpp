@@ -26,8 +26,8 @@ struct DataOptions {
   DataUse use = DataUse::training;
   /// Where converted files go if the spec names no cache. Created if it is needed.
   std::filesystem::path default_cache;
-  /// A stored model's columns, whose `standard` statistics are taken in place of fitting new ones.
-  std::optional<std::vector<DenseColumn>> fitted;
+  /// A stored model's columns and tasks, whose statistics are taken in place of new ones.
+  Schema fitted{.tasks = {}};
   /// For prediction: the input's columns that `copied_cells` will give.
   std::vector<std::string> copy;
 };

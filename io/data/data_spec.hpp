@@ -55,13 +55,21 @@ struct LabelSpec {
   std::vector<std::string> negative;  ///< if empty, the labels may hold one other value
 };
 
+/// An entry of `tasks`. The rule's threshold and values are for a binary one.
+struct TargetSpec {
+  TaskSpec task;
+  LabelSpec rule;
+};
+
 struct FeatureSpec {
   std::string table;
   std::string column;
   IdKind ids = IdKind::hash;
-  std::string split;       ///< empty if a cell holds one id
-  std::int64_t rows = 0;   ///< the table's
-  int ids_per_sample = 1;  ///< of synthetic data
+  std::string split;                ///< empty if a cell holds one id
+  std::int64_t rows = 0;            ///< the table's
+  int ids_per_sample = 1;           ///< of synthetic data
+  std::vector<std::string> ignore;  ///< ids that stand for nothing
+  bool is_weighted = false;         ///< each id is written `id:weight`
 };
 
 struct SyntheticSpec {
@@ -89,8 +97,13 @@ struct DataSpec {
   /// Whether a model has settled how ids are read. Otherwise a data set's own way counts.
   bool follows_model = false;
   std::int64_t max_bad_rows = 0;
-  LabelSpec label;     ///< `synthetic` needs none; for `hdf5` an empty column means "label"
+  LabelSpec label;        ///< `synthetic` needs none; for `hdf5` an empty column means "label"
+  bool has_label = true;  ///< false if `tasks` stands in its place
+  std::vector<TargetSpec> targets;
   std::string weight;  ///< a column, or empty
+  // The columns that `metrics` names:
+  std::string group_by;
+  std::vector<std::string> segments;
   std::vector<DenseColumn> dense;     ///< names and transforms
   std::vector<FeatureSpec> features;  ///< in the Schema's order
   bool shuffle = true;
@@ -109,6 +122,12 @@ inline Schema declared_schema(const DataSpec& spec) {
   Schema schema{.dense = spec.dense};
   for (const FeatureSpec& feature : spec.features) {
     schema.features.push_back({feature.table, feature.column});
+  }
+  if (!spec.has_label) schema.tasks.clear();
+  for (int column = static_cast<int>(spec.dense.size()); const TargetSpec& target : spec.targets)
+    schema.tasks.emplace_back(target.task).column = column++;
+  for (std::size_t f = 0, next = spec.features.size(); f < spec.features.size(); ++f) {
+    if (spec.features[f].is_weighted) schema.features[f].weights = static_cast<int>(next++);
   }
   return schema;
 }

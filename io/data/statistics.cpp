@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "io/data/load/sample_reader.hpp"
+#include "io/data/survey.hpp"
 #include "io/data/text.hpp"
 
 namespace sparsedist {
@@ -48,13 +49,8 @@ std::vector<Moments> moments_of(Crew& crew, const SampleSet& set, std::span<cons
   return moments;
 }
 
-}  // namespace
-
-void fit_standard_columns(Crew& crew, const SampleSet& set, std::vector<DenseColumn>& columns) {
-  std::vector<int> fitted;
-  for (int d = 0; d < std::ssize(columns); ++d) {
-    if (columns[d].transform == DenseTransform::standard) fitted.push_back(d);
-  }
+void fit_standard_columns(Crew& crew, const SampleSet& set, const std::vector<int>& fitted,
+                          std::vector<DenseColumn>& columns) {
   if (fitted.empty()) return;
   // The slices, and the order in which they are merged, do not depend on the ranks.
   const std::int64_t slices = std::min<std::int64_t>(1024, 1 + set.size() / 4096);
@@ -79,6 +75,47 @@ void fit_standard_columns(Crew& crew, const SampleSet& set, std::vector<DenseCol
     column.mean = whole.mean;
     column.deviation = whole.squares > 0 ? std::sqrt(whole.squares / whole.count) : 1;
   }
+}
+
+/// The stored column that means the same, or null.
+const DenseColumn* find_like(const DenseColumn& column, const std::vector<DenseColumn>& stored) {
+  const auto found = std::ranges::find_if(stored, [&](const DenseColumn& other) {
+    return other.name == column.name && other.element == column.element &&
+           other.transform == column.transform;
+  });
+  return found == stored.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+void fit_statistics(Crew& crew, const SampleSet* training, const Schema& stored, Schema& schema) {
+  std::vector<int> standard, quantile, tasks;
+  for (int d = 0; d < std::ssize(schema.dense); ++d) {
+    DenseColumn& column = schema.dense[d];
+    if (column.transform == DenseTransform::none || column.transform == DenseTransform::log)
+      continue;
+    if (const DenseColumn* known = find_like(column, stored.dense)) {
+      column = *known;
+    } else if (training) {
+      (column.transform == DenseTransform::standard ? standard : quantile).push_back(d);
+    } else {
+      throw InputError("the model has no `{}` statistics for the column {}",
+                       name_of(column.transform), in_quotes(column.name));
+    }
+  }
+  for (int t = 0; t < std::ssize(schema.tasks); ++t) {
+    TaskSpec& task = schema.tasks[t];
+    const auto known = std::ranges::find(stored.tasks, task.name, &TaskSpec::name);
+    if (known != stored.tasks.end() && known->type == task.type && known->loss == task.loss) {
+      task.mean = known->mean;
+      task.deviation = known->deviation;
+    } else if (task.type != TaskType::multiclass) {
+      tasks.push_back(t);
+    }
+  }
+  if (!training) return;
+  fit_standard_columns(crew, *training, standard, schema.dense);
+  fit_on_survey(crew, *training, quantile, tasks, schema);
 }
 
 }  // namespace sparsedist

@@ -8,8 +8,9 @@
 
 namespace sparsedist {
 
-/// Collective. Sets the mean and deviation of the `standard` columns from the values that are
-/// present. The result has the same bits on any number of ranks.
-void fit_standard_columns(Crew& crew, const SampleSet& set, std::vector<DenseColumn>& columns);
+/// Collective. Gives the schema's columns and tasks their statistics: those that `stored` has for
+/// them, and the others from the values present in `training`, if that is given. The result has
+/// the same bits on any number of ranks.
+void fit_statistics(Crew& crew, const SampleSet* training, const Schema& stored, Schema& schema);
 
 }  // namespace sparsedist

@@ -79,11 +79,7 @@ void label_keys(Section& label, DataFormat format, LabelSpec& spec) {
   if (format != DataFormat::csv && format != DataFormat::parquet) spec.column = "label";
   label.key("column", spec.column);
   label.require("column", !spec.column.empty(), "is missing");
-  label.key("at_least", spec.at_least, any_number);
-  label.optional("positive", spec.positive);
-  label.require("positive", !spec.at_least || spec.positive.empty(), "excludes at_least");
-  label.optional("negative", spec.negative);
-  label.require("negative", spec.negative.empty() || !spec.positive.empty(), "needs positive");
+  label_rule_keys(label, spec);
 }
 
 Yaml read_dense(const Given& given, DataSpec& spec) {
@@ -113,6 +109,7 @@ Yaml read_dense(const Given& given, DataSpec& spec) {
 
 void data_keys(Section& data, DataSpec& spec) {
   data.key("format", spec.format);
+  spec.has_label = spec.targets.empty() || data.has("label");
   const bool is_synthetic = spec.format == DataFormat::synthetic;
   const std::string otherwise = with_format(spec.format);
 
@@ -127,7 +124,9 @@ void data_keys(Section& data, DataSpec& spec) {
     input_key(data, "train", spec.format, spec.train);
     data.require("train", !spec.train.empty(), "is missing: name the training data");
     input_key(data, "eval", spec.format, spec.eval);
-    data.section("label", [&](Section& label) { label_keys(label, spec.format, spec.label); });
+    data.only_if(spec.has_label, "", [&] {
+      data.section("label", [&](Section& label) { label_keys(label, spec.format, spec.label); });
+    });
     data.optional("weight", spec.weight);
   });
   data.custom("dense", [&](const Given& given) { return read_dense(given, spec); });

@@ -15,6 +15,9 @@ void train_keys(Section& train, TrainSpec& spec) {
   train.key("seed", spec.seed);
   train.key("precision", spec.precision);
   train.optional("init_from", spec.init_from);
+  train.optional("init_partly", spec.init_partly);
+  train.optional("best_by", spec.best_by);
+  train.optional("refit", spec.refit);
   train.optional("eval_every", spec.eval_every, from_one);
   train.optional("eval_samples", spec.eval_samples, from_one);
   train.optional("patience", spec.patience, from_one);
@@ -36,8 +39,11 @@ void check_missing_columns(Section& root, const DataSpec& data) {
 }
 
 void input_keys(Section& root, Job& job) {
+  task_keys(root, job.data);
   root.section("data", [&](Section& data) { data_keys(data, job.data); });
+  root.section("optimizer", [&](Section& section) { optimizer_keys(section, job.optimizers); });
   table_keys(root, job);
+  metric_keys(root, job.data);
   check_missing_columns(root, job.data);
 }
 
@@ -45,11 +51,9 @@ void job_keys(Section& root, Job& job) {
   input_keys(root, job);
   root.optional("plan", job.plan);
   root.section("model", [&](Section& model) { model_keys(model, job.model); });
-  root.section("optimizer", [&](Section& section) { optimizer_keys(section, job.optimizers); });
   root.section("train", [&](Section& train) {
     train_keys(train, job.train);
-    train.require("patience", !job.train.patience || job.data.holdout > 0 || !job.data.eval.empty(),
-                  "needs data.eval or data.holdout");
+    job.optimizers.batch = job.train.batch;
   });
   root.section("pipeline", [&](Section& pipeline) { pipeline_keys(pipeline, job.pipeline); });
   root.section("checkpoint", [&](Section& checkpoint) {
@@ -66,7 +70,8 @@ Job read_job(Yaml tree, const std::filesystem::path& folder, Overrides settings,
   if (tree.kind == Yaml::Kind::null) throw InputError("{}: the job is empty", tree.place);
   if (only_inputs) {
     std::erase_if(tree.items, [](const Yaml& item) {
-      return item.key != "data" && item.key != "embedding" && item.key != "tables";
+      return item.key != "tasks" && item.key != "data" && item.key != "embedding" &&
+             item.key != "tables";
     });
   }
   Job job;

@@ -26,6 +26,9 @@ struct TrainSpec {
   std::uint64_t seed = 0;
   Precision precision = Precision::fp32;
   std::filesystem::path init_from;
+  bool init_partly = false;
+  std::string best_by;  ///< a metric; empty for the loss
+  bool refit = false;   ///< whether the holdout only settles the length of a run on all rows
   std::int64_t eval_every = 0;    ///< 0 for each epoch's end
   std::int64_t eval_samples = 0;  ///< 0 for all
   std::int64_t patience = 0;      ///< 0 for never

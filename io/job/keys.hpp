@@ -7,10 +7,15 @@
 
 namespace sparsedist {
 
+/// Before `data`, whose label is optional beside them.
+void task_keys(Section& root, DataSpec& spec);
+void label_rule_keys(Section& section, LabelSpec& spec);
+void metric_keys(Section& root, DataSpec& spec);
 void data_keys(Section& data, DataSpec& spec);
 /// `embedding` and `tables`, which also decide the data's features.
 void table_keys(Section& root, Job& job);
 void model_keys(Section& model, ModelSpec& spec);
+void one_optimizer(Section& section, OptimizerSpec& spec);
 void optimizer_keys(Section& optimizer, Optimizers& spec);
 void pipeline_keys(Section& pipeline, PipelineSpec& spec);
 

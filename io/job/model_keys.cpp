@@ -22,12 +22,6 @@ Yaml read_graph(const Given& given, std::vector<NodeSpec>& nodes) {
   return given.value;
 }
 
-void one_optimizer(Section& section, OptimizerSpec& spec) {
-  section.key("type", spec.type);
-  section.key("lr", spec.lr, {.high = std::numeric_limits<float>::max()});
-  section.key("weight_decay", spec.weight_decay);
-}
-
 Yaml read_schedule(const Section& pipeline, const Given& given, Schedule& schedule) {
   if (given.value.kind != Yaml::Kind::list) {
     const auto known = schedule_names();
@@ -73,6 +67,14 @@ void model_keys(Section& model, ModelSpec& spec) {
     model.custom("graph", [&](const Given& given) { return read_graph(given, spec.graph); });
     model.require("graph", !spec.graph.empty(), "is missing");
   });
+}
+
+void one_optimizer(Section& section, OptimizerSpec& spec) {
+  section.key("type", spec.type);
+  section.key("lr", spec.lr, {.high = std::numeric_limits<float>::max()});
+  section.key("weight_decay", spec.weight_decay);
+  section.only_if(spec.type != OptimizerType::sgd, "with sgd",
+                  [&] { section.key("damping", spec.damping, {.high = 1e12}); });
 }
 
 void optimizer_keys(Section& optimizer, Optimizers& spec) {

@@ -22,6 +22,12 @@ void count_key(Section& section, const std::string& name, T& field, Bounds bound
   section.optional(name, field, bounds);
 }
 
+/// Left out of the job as run unless it is set.
+void flag_key(Section& section, const std::string& name, bool& field) {
+  if (field) return section.key(name, field);
+  section.optional(name, field);
+}
+
 void prune_key(Section& table, std::optional<PruneSpec>& field) {
   table.optional_section("prune", field, [](Section& section, PruneSpec& spec) {
     count_key(section, "keep_rows", spec.keep_rows, {.low = 2});
@@ -48,6 +54,14 @@ void shared_table_keys(Section& section, DataFormat format, TableKeys& keys) {
   count_key(section, "dim", keys.table.dim, {1, 0x1p16});
   section.key("ids", keys.feature.ids);
   section.key("split", keys.feature.split);
+  if (keys.feature.ignore.empty()) {
+    section.optional("ignore", keys.feature.ignore);
+  } else {
+    section.key("ignore", keys.feature.ignore);
+  }
+  flag_key(section, "weighted", keys.feature.is_weighted);
+  flag_key(section, "frozen", keys.table.is_frozen);
+  section.key("scale", keys.table.scale, {.high = 1e6});
   section.key("pooling", keys.table.pooling);
   section.key("sharding", keys.table.sharding);
   section.only_if(format == DataFormat::synthetic, "unless data.format is synthetic", [&] {
@@ -64,6 +78,11 @@ void one_table(Section& section, const std::string& name, TableKeys keys, Job& j
   section.require("columns", std::set(columns.begin(), columns.end()).size() == columns.size(),
                   "names a column twice");
   table_prune_key(section, keys.table);
+  if (section.has("optimizer")) keys.table.optimizer = job.optimizers.tables;
+  section.optional_section("optimizer", keys.table.optimizer, one_optimizer);
+  std::filesystem::path init;
+  section.optional("init", init);
+  keys.table.init = init;
 
   keys.table.name = keys.feature.table = name;
   keys.table.ids_per_sample = keys.feature.ids_per_sample;

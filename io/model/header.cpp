@@ -1,18 +1,14 @@
 #include "io/model/header.hpp"
 
 #include "io/hdf5/checksum.hpp"
+#include "io/model/fitted_rows.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
 
-struct DenseRows {
-  std::vector<std::string> name, transform;
-  std::vector<double> mean, deviation;
-};
-
 template <class Header, class Rows, class Visit>
-void for_each_entry(Header& header, Rows& dense, Visit&& visit) {
+void for_each_entry(Header& header, Rows& fitted, Visit&& visit) {
   visit("/job", header.job);
   visit("/progress/steps", header.steps);
   visit("/progress/updates", header.updates);
@@ -23,10 +19,7 @@ void for_each_entry(Header& header, Rows& dense, Visit&& visit) {
   visit("/best/basis", header.best_basis);
   visit("/data/train_samples", header.train_samples);
   visit("/data/fingerprint", header.fingerprint);
-  visit("/data/dense/name", dense.name);
-  visit("/data/dense/transform", dense.transform);
-  visit("/data/dense/mean", dense.mean);
-  visit("/data/dense/deviation", dense.deviation);
+  for_each_statistic(fitted, visit);
   for_each_column(header.history, visit);
 }
 
@@ -93,31 +86,19 @@ struct EntryReader {
 }  // namespace
 
 void write_header(const h5::File& file, const ModelHeader& header) {
-  DenseRows dense;
-  for (const DenseColumn& column : header.dense) {
-    dense.name.push_back(column.name);
-    dense.transform.emplace_back(name_of(column.transform));
-    dense.mean.push_back(column.mean);
-    dense.deviation.push_back(column.deviation);
-  }
+  const FittedRows fitted = FittedRows::of(header.fitted);
   file.set_format(model_format);
   if (header.compact_bits) file.set_attribute("compact_bits", header.compact_bits);
-  for_each_entry(header, dense, EntryWriter{file});
+  for_each_entry(header, fitted, EntryWriter{file});
 }
 
 ModelHeader read_header(const h5::File& file) {
   file.expect_format(model_format);
   ModelHeader header;
-  DenseRows dense;
+  FittedRows fitted;
   if (file.has_attribute("compact_bits")) header.compact_bits = file.attribute<int>("compact_bits");
-  for_each_entry(header, dense, EntryReader{file});
-  for (std::size_t i = 0; i < dense.name.size(); ++i) {
-    const auto transform = from_name<DenseTransform>(dense.transform.at(i));
-    if (!transform) {
-      throw InputError("{}: the transform '{}' is unknown", file.file_name(), dense.transform[i]);
-    }
-    header.dense.push_back({dense.name[i], *transform, dense.mean.at(i), dense.deviation.at(i)});
-  }
+  for_each_entry(header, fitted, EntryReader{file});
+  header.fitted = fitted.to_schema(file.file_name());
   return header;
 }
 

@@ -18,8 +18,8 @@ struct ModelHeader {
   std::int64_t updates = 0;  ///< the age of the optimisers' state
   std::int64_t world_size = 0;
   std::int64_t train_samples = 0;
-  std::string fingerprint;  ///< of the training data
-  std::vector<DenseColumn> dense;
+  std::string fingerprint;     ///< of the training data
+  Schema fitted{.tasks = {}};  ///< the statistics of its dense columns and tasks
   History history;
   /// With it, a row that still has its initial weights counts as missing.
   std::optional<std::uint64_t> initial_seed;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "lib/spec/schema.hpp"
 #include "mpi/buffer.hpp"
 
 namespace sparsedist {
@@ -14,7 +15,7 @@ struct BasicBatch {
   Buffer<std::int64_t, Where> rows;     ///< each sample's row number in its data set
   Buffer<float, Where> labels;          ///< 0 or 1
   Buffer<float, Where> weights;         ///< 1 where the data has none
-  Buffer<double, Where> dense;          ///< [samples, columns]; NaN where missing
+  Buffer<double, Where> dense;          ///< [samples, Schema::row_width()]; NaN where missing
   Buffer<std::int64_t, Where> offsets;  ///< features * samples + 1
   // One of these is empty. Ids are most of a batch, so they stay narrow if a data set's all fit.
   Buffer<std::uint64_t, Where> ids;
@@ -25,6 +26,12 @@ struct BasicBatch {
 
 using Batch = BasicBatch<Memory::pinned>;
 using DeviceBatch = BasicBatch<Memory::device>;
+
+/// What a task should predict for sample b; NaN if that is missing.
+inline double target_of(const Batch& batch, const Schema& schema, const TaskSpec& task,
+                        std::int64_t b) {
+  return task.column < 0 ? batch.labels[b] : batch.dense[b * schema.row_width() + task.column];
+}
 
 /// Rank r holds positions [share_begin(n, r), share_begin(n, r + 1)) of a global batch of n.
 constexpr std::int64_t share_begin(std::int64_t samples, int rank, int ranks) {

@@ -1,7 +1,7 @@
 #include "lib/batch/staged_batch.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 namespace sparsedist {
 
@@ -31,8 +31,11 @@ Bags StagedBatch::bags(int feature) const {
           longest};
 }
 
-double StagedBatch::total_weight() const {
-  return std::accumulate(host_->weights.data(), host_->weights.data() + samples(), 0.0);
+double StagedBatch::total_weight(const Schema& schema, const TaskSpec& task) const {
+  double total = 0;
+  for (std::int64_t b = 0; b < samples(); ++b)
+    total += std::isnan(target_of(*host_, schema, task, b)) ? 0 : host_->weights[b];
+  return total;
 }
 
 }  // namespace sparsedist

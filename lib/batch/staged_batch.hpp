@@ -17,7 +17,8 @@ class StagedBatch {
   const float* weights() const { return pick(host_->weights, copy_.weights); }
   const double* dense() const { return pick(host_->dense, copy_.dense); }
   Bags bags(int feature) const;
-  double total_weight() const;
+  /// Of the samples that have a target for the task.
+  double total_weight(const Schema& schema, const TaskSpec& task) const;
 
  private:
   template <class T>

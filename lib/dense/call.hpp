@@ -17,6 +17,7 @@ struct Call {
   Workspace& workspace() const { return frame.workspace(); }
   Scratch& scratch() const { return workspace().scratch; }
   Rows rows() const { return frame.rows(node().space); }
+  const double* constants() const { return workspace().constants.at(index).data(); }
   /// Where a loss leaves this rank's share of it.
   Total& loss() const { return workspace().losses.at(index); }
 

@@ -19,17 +19,21 @@ Workspace::Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t 
       stages(cut_at_exchanges(graph)),
       buffers(plan_buffers(graph, stages, parameters.precision(), is_training)),
       arenas(graph.spaces.size()) {
-  for (const Named& loss : graph.losses) losses.try_emplace(loss.index);
-  std::vector<ColumnTransform> transforms;
-  transforms.reserve(graph.schema.dense.size());
-  for (const DenseColumn& column : graph.schema.dense) {
-    transforms.push_back({column.transform, column.mean, column.deviation});
+  std::vector<const double*> values;
+  values.reserve(graph.losses.size());
+  for (const Named& loss : graph.losses) values.push_back(losses[loss.index].value());
+  loss_values = uploaded(values);
+  for (int index = 0; const Node& node : graph.nodes) {
+    if (!node.constants.empty()) constants[index] = uploaded(node.constants);
+    ++index;
   }
-  dense_columns = uploaded(transforms);
 }
 
 Frame::Frame(Workspace& workspace)
-    : workspace_(workspace), bags_(graph().nodes.size()), bag_storage_(graph().nodes.size()) {}
+    : global_weights(workspace.graph.schema.tasks.size()),
+      workspace_(workspace),
+      bags_(graph().nodes.size()),
+      bag_storage_(graph().nodes.size()) {}
 
 void Frame::begin(Stream stream, const Batch& batch, std::int64_t step) {
   batch_.stage(stream, batch);

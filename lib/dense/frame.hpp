@@ -33,10 +33,13 @@ struct Workspace {
   Stages stages;
   BufferPlan buffers;
   Arenas arenas;
-  DeviceBuffer<ColumnTransform> dense_columns;
   Multiplier multiplier;
   Scratch scratch;
-  std::map<int, Total> losses;  ///< by node
+  // By node:
+  std::map<int, DeviceBuffer<double>> constants;
+  std::map<int, Total> losses;
+
+  DeviceBuffer<const double*> loss_values;
 };
 
 /// The graph's values for one batch.
@@ -69,7 +72,8 @@ class Frame {
   Bags& bags(int node) { return bags_[node]; }
   BagStorage& bag_storage(int node) { return bag_storage_[node]; }
 
-  double global_weight = 0;  ///< of all ranks' samples, by which a loss divides
+  /// For each task, that of all ranks' samples, by which its losses divide.
+  std::vector<double> global_weights;
 
  private:
   void size_arenas(Arenas& arenas, std::int64_t RowBytes::*bytes) const;

@@ -11,7 +11,7 @@ LookupExchange::LookupExchange(const RoutePlan& plan, Frame& frame,
     : plan_(plan),
       frame_(frame),
       vector_copies_(vectors),
-      splits_(plan),
+      splits_(plan, frame.graph().schema),
       lookups_(plan.tables.size()),
       inbound_(plan.inbound.size()),
       outbound_(plan.outbound.size()),
@@ -68,7 +68,7 @@ void LookupExchange::route(Stream stream) {
       stream, routing_,
       reinterpret_cast<std::uint32_t*>(messages_.reserve_near(most_words * sizeof(std::uint32_t))),
       scan_workspace_);
-  splits_.write(stream, routing_, {frame_.batch().samples(), frame_.batch().total_weight()});
+  splits_.write(stream, routing_, frame_.batch());
 }
 
 Transfer LookupExchange::ids() {

@@ -20,7 +20,7 @@ class LookupExchange {
   void fetch_sizes(Stream stream) { splits_.fetch(stream); }
   /// The fetched sizes must have reached the host, as for the next one.
   Transfer ids();
-  SplitsHeader global_batch() const { return splits_.global(); }
+  const Splits& splits() const { return splits_; }
 
   void pool(Stream stream);
   Transfer vectors() { return vectors_->routes.homeward(); }

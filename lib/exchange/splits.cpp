@@ -4,8 +4,12 @@
 
 namespace sparsedist {
 
-Splits::Splits(const RoutePlan& plan)
-    : plan_(plan), device_(received_at(plan.ranks)), host_(device_.size()) {
+Splits::Splits(const RoutePlan& plan, const Schema& schema)
+    : plan_(plan),
+      schema_(schema),
+      header_(splits_header_words(static_cast<int>(schema.tasks.size()))),
+      device_(received_at(plan.ranks)),
+      host_(device_.size()) {
   const auto between = [&](std::int64_t begin, std::int64_t end) {
     return std::as_writable_bytes(device_.span().subspan(begin, end - begin));
   };
@@ -15,25 +19,32 @@ Splits::Splits(const RoutePlan& plan)
   }
 }
 
-void Splits::write(Stream stream, const Routing& routing, SplitsHeader header) {
-  write_splits(stream, routing, plan_.device_first_outbound.data(), plan_.ranks, header,
-               device_.data());
+void Splits::write(Stream stream, const Routing& routing, const StagedBatch& batch) {
+  header_[0] = batch.samples();
+  for (int word = 1; const TaskSpec& task : schema_.tasks)
+    header_[word++] = std::bit_cast<std::uint64_t>(batch.total_weight(schema_, task));
+  write_splits(stream, routing, plan_.device_first_outbound.data(), plan_.ranks,
+               {header_.send(stream), static_cast<std::size_t>(header_.size())}, device_.data());
 }
 
 Tally Splits::outbound(int route) const {
-  return {host_[header_words * (plan_.outbound[route].shard.rank + 1) + route]};
+  return {host_[header_.size() * (plan_.outbound[route].shard.rank + 1) + route]};
 }
 
 Tally Splits::inbound(int source, int route) const {
-  return {host_[sent_at(plan_.ranks) + header_words * (source + 1) + route]};
+  return {host_[sent_at(plan_.ranks) + header_.size() * (source + 1) + route]};
 }
 
-SplitsHeader Splits::global() const {
-  SplitsHeader total{};
-  for (int peer = 0; peer < plan_.ranks; ++peer) {
-    total.samples += static_cast<std::int64_t>(host_[received_at(peer)]);
-    total.weight += std::bit_cast<double>(host_[received_at(peer) + 1]);
-  }
+std::int64_t Splits::global_samples() const {
+  std::uint64_t total = 0;
+  for (int peer = 0; peer < plan_.ranks; ++peer) total += host_[received_at(peer)];
+  return static_cast<std::int64_t>(total);
+}
+
+double Splits::global_weight(int task) const {
+  double total = 0;
+  for (int peer = 0; peer < plan_.ranks; ++peer)
+    total += std::bit_cast<double>(host_[received_at(peer) + 1 + task]);
   return total;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "lib/batch/staged_batch.hpp"
 #include "lib/exchange/parcels.hpp"
 #include "lib/exchange/route_plan.hpp"
 #include "lib/kernels/routing.hpp"
+#include "lib/kernels/upload.hpp"
 
 namespace sparsedist {
 
@@ -10,9 +12,9 @@ namespace sparsedist {
 /// exchanged, and the host then reads them: the only thing in a step that it waits for.
 class Splits {
  public:
-  explicit Splits(const RoutePlan& plan);
+  Splits(const RoutePlan& plan, const Schema& schema);
 
-  void write(Stream stream, const Routing& routing, SplitsHeader header);
+  void write(Stream stream, const Routing& routing, const StagedBatch& batch);
   Transfer transfer() const { return {send_, receive_}; }
   void fetch(Stream stream) { host_.assign(stream, device_); }
 
@@ -20,8 +22,8 @@ class Splits {
 
   Tally outbound(int route) const;
   Tally inbound(int source, int route) const;
-  /// Over all ranks.
-  SplitsHeader global() const;
+  std::int64_t global_samples() const;
+  double global_weight(int task) const;
 
   /// Gives each route size(tally, columns) bytes, at both of its ends.
   template <class Size>
@@ -42,14 +44,16 @@ class Splits {
   }
 
  private:
-  static constexpr int header_words = sizeof(SplitsHeader) / sizeof(std::uint64_t);
-
-  std::int64_t sent_at(int peer) const { return header_words * peer + plan_.first_outbound[peer]; }
+  std::int64_t sent_at(int peer) const {
+    return header_.size() * peer + plan_.first_outbound[peer];
+  }
   std::int64_t received_at(int peer) const {
-    return sent_at(plan_.ranks) + header_words * peer + plan_.first_inbound[peer];
+    return sent_at(plan_.ranks) + header_.size() * peer + plan_.first_inbound[peer];
   }
 
   const RoutePlan& plan_;
+  const Schema& schema_;
+  Upload<std::uint64_t> header_;
   DeviceBuffer<std::uint64_t> device_;  ///< what is sent, then what is received
   PinnedBuffer<std::uint64_t> host_;
   std::vector<Block> send_, receive_;

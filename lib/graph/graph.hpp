@@ -45,6 +45,7 @@ struct Node {
   std::vector<int> parameters;
   /// The parameter or table that its value depends on; empty if the batch alone decides it.
   std::string depends_on;
+  std::vector<double> constants;  ///< what its settings and the schema imply, for its kernel
 
   bool is_early() const { return depends_on.empty(); }
   /// Then its inputs are its ids and, if it has them, their weights.
@@ -66,7 +67,8 @@ struct Graph {
   std::vector<Parameter> parameters;
   std::vector<Node> nodes;
   std::vector<RowSpace> spaces{{}};
-  std::vector<Named> outputs, losses;  ///< nodes
+  std::vector<Named> outputs;  ///< a node for each task
+  std::vector<Named> losses;   ///< nodes, by their tasks' names
 
   /// Whether a lookup's inputs depend on the batch alone, so that they can travel a step early.
   bool is_hoisted(const Node& lookup) const;

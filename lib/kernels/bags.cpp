@@ -114,18 +114,4 @@ Bags bucketize(Stream stream, BagStorage& storage, const Matrix& x,
   return kernels::make_bags(stream, storage, bounds, bucketing, bucketing);
 }
 
-void transform_dense(Stream stream, const Matrix& out, const double* raw,
-                     const ColumnTransform* columns) {
-  const Cells<float> cells(out);
-  const int width = out.columns;
-  for_each_cell(
-      stream, "transform_dense", out.rows, width, KOKKOS_LAMBDA(std::int64_t r, int c) {
-        const ColumnTransform& column = columns[c];
-        double x = raw[r * width + c];
-        if (column.transform == DenseTransform::log) x = copysign(log1p(fabs(x)), x);
-        if (column.transform == DenseTransform::standard) x = (x - column.mean) / column.deviation;
-        cells(r, c) = x == x ? static_cast<float>(x) : 0;  // NOLINT(misc-redundant-expression)
-      });
-}
-
 }  // namespace sparsedist

@@ -1,13 +1,12 @@
 #pragma once
 
-// Transforms of a batch's raw columns.
+// Transforms of a batch's ids.
 
 #include <cstdint>
 #include <span>
 
 #include "lib/kernels/matrix.hpp"
 #include "lib/kernels/scan.hpp"
-#include "lib/spec/schema.hpp"
 
 namespace sparsedist {
 
@@ -44,16 +43,5 @@ Bags bucketize(Stream stream, BagStorage& storage, const Matrix& x,
                std::span<const float> boundaries);
 
 inline constexpr int most_boundaries = 255;  ///< they travel as a kernel's argument
-
-/// How one column of a batch's dense values enters the model.
-struct ColumnTransform {
-  DenseTransform transform;
-  double mean;
-  double deviation;
-};
-
-/// `out` is fp32, and `columns` is in device memory. A missing value gives 0.
-void transform_dense(Stream stream, const Matrix& out, const double* raw,
-                     const ColumnTransform* columns);
 
 }  // namespace sparsedist

@@ -5,31 +5,50 @@
 namespace sparsedist {
 namespace kernels {
 
+struct OutputRow {
+  Matrix outputs;
+  std::int64_t row;
+
+  KOKKOS_FUNCTION float operator()(int c) const { return number_at(outputs, row, c); }
+};
+
 template <class T>
-void log_loss_backward(Stream stream, LossTerms terms, const Target& target, Total& loss) {
-  const Cells<T> gradient(target);
-  const bool adds = target.accumulate;
+void loss_backward(Stream stream, LossTerms terms, const Target& to, Total& loss) {
+  const Cells<T> gradient(to);
+  const bool adds = to.accumulate;
   sum_into(
-      stream, "log_loss", terms.logits.rows, loss, KOKKOS_LAMBDA(std::int64_t b) {
-        const double logit = number_at(terms.logits, b, 0);
+      stream, "loss", terms.outputs.rows, loss, KOKKOS_LAMBDA(std::int64_t b) {
+        const OutputRow output{terms.outputs, b};
+        const double target =
+            terms.targets ? terms.targets[b * terms.target_stride] : terms.labels[b];
+        const bool counts = target == target;  // NOLINT(misc-redundant-expression)
         const double weight = terms.weights[b] * terms.scale;
-        const auto slope = static_cast<float>(weight * (1 / (1 + exp(-logit)) - terms.labels[b]));
-        gradient(b, 0) = adds ? gradient(b, 0) + slope : slope;
-        return weight * log_loss(logit, terms.labels[b]);
+        const double normaliser = terms.task.normaliser(output);
+        for (int c = 0; c < terms.task.width(); ++c) {
+          const auto slope = static_cast<float>(
+              counts ? weight * terms.task.slope(c, output(c), normaliser, target) : 0);
+          gradient(b, c) = adds ? gradient(b, c) + slope : slope;
+        }
+        return counts ? weight * terms.task.loss(output, normaliser, target) : 0;
       });
 }
 
 }  // namespace kernels
 
-void log_loss_backward(Stream stream, const LossTerms& terms, const Target& gradient, Total& loss) {
+void loss_backward(Stream stream, const LossTerms& terms, const Target& gradient, Total& loss) {
   with_element(gradient.precision,
-               [&]<class T>(T) { kernels::log_loss_backward<T>(stream, terms, gradient, loss); });
+               [&]<class T>(T) { kernels::loss_backward<T>(stream, terms, gradient, loss); });
 }
 
-void write_ballot(Stream stream, float* ballot, int size, const double* loss, int signal) {
+void write_ballot(Stream stream, float* ballot, int size, std::span<const double* const> losses,
+                  int signal) {
+  const double* const* totals = losses.data();
+  const auto count = static_cast<int>(losses.size());
   for_each(
       stream, "write_ballot", size, KOKKOS_LAMBDA(std::int64_t i) {
-        ballot[i] = i == 0 ? static_cast<float>(*loss) : static_cast<float>(i == signal);
+        double sum = 0;
+        for (int n = 0; n < count; ++n) sum += *totals[n];
+        ballot[i] = i == 0 ? static_cast<float>(sum) : static_cast<float>(i == signal);
       });
 }
 

@@ -148,12 +148,13 @@ void write_messages(Stream stream, const Routing& routing, std::uint32_t* messag
 }
 
 void write_splits(Stream stream, const Routing& routing, const int* first_routes, int ranks,
-                  SplitsHeader header, std::uint64_t* splits) {
+                  std::span<const std::uint64_t> header, std::uint64_t* splits) {
+  const std::uint64_t* header_words = header.data();
+  const auto count = static_cast<int>(header.size());
   for_each(
       stream, "write_splits", ranks, KOKKOS_LAMBDA(std::int64_t rank) {
-        std::uint64_t* word = splits + 2 * rank + first_routes[rank];
-        *word++ = header.samples;
-        *word++ = bits_as<std::uint64_t>(header.weight);
+        std::uint64_t* word = splits + count * rank + first_routes[rank];
+        for (int i = 0; i < count; ++i) *word++ = header_words[i];
         for (int route = first_routes[rank]; route < first_routes[rank + 1]; ++route) {
           *word++ = routing.positions[(route + 1) * routing.samples].word -
                     routing.positions[route * routing.samples].word;

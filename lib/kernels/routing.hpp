@@ -9,6 +9,8 @@
 
 #include <cstdint>
 
+#include <span>
+
 #include "lib/kernels/bags.hpp"
 #include "lib/kernels/matrix.hpp"
 #include "lib/kernels/partitions.hpp"
@@ -56,11 +58,9 @@ struct LookupRoutes {
   }
 };
 
-/// What a rank tells each other rank before it sends ids: this, then a Tally for each route there.
-struct SplitsHeader {
-  std::int64_t samples;
-  double weight;
-};
+/// What a rank tells each other rank before it sends ids: a header, then a Tally for each route
+/// there. The header has its number of samples and, for each task, their weight.
+constexpr int splits_header_words(int tasks) { return 1 + tasks; }
 
 struct Routing {
   const LookupRoutes* lookups;
@@ -76,9 +76,10 @@ struct Routing {
 void write_messages(Stream stream, const Routing& routing, std::uint32_t* messages,
                     ScanWorkspace& workspace);
 
-/// `first_routes[r]` is the first route to rank r, for r in [0, ranks].
+/// `first_routes[r]` is the first route to rank r, for r in [0, ranks]. Like the header, it is in
+/// device memory.
 void write_splits(Stream stream, const Routing& routing, const int* first_routes, int ranks,
-                  SplitsHeader header, std::uint64_t* splits);
+                  std::span<const std::uint64_t> header, std::uint64_t* splits);
 
 /// The vectors that came back along a route, or the gradients that will go out along it.
 struct RouteVectors {

@@ -18,7 +18,7 @@ struct Trainable {
 
 /// One step of an optimiser. The dense and table kernels, portable and tuned, all apply it.
 struct UpdateRule {
-  static constexpr float epsilon = 1e-8F;
+  static constexpr float least_epsilon = 1e-8F;
   static constexpr double beta1 = 0.9;
   static constexpr double beta2 = 0.999;
 
@@ -27,6 +27,7 @@ struct UpdateRule {
   float kept = 1;  ///< what weight decay leaves of a weight
   float momentum_correction = 1;
   float squares_correction = 1;
+  float epsilon = least_epsilon;
 
   /// Updates cell i, a float or a pack of them, and returns its new weights. `step` is the rate, or
   /// row_step() under row-wise Adagrad.
@@ -38,7 +39,7 @@ struct UpdateRule {
     if constexpr (Type == OptimizerType::adagrad) {
       const W squares = gradient * gradient + cell(to.squares);
       direction =
-          numberwise([](float g, float s) { return g / (sqrtf(s) + epsilon); }, gradient, squares);
+          numberwise([&](float g, float s) { return g / (sqrtf(s) + epsilon); }, gradient, squares);
       cell(to.squares) = squares;
     } else if constexpr (Type == OptimizerType::adam) {
       const W momentum = numberwise([](float m, float g) { return m + float{1 - beta1} * (g - m); },

@@ -38,7 +38,7 @@ Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
     });
   }
   const NodeSpec& last = spec.graph.back();
-  return blaming(last, [&] { return std::move(tracer).finish(nodes.at(last.name)); });
+  return blaming(last, [&] { return std::move(tracer).finish({nodes.at(last.name)}); });
 }
 
 }  // namespace sparsedist

@@ -94,7 +94,7 @@ Graph trace_model(const ModelSpec& spec, const Schema& schema,
   try {
     Tracer tracer(schema, tables);
     const Value logit = model(tracer, spec);
-    return std::move(tracer).finish(logit);
+    return std::move(tracer).finish({logit});
   } catch (const InputError& error) {
     throw InputError("{}{}model {}: {}", spec.place, spec.place.empty() ? "" : ": ",
                      name_of(spec.type), error.what());

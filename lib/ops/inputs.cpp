@@ -1,28 +1,10 @@
-// Where values enter the graph: the batch's columns and the tables.
+// Where values enter the graph: the batch's ids and the tables.
 
 #include "lib/dense/call.hpp"
 #include "lib/ops/node_keys.hpp"
 
 namespace sparsedist {
 namespace {
-
-Value trace_dense(NodeKeys& keys) {
-  if (!keys.has("columns")) return dense_columns(keys.tracer());
-  const auto& all = keys.tracer().schema().dense;
-  std::vector<Value> columns;
-  for (const std::string& name : keys.texts("columns")) {
-    const auto column = std::ranges::find(all, name, &DenseColumn::name);
-    if (column == all.end()) throw InputError("'{}' is not a column of data.dense", name);
-    columns.push_back(
-        slice(dense_columns(keys.tracer()), static_cast<int>(column - all.begin()), 1));
-  }
-  return concat(columns);
-}
-
-void dense_forward(const Call& call) {
-  transform_dense(call.stream, call.output(), call.frame.batch().dense(),
-                  call.workspace().dense_columns.data());
-}
 
 /// The one feature that `table`, `column` or both pick out.
 Value trace_ids(NodeKeys& keys) {
@@ -72,20 +54,14 @@ void position_weights_backward(const Call& call) {
 
 }  // namespace
 
-extern const OpDef dense_op{"dense", "columns: [price]", trace_dense, dense_forward};
 extern const OpDef ids_op{"ids", "column: user", trace_ids, ids_forward};
 extern const OpDef lookup_op{
     "lookup", "table: user, in: ids, weights: x", trace_lookup, {}, {}, {.is_lookup = true}};
 extern const OpDef position_weights_op{"position_weights", "length: 3", trace_position_weights,
                                        position_weights_forward, position_weights_backward};
 
-Value dense_columns(Tracer& tracer) {
-  if (tracer.schema().dense.empty()) throw InputError("the data has no dense columns");
-  return tracer.add({.op = &dense_op, .width = static_cast<int>(tracer.schema().dense.size())}, {});
-}
-
 Value feature_ids(Tracer& tracer, int feature) {
-  const auto& [table, column] = tracer.schema().features[feature];
+  const auto& [table, column, weights] = tracer.schema().features[feature];
   const Named read{fmt::format("{}, as {} reads it", column, table), feature};
   return tracer.add({column + ".ids", &ids_op, {{"feature", read}}, ValueKind::ids}, {});
 }

@@ -6,20 +6,32 @@
 namespace sparsedist {
 namespace {
 
-void click_loss_backward(const Call& call) {
+void task_loss_backward(const Call& call) {
+  const int index = call.node().setting<Named>("task").index;
+  const Schema& schema = call.frame.graph().schema;
+  const TaskSpec& task = schema.tasks[index];
   const StagedBatch& batch = call.frame.batch();
-  const double weight = call.frame.global_weight;
-  const LossTerms terms{call.input(0), batch.labels(), batch.weights(),
-                        weight > 0 ? 1 / weight : 0};
-  log_loss_backward(call.stream, terms, *call.input_gradient(0), call.loss());
+  const double weight = call.frame.global_weights[index];
+  const double factor = task.weight * call.node().setting<double>("share");
+  const LossTerms terms{.task = TaskLoss(task),
+                        .outputs = call.input(0),
+                        .labels = batch.labels(),
+                        .targets = task.column < 0 ? nullptr : batch.dense() + task.column,
+                        .target_stride = schema.row_width(),
+                        .weights = batch.weights(),
+                        .scale = weight > 0 ? factor / weight : 0};
+  loss_backward(call.stream, terms, *call.input_gradient(0), call.loss());
 }
 
-const OpDef log_loss_op{.name = "log_loss", .backward = click_loss_backward};
+const OpDef loss_op{.name = "loss", .backward = task_loss_backward};
 
 }  // namespace
 
-Value click_loss(Value logit) {
-  return logit.tracer().add({.op = &log_loss_op, .kind = ValueKind::loss}, {logit});
+Value task_loss(Value output, int task, double share) {
+  const Settings settings{{"task", Named{output.tracer().schema().tasks[task].name, task}},
+                          {"share", share}};
+  return output.tracer().add({.op = &loss_op, .settings = settings, .kind = ValueKind::loss},
+                             {output});
 }
 
 }  // namespace sparsedist

@@ -18,6 +18,7 @@
   OP(lookup)               \
   OP(position_weights)     \
   OP(product)              \
+  OP(ramps)                \
   OP(relu)                 \
   OP(sigmoid)              \
   OP(silu)                 \

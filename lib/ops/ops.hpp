@@ -12,6 +12,9 @@ namespace sparsedist {
 
 /// All dense columns, transformed, in the schema's order.
 Value dense_columns(Tracer& tracer);
+/// Each `quantile` column as up to `bins` values, of which each rises from 0 to 1 across its share
+/// of the rows, and one more that marks a missing value. So a layer can learn any curve of it.
+Value ramps(Tracer& tracer, int bins);
 /// `feature` counts within the schema.
 Value feature_ids(Tracer& tracer, int feature);
 /// Folds the ids to the table's rows and pools those rows, by default as the table says. A bag's
@@ -34,7 +37,7 @@ Value dot_interaction(const std::vector<Value>& vectors);
 /// The sum of those dot products.
 Value fm_interaction(const std::vector<Value>& vectors);
 
-/// Binary cross-entropy with the batch's labels, as a weighted mean over the global batch.
-Value click_loss(Value logit);
+/// A task's loss, as a weighted mean over the global batch, times the task's weight and `share`.
+Value task_loss(Value output, int task, double share = 1);
 
 }  // namespace sparsedist

@@ -14,6 +14,18 @@ const OpDef hand_over_op{.name = "hand_over", .forward = [](const Call& call) {
                            assign(call.stream, {call.output()}, call.input(0));
                          }};
 
+void expect_output(const TaskSpec& task, const Node& node) {
+  if (node.kind != ValueKind::dense || node.width != task.width()) {
+    throw InputError(
+        "{}, but '{}' gives {}",
+        task.column < 0 ? "the model must end in one logit"
+                        : fmt::format("the task '{}' needs {} value(s)", task.name, task.width()),
+        node.name, node.kind == ValueKind::ids ? "ids" : fmt::format("{} values", node.width));
+  }
+  if (node.is_early())
+    throw InputError("the model's output '{}' depends on no parameter", node.name);
+}
+
 /// Those nodes that lead to an output or a loss.
 std::vector<bool> needed_nodes(const Graph& graph) {
   std::vector<bool> is_needed(graph.nodes.size());
@@ -102,17 +114,17 @@ void Tracer::name(Value value, const std::string& name) {
   if (current.starts_with('%')) current = name;
 }
 
-Graph Tracer::finish(Value logit) && {
-  const Node& last = logit.node();
-  if (last.kind != ValueKind::dense || last.width != 1) {
-    throw InputError("the model must end in one logit, but '{}' gives {}", last.name,
-                     last.kind == ValueKind::ids ? "ids" : fmt::format("{} values", last.width));
+Graph Tracer::finish(const std::vector<Value>& outputs, std::vector<Value> losses) && {
+  const bool has_own_losses = !losses.empty();
+  for (int t = 0; const TaskSpec& task : schema().tasks) {
+    expect_output(task, outputs[t].node());
+    graph_.outputs.push_back({task.name, outputs[t].index()});
+    if (!has_own_losses) losses.push_back(task_loss(outputs[t], t));
+    ++t;
   }
-  if (last.is_early())
-    throw InputError("the model's logit '{}' depends on no parameter", last.name);
+  for (const Value loss : losses)
+    graph_.losses.push_back({loss.node().setting<Named>("task").name, loss.index()});
 
-  graph_.outputs = {{"logit", logit.index()}};
-  graph_.losses = {{"log_loss", click_loss(logit).index()}};
   const std::vector<bool> is_needed = needed_nodes(graph_);
   Graph kept{std::move(graph_.schema), std::move(graph_.tables), {}, {}, graph_.spaces};
   std::vector<int> new_index(graph_.nodes.size());

@@ -48,8 +48,9 @@ class Tracer {
   /// Names a node that its operation left unnamed.
   void name(Value value, const std::string& name);
 
-  /// The nodes that lead to the logit, and its loss.
-  Graph finish(Value logit) &&;
+  /// The nodes that lead to the outputs, one for each task, and to the losses. Unless those are
+  /// given, each output has its task's.
+  Graph finish(const std::vector<Value>& outputs, std::vector<Value> losses = {}) &&;
 
  private:
   int handed_to_model(int input);

@@ -32,8 +32,12 @@ UpdateRule update_rule(const Optimizers& all, const OptimizerSpec& spec, std::in
   const auto correction = [&](double beta) {
     return static_cast<float>(1 / (1 - std::pow(beta, update)));
   };
-  return {spec.type, static_cast<float>(rate), static_cast<float>(1 - rate * spec.weight_decay),
-          correction(UpdateRule::beta1), correction(UpdateRule::beta2)};
+  return {spec.type,
+          static_cast<float>(rate),
+          static_cast<float>(1 - rate * spec.weight_decay),
+          correction(UpdateRule::beta1),
+          correction(UpdateRule::beta2),
+          UpdateRule::least_epsilon + static_cast<float>(spec.damping / all.batch)};
 }
 
 std::int64_t state_floats(OptimizerType type, std::int64_t columns) {

@@ -104,10 +104,11 @@ void StepTasks::add_losses() {
       const std::span<float> gradients = parameters.gradients_and_ballot();
       zero_bytes(stream, gradients.data(), gradients.size_bytes());
     }
-    context.frame.global_weight = context.exchanges[0].global_batch().weight;
+    for (int task = 0; double& weight : context.frame.global_weights)
+      weight = context.exchanges[0].splits().global_weight(task++);
     for (const Named& loss : model_.graph().losses) context.frame.backward(stream, loss.index);
     write_ballot(stream, parameters.ballot(), DenseParameters::ballot_size,
-                 workspace_.losses.begin()->second.value(), context.signal);
+                 workspace_.loss_values.span(), context.signal);
   };
   add_work(row_, {batch_, groups_[0].messages}, {activations_, dense_gradients_}, start_backward);
 }

@@ -38,7 +38,7 @@ ClickMetrics evaluate(Model& model, BatchSource& source) {
   ClickTotals totals;
   const auto add = [&](const StepReport& report) {
     for (std::int64_t b = 0; b < report.batch.samples; ++b) {
-      totals.add(report.logits[b], report.batch.labels[b], report.batch.weights[b]);
+      totals.add(report.outputs[b], report.batch.labels[b], report.batch.weights[b]);
     }
   };
   Pipeline pipeline(model, source, {.schedule = evaluation_schedule(), .on_step = add});
@@ -50,7 +50,7 @@ void predict(Model& model, BatchSource& source,
              const std::function<void(const Probabilities&)>& write) {
   std::vector<Probabilities> unwritten;
   const auto keep = [&](const StepReport& step) {
-    unwritten.push_back(probabilities_of(step.logits));
+    unwritten.push_back(probabilities_of(step.outputs));
   };
   Pipeline pipeline(model, source, {.schedule = evaluation_schedule(), .on_step = keep});
   for (bool has_more = true; has_more;) {

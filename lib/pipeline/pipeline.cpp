@@ -21,14 +21,23 @@ Schedule checked(const Schedule& schedule, const Model& model) {
   return with_implied_rows(schedule);
 }
 
-double mean_loss(const Batch& batch, std::span<const float> logits) {
-  double loss = 0;
-  double weight = 0;
-  for (std::int64_t b = 0; b < batch.samples; ++b) {
-    loss += batch.weights[b] * log_loss(logits[b], batch.labels[b]);
-    weight += batch.weights[b];
+/// Over the tasks for which this rank has samples; NaN if there are none.
+double mean_loss(const Schema& schema, const Batch& batch, std::span<const float> outputs) {
+  std::optional<double> total;
+  for (const float* next = outputs.data(); const TaskSpec& task : schema.tasks) {
+    const TaskLoss rule(task);
+    double loss = 0;
+    double weight = 0;
+    for (std::int64_t b = 0; b < batch.samples; ++b, next += rule.width()) {
+      const double target = target_of(batch, schema, task, b);
+      if (std::isnan(target)) continue;
+      const auto output = [&](int c) { return next[c]; };
+      loss += batch.weights[b] * rule.loss(output, rule.normaliser(output), target);
+      weight += batch.weights[b];
+    }
+    if (weight > 0) total = total.value_or(0) + task.weight * loss / weight;
   }
-  return weight > 0 ? loss / weight : NAN;
+  return total.value_or(NAN);
 }
 
 }  // namespace
@@ -81,9 +90,9 @@ struct Pipeline::State {
 
   void report(std::int64_t step) {
     Context& context = tasks.context(step);
-    const std::span<const float> logits = context.outputs.span().first(context.batch.samples);
-    StepReport done{step, context.batch, logits, context.exchanges[0].global_batch().samples,
-                    mean_loss(context.batch, logits)};
+    const std::span<const float> outputs = context.outputs.span();
+    StepReport done{step, context.batch, outputs, context.exchanges[0].splits().global_samples(),
+                    mean_loss(model.graph().schema, context.batch, outputs)};
     if (tasks.is_training()) {
       done.loss = context.ballot[0];
       for (int level = 1; level < context.ballot.size(); ++level) {

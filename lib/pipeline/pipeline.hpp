@@ -18,9 +18,10 @@ class StepTasks;
 
 /// A finished batch. The references last until the callback returns.
 struct StepReport {
-  std::int64_t step = 0;          ///< from 0; in training it continues the model's count
-  const Batch& batch;             ///< this rank's samples
-  std::span<const float> logits;  ///< one for each of them
+  std::int64_t step = 0;  ///< from 0; in training it continues the model's count
+  const Batch& batch;     ///< this rank's samples
+  /// Task after task, each [samples, its width], as TaskLoss reads them.
+  std::span<const float> outputs;
   std::int64_t global_samples = 0;
   double local_loss = 0;  ///< the mean over this rank's samples; NaN if it has none
   double loss = 0;        ///< training only: the global batch's mean, before the update

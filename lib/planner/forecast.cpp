@@ -42,7 +42,8 @@ void add_messages(RankForecast& rank, const Surroundings& at, const Workload& wo
   const int peers = at.node_peers + at.network_peers;
   rank.messages = work.lookup_groups * ((2 + passes) * peers + passes * relay_peers);
   rank.exchange_seconds += rank.messages * hardware.message_seconds;
-  const double header_bytes = 1.0 * work.lookup_groups * sizeof(SplitsHeader);
+  const double header_bytes =
+      1.0 * work.lookup_groups * splits_header_words(1) * sizeof(std::uint64_t);
   rank.sent_bytes += header_bytes * peers;
   rank.network_bytes += header_bytes * at.network_peers;
 }

@@ -16,6 +16,9 @@ struct OptimizerSpec {
   OptimizerType type = OptimizerType::adagrad;
   double lr = 0.01;
   double weight_decay = 0;
+  /// Joins the root by which an adaptive optimiser divides, in units of one sample's gradient.
+  /// So a weight that few samples speak for stays near its start.
+  double damping = 0;
 
   bool operator==(const OptimizerSpec&) const = default;
 };
@@ -31,6 +34,7 @@ struct Optimizers {
   std::int64_t warmup_steps = 0;
   std::optional<RateDecay> decay;
   std::optional<double> clip_norm;  ///< of the dense gradients
+  std::int64_t batch = 1;           ///< over which gradients are averaged
 };
 
 }  // namespace sparsedist

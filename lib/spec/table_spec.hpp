@@ -45,6 +45,9 @@ struct TableSpec {
   std::optional<PruneSpec> prune;
   std::optional<CompactSpec> compact;
   std::optional<OptimizerSpec> optimizer;  ///< in place of Optimizers::tables
+  bool is_frozen = false;
+  std::optional<double> scale;  ///< the bound of its random start, in place of 1 / sqrt(rows)
+  std::string init;             ///< a file of vectors to start from, or empty
 
   std::int64_t physical_rows() const { return prune ? prune->keep_rows : rows; }
 };

@@ -22,7 +22,9 @@ Random table_random(const TableSpec& table, std::uint64_t seed) {
   return {seed, "/tables/" + table.name};
 }
 
-float table_bound(const TableSpec& table) { return static_cast<float>(1 / std::sqrt(table.rows)); }
+float table_bound(const TableSpec& table) {
+  return static_cast<float>(table.scale.value_or(1 / std::sqrt(table.rows)));
+}
 
 Tables::Tables(const std::vector<TableSpec>& tables, const ShardingPlan& plan, int rank,
                const std::optional<Optimizers>& optimizers, std::uint64_t seed)

@@ -90,7 +90,7 @@ TEST(Graph, KeepsOnlyWhatLeadsToAnOutputOrALoss) {
   Tracer tracer(experiment.schema, experiment.tables);
   linear("unused", dense_columns(tracer), 4);
   const Value logit = linear("out", dense_columns(tracer), 1);
-  const Graph graph = std::move(tracer).finish(logit);
+  const Graph graph = std::move(tracer).finish({logit});
   EXPECT_EQ(graph.parameters.size(), 2U);
   EXPECT_EQ(graph.nodes[graph.outputs.at(0).index].name, "out");
   EXPECT_EQ(graph.nodes[graph.losses.at(0).index].inputs, std::vector{graph.outputs[0].index});

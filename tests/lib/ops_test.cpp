@@ -26,7 +26,10 @@ Experiment around(const OpDef& op) {
                                  "y: op=lookup table=user in=ids",
                                  fmt::format("it: op={} {}", op.name, keys)};
   Experiment experiment = small_dlrm();
-  experiment.schema.dense[0].name = "price";
+  experiment.schema.dense[0] = {.name = "price",
+                                .transform = DenseTransform::quantile,
+                                .knots = {-2, 0, 3},
+                                .ranks = {0.1, 0.5, 0.9}};
   Tracer tracer(experiment.schema, experiment.tables);
   std::map<std::string, Value> nodes;
   for (const NodeSpec& node : custom_graph(lines))

@@ -51,7 +51,7 @@ std::vector<float> logits_of(Model& model, Experiment experiment, std::int64_t s
   SampleSource source(experiment, step);
   std::vector<float> logits;
   const auto keep = [&](const StepReport& done) {
-    logits.assign(done.logits.begin(), done.logits.end());
+    logits.assign(done.outputs.begin(), done.outputs.end());
   };
   Pipeline pipeline(model, source, {.schedule = evaluation_schedule(), .on_step = keep});
   while (pipeline.step()) continue;
@@ -141,8 +141,8 @@ TEST(Pipeline, AfterADetachTheNextStepSeesTheModelAsItIsThen) {
   std::vector<float> called;
   experiment.pipeline.on_step = [&](const StepReport& report) {
     if (report.step != 3) return;
-    ASSERT_EQ(report.logits.size(), called.size());
-    for (std::size_t i = 0; i < called.size(); ++i) EXPECT_NEAR(report.logits[i], called[i], 1e-6);
+    ASSERT_EQ(report.outputs.size(), called.size());
+    for (std::size_t i = 0; i < called.size(); ++i) EXPECT_NEAR(report.outputs[i], called[i], 1e-6);
   };
   train(experiment, [&](Pipeline& pipeline, Model& model) {
     if (model.steps() != 3) return;

@@ -234,7 +234,7 @@ TEST_F(Batches, StandardStatisticsComeFromTheTrainingRows) {
   EXPECT_EQ(dense[1].deviation, 1);
 
   dense[0].mean = 7;
-  EXPECT_EQ(open({.fitted = dense}).schema.dense[0].mean, 7);
+  EXPECT_EQ(open({.fitted = {dense}}).schema.dense[0].mean, 7);
 }
 
 TEST_F(Batches, SyntheticIdsFollowAPowerLawAndTellOfTheLabel) {

@@ -68,7 +68,7 @@ const std::string weights = "/tables/a/../b%/weights";
 
 ModelHeader some_header() {
   ModelHeader header{
-      "job: text\n", 3, 7, 2, 100, "abc", {{"größe", DenseTransform::standard, 1, 2}}};
+      "job: text\n", 3, 7, 2, 100, "abc", {{{"größe", DenseTransform::standard, 1, 2}}}};
   header.history.steps = {{0.5, 0.25, 0.125}, {1, 2, 3}, {8, 8, 1}};
   header.history.events.add({1.5, 2, 1, "save", "", "{}"});
   return header;
@@ -120,8 +120,8 @@ TEST(ModelFile, KeepsItsHeaderAndAOneRowTable) {
   const ModelHeader& header = file.header();
   EXPECT_EQ(header.job, "job: text\n");
   EXPECT_EQ(header.updates, 7);
-  EXPECT_EQ(header.dense.at(0).name, "größe");
-  EXPECT_EQ(header.dense.at(0).deviation, 2);
+  EXPECT_EQ(header.fitted.dense.at(0).name, "größe");
+  EXPECT_EQ(header.fitted.dense.at(0).deviation, 2);
   EXPECT_EQ(header.history.steps.samples, some_header().history.steps.samples);
   EXPECT_EQ(header.history.events.table, std::vector<std::string>{""});
 }
