@@ -14,6 +14,8 @@ namespace sparsedist {
 namespace {
 
 const FeatureSpec& feature_of(const Job& job, const std::string& table) {
+  if (job.tables.empty())
+    throw InputError("the model has no tables, and so no vectors: it reads dense columns only");
   std::vector<std::string> tables;
   for (const FeatureSpec& feature : job.data.features) {
     if (feature.table == table) return feature;

@@ -20,12 +20,19 @@ const std::set<std::string> free_on_resume = {"data.train",
                                               "data.skip_rows",
                                               "data.missing",
                                               "data.label.negative",
+                                              "data.join",
+                                              "metrics",
+                                              "tables.NAME.init",
+                                              "tables.NAME.optimizer.lr",
                                               "embedding",
                                               "tables.NAME.sharding",
                                               "optimizer.dense.lr",
                                               "optimizer.tables.lr",
                                               "optimizer.warmup_steps",
                                               "optimizer.decay",
+                                              "train.best_by",
+                                              "train.refit",
+                                              "train.init_partly",
                                               "train.epochs",
                                               "train.steps",
                                               "train.precision",
@@ -45,6 +52,14 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "data.eval",
                                                    "data.label",
                                                    "data.weight",
+                                                   "data.join",
+                                                   "data.events",
+                                                   "metrics",
+                                                   "tasks.NAME.column",
+                                                   "tasks.NAME.weight",
+                                                   "tasks.NAME.at_least",
+                                                   "tasks.NAME.positive",
+                                                   "tasks.NAME.negative",
                                                    "data.holdout",
                                                    "data.holdout_by",
                                                    "data.shuffle",
@@ -60,6 +75,10 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "embedding",
                                                    "tables.NAME.columns",
                                                    "tables.NAME.split",
+                                                   "tables.NAME.ignore",
+                                                   "tables.NAME.optimizer",
+                                                   "tables.NAME.frozen",
+                                                   "tables.NAME.init",
                                                    "tables.NAME.prune.every",
                                                    "tables.NAME.sharding",
                                                    "tables.NAME.ids_per_sample",
@@ -72,7 +91,7 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "events"};
 
 struct Comparison {
-  const std::set<std::string>& free_keys;
+  std::set<std::string> free_keys;
   const std::string& stored_name;
   const char* consequence;
 
@@ -92,6 +111,7 @@ struct Comparison {
   void compare(const Yaml* now, const Yaml* then, const std::string& key,
                const std::string& pattern, std::string place) const {
     if (free_keys.contains(pattern)) return;
+    if (pattern == "tasks.NAME.classes" && !now) return;  // the stored ones hold
     if (now && !now->place.empty()) place = now->place;
     if (!now || !then) refuse(place, key, now, then);
     if (now->kind != Yaml::Kind::map || then->kind != Yaml::Kind::map) {
@@ -99,14 +119,15 @@ struct Comparison {
       return;
     }
     // The order of these decides where their values enter the model.
-    if (key == "tables" || key == "data.dense" || key == "model.graph") {
+    const bool has_named_entries = key == "tables" || key == "tasks";
+    if (has_named_entries || key == "data.dense" || key == "model.graph") {
       const Yaml names_now = keys_of(*now);
       const Yaml names_then = keys_of(*then);
       compare(&names_now, &names_then, key, pattern, place);
     }
     const auto descend = [&](const std::string& name, const Yaml* a, const Yaml* b) {
       const std::string dot = key.empty() ? "" : ".";
-      compare(a, b, key + dot + name, pattern + dot + (key == "tables" ? "NAME" : name), place);
+      compare(a, b, key + dot + name, pattern + dot + (has_named_entries ? "NAME" : name), place);
     };
     for (const Yaml& item : now->items) descend(item.key, &item, then->find(item.key));
     for (const Yaml& item : then->items) {
@@ -157,9 +178,13 @@ void check_resumable(const Job& job, const Job& stored, const std::string& store
 }
 
 void check_same_model(const Job& job, const Job& stored, const std::string& stored_name) {
-  Comparison{with_ready_ids(free_for_same_model, stored), stored_name,
-             "that makes it another model"}
-      .compare(&job.as_run, &stored.as_run, "", "", "");
+  const Comparison comparison{with_ready_ids(free_for_same_model, stored), stored_name,
+                              "that makes it another model"};
+  comparison.compare(&job.as_run, &stored.as_run, "", "", "");
+  if (job.data.has_label == stored.data.has_label) return;
+  const Yaml& data = *job.as_run.find("data");
+  comparison.refuse(data.place, "data.label", data.find("label"),
+                    stored.as_run.find("data")->find("label"));
 }
 
 }  // namespace sparsedist

@@ -143,7 +143,8 @@ void table_keys(Section& root, Job& job) {
     }
     return as_run;
   });
-  root.require("tables", !job.tables.empty(), "is missing: name at least one table");
+  root.require("tables", !job.tables.empty() || !job.data.dense.empty(),
+               "is missing: name at least one table, or some columns under data.dense");
 }
 
 }  // namespace sparsedist

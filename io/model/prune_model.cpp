@@ -151,6 +151,10 @@ std::vector<std::string> prune_model(World& world, const ModelFile& source,
                                      const std::filesystem::path& target, EventLog& log) {
   world.enter_phase("pruning");
   source.refuse_compact("prune the full model instead");
+  if (!source.file().has("/tables")) {
+    throw InputError("{} has no tables, and so nothing to prune: it reads dense columns only",
+                     source.name());
+  }
   source.verify(world);
   ModelPruner pruner(world, source, request.bits);
   pruner.write(request.keep ? pruner.select_share(*request.keep)
