@@ -20,10 +20,28 @@ void inherit(std::vector<std::string>& settings, const char* key, const DataSpec
   }
 }
 
+/// Gives the multiclass tasks that list no classes those of their namesakes, in the job as run too.
+void take_classes(Job& job, std::span<const TaskSpec> known) {
+  for (TargetSpec& target : job.data.targets) {
+    TaskSpec& task = target.task;
+    const auto same = std::ranges::find(known, task.name, &TaskSpec::name);
+    if (task.type != TaskType::multiclass || !task.classes.empty() || same == known.end() ||
+        same->classes.empty())
+      continue;
+    task.classes = same->classes;
+    Yaml& keys = *job.as_run.find("tasks")->find(task.name);
+    std::erase_if(keys.items, [](const Yaml& item) { return item.key == "classes"; });
+    keys.items.emplace_back(encode(task.classes)).key = "classes";
+  }
+}
+
 /// Synthetic data stands for a file with the columns `label`, I1, I2, ... and integer ids.
 std::vector<std::string> in_place_of_synthetic(const std::string& paths, const Job& stored) {
-  return {"data.train=" + paths, "data.label.column=label",
-          "data.dense=" + to_yaml(*stored.as_run.find("data")->find("dense"), true)};
+  std::vector<std::string> settings{
+      "data.train=" + paths,
+      "data.dense=" + to_yaml(*stored.as_run.find("data")->find("dense"), true)};
+  if (stored.data.has_label) settings.emplace_back("data.label.column=label");
+  return settings;
 }
 
 /// By the files' names, where those tell, and otherwise as in training.
@@ -79,6 +97,7 @@ Start Start::of_training(Job& job, const std::string& checkpoint) {
   Start start =
       checkpoint.empty() ? Start(init_from, job.train.init_from) : Start(resume, checkpoint);
   follow_reading(job, start.stored);
+  take_classes(job, declared_schema(start.stored.data).tasks);
   (start.kind == resume ? check_resumable : check_same_model)(job, start.stored,
                                                               start.file->name());
   start.file->refuse_compact("training needs the full model");
@@ -92,6 +111,7 @@ Data Start::open_training_data(Session& session, Job& job,
   if (kind == resume) session.log().set_step(file->header().steps);
   Data data = session.open(job.data, reading);
   set_id_reading(job, data.id_kinds, data.normalizes);
+  take_classes(job, data.schema.tasks);
   if (kind == resume && data.fingerprint != file->header().fingerprint) {
     throw InputError(
         "data.train now holds other samples ({}) than {} was trained on ({}); --resume cannot "
@@ -131,7 +151,7 @@ Data Start::open_evaluation_data(Session& session, const Job& job,
         "the files to evaluate",
         file->name());
   }
-  if (!uses_holdout && data.eval_fingerprint == file->header().fingerprint) {
+  if (!uses_holdout && file->header().fingerprint.starts_with(data.eval_fingerprint)) {
     warn(session.world(), "the model was trained on these samples, so the figures flatter it");
   }
   return data;

@@ -1,16 +1,17 @@
 add_library(sparsedist_data STATIC
-  data.cpp data_file.cpp recipe.cpp samples.cpp scratch_folder.cpp statistics.cpp survey.cpp
-  text.cpp
+  classes.cpp data.cpp data_file.cpp latest_rows.cpp recipe.cpp review.cpp samples.cpp
+  scratch_folder.cpp statistics.cpp survey.cpp text.cpp
   convert/cache.cpp convert/census.cpp convert/conversion.cpp convert/crew.cpp
-  convert/data_set_writer.cpp
+  convert/data_set_layout.cpp convert/data_set_writer.cpp
   load/batch_assembly.cpp load/batches.cpp load/loader.cpp load/reading_team.cpp
   load/sample_reader.cpp load/sample_set.cpp load/selection.cpp load/shuffle.cpp
   load/stream_windows.cpp
   packed/packed_file.cpp packed/packer.cpp
-  read/byte_stream.cpp read/cells.cpp read/columns.cpp read/habits.cpp read/hdf5_source.cpp
-  read/header.cpp read/id_list.cpp read/ids.cpp read/input.cpp read/npy_array.cpp
-  read/npy_source.cpp read/number_text.cpp read/row_reader.cpp read/source.cpp
-  read/summaries.cpp read/synthetic_source.cpp read/text_source.cpp
+  read/byte_stream.cpp read/cells.cpp read/columns.cpp read/habits.cpp read/hdf5_arrays.cpp
+  read/hdf5_source.cpp read/header.cpp read/id_list.cpp read/ids.cpp read/input.cpp
+  read/npy_array.cpp read/npy_source.cpp read/number_text.cpp read/row_reader.cpp
+  read/sample_parser.cpp read/source.cpp read/spelled_numbers.cpp read/summaries.cpp
+  read/synthetic_source.cpp read/targets.cpp read/text_source.cpp read/time_text.cpp
   suggest/label_guess.cpp suggest/profile.cpp suggest/roles.cpp suggest/stretches.cpp)
 target_include_directories(sparsedist_data SYSTEM PRIVATE
   ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})

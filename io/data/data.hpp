@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct DataOptions {
   std::vector<std::string> copy;
 };
 
+class SampleReader;
 class SampleSet;
 
 struct LoaderThreads {
@@ -46,6 +48,7 @@ struct Data {
   std::int64_t train_samples = 0;
   std::int64_t eval_samples = 0;
   /// Of the training samples' content. It survives moving or touching the files, and any ranks.
+  /// A holdout by time adds a suffix for its rows.
   std::string fingerprint;
   std::string eval_fingerprint;  ///< likewise, of the evaluation files
   /// How each feature's ids were read, and whether their text was normalised. A data set may have
@@ -96,5 +99,20 @@ std::unique_ptr<BatchSource> evaluation_batches(const Data& data, const Evaluati
 /// The text in column `DataOptions::copy[column]` of `count` prediction samples from `first` on.
 std::vector<std::string> copied_cells(const Data& data, std::size_t column, std::int64_t first,
                                       std::int64_t count);
+
+/// The text of the columns that `metrics` names, for the samples of `Data::eval`. It is spelled as
+/// a hashed id would be, and empty if it is missing. Not collective; may outlive the Data.
+class EvaluationCells {
+ public:
+  explicit EvaluationCells(const Data& data);
+
+  /// `rows` are those of a Batch.
+  std::vector<std::string> read(const std::string& column, std::span<const std::int64_t> rows);
+
+ private:
+  std::shared_ptr<const SampleSet> set_;
+  std::shared_ptr<SampleReader> reader_;
+  std::vector<std::int64_t> chosen_;  ///< the rows whose pages the reader holds
+};
 
 }  // namespace sparsedist

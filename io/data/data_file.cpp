@@ -4,6 +4,7 @@
 #include <set>
 
 #include "io/data/limits.hpp"
+#include "io/data/read/columns.hpp"
 #include "io/data/read/input.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
@@ -20,6 +21,8 @@ class GroupIndex {
   }
 
   bool has(const std::string& name) const { return std::ranges::count(names_, name) > 0; }
+
+  bool matches(const std::string& name) const { return !match_name(names_, name).empty(); }
 
   const std::string& part_for(const std::string& name) const {
     const std::vector<int> found = match_name(names_, name);
@@ -60,36 +63,98 @@ std::string stored_bag_name(const Recipe& recipe, std::size_t column) {
   return is_first ? feature.column : feature.column + "@" + feature.table;
 }
 
+std::string stored_target_name(const Recipe& recipe, std::size_t target) {
+  const auto earlier = recipe.targets().first(target);
+  const TargetSpec& own = recipe.targets()[target];
+  const std::string& column = own.rule.column;
+  const bool is_first = column != recipe.time && std::ranges::none_of(earlier, [&](auto& other) {
+                          return other.rule.column == column;
+                        });
+  return is_first ? column : column + "@" + own.task.name;
+}
+
 DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
     : file(h5::File::open(path)) {
   file.expect_format(data_format);
   if (file.has("/conversion")) label_rule = file.dataset("/conversion/label_rule").read_string();
-  if (recipe.labelled) labels = open_numbers("/label");
+  if (recipe.reads_label()) labels = open_numbers("/label");
   if (recipe.weighted()) weights = open_numbers("/weight");
 
   const GroupIndex dense_index(file, "/dense");
-  for (const DenseColumn& column : recipe.spec.dense) {
-    dense.push_back(open_numbers("/dense/" + dense_index.part_for(column.name)));
+  for (std::size_t d = 0; d < recipe.spec.dense.size(); d += recipe.cell_width(d)) {
+    const std::string path = "/dense/" + dense_index.part_for(recipe.spec.dense[d].name);
+    dense.push_back(open_numbers(path, recipe.cell_width(d)));
   }
+  check_targets_are_hidden(recipe);
+  for (const auto& [task, rule] : recipe.targets())
+    targets.push_back(open_values(rule.column, rule.column + "@" + task.name));
+  if (!recipe.time.empty()) times = open_values(recipe.time).values;
   const GroupIndex id_index(file, "/ids");
   for (const FeatureSpec& feature : recipe.spec.features) {
     const std::string own_name = feature.column + "@" + feature.table;
     bags.push_back(
-        open_bags(id_index.part_for(id_index.has(own_name) ? own_name : feature.column)));
+        open_feature(id_index.part_for(id_index.has(own_name) ? own_name : feature.column),
+                     feature.is_weighted));
   }
+  for (const std::string& column : recipe.spelled) texts.push_back(open_text(column));
   samples = std::max<std::int64_t>(samples, 0);
 }
 
-h5::Dataset DataFile::open_numbers(const std::string& path) {
+h5::Dataset DataFile::open_numbers(const std::string& path, std::int64_t width) {
   h5::Dataset dataset = file.dataset(path);
-  const bool is_one_column = dataset.shape().size() == 2 && dataset.shape()[1] == 1;
-  expect_array(dataset, false, is_one_column ? 2 : 1);
+  const bool has_width = dataset.shape().size() == 2 && dataset.shape()[1] == width;
+  if (width > 1 && !has_width) {
+    throw InputError("{}: {} must have the shape [n, {}], since data.dense says `vector: {}`",
+                     file.file_name(), path, width, width);
+  }
+  expect_array(dataset, false, has_width ? 2 : 1);
   expect_samples(dataset, dataset.shape()[0]);
   return dataset;
 }
 
-DataFile::BagColumn DataFile::open_bags(const std::string& part) {
-  BagColumn column{file.dataset("/ids/" + part), std::nullopt, 0};
+DataFile::ValueColumn DataFile::open_values(const std::string& column,
+                                            const std::string& own_name) {
+  const GroupIndex dense_index(file, "/dense"), id_index(file, "/ids");
+  const std::string& name = dense_index.has(own_name) ? own_name : column;
+  if (!dense_index.matches(name) && id_index.matches(name)) {
+    const std::string& part = id_index.part_for(name);
+    const BagColumn ids = open_feature(part, false);
+    if (!ids.offsets && !ids.is_hashed()) return {open_numbers("/ids/" + part)};
+    throw InputError("{}: {} holds {}, where a number for each sample is needed", file.file_name(),
+                     ids.ids.path(), ids.offsets ? "bags" : "hashes");
+  }
+  if (!dense_index.matches(name) && name == "label") return {open_numbers("/label"), label_rule};
+  const std::string& part = dense_index.part_for(name);
+  ValueColumn found{open_numbers("/dense/" + part)};
+  if (const auto path = "/conversion/rules/" + part; file.has(path))
+    found.rule = file.dataset(path).read_string();
+  if (const auto path = "/classes/" + part; file.has(path))
+    found.classes = file.dataset(path).read_strings();
+  return found;
+}
+
+DataFile::TextColumn DataFile::open_text(const std::string& column) {
+  const GroupIndex text_index(file, "/text"), id_index(file, "/ids");
+  if (text_index.matches(column)) {
+    const std::string group = "/text/" + text_index.part_for(column);
+    return {.bags = open_bags(group + "/bytes", group + "/offsets"), .is_text = true};
+  }
+  if (id_index.matches(column)) return {.bags = open_feature(id_index.part_for(column), false)};
+  return {.numbers = open_values(column)};
+}
+
+DataFile::BagColumn DataFile::open_feature(const std::string& part, bool is_weighted) {
+  BagColumn column = open_bags("/ids/" + part, "/offsets/" + part);
+  if (!is_weighted || !file.has("/id_weights/" + part)) return column;
+  column.weights = file.dataset("/id_weights/" + part);
+  expect_array(*column.weights, false, 2);
+  if (column.weights->shape() == column.ids.shape()) return column;
+  throw InputError("{}: {} must have the shape of {}", file.file_name(), column.weights->path(),
+                   column.ids.path());
+}
+
+DataFile::BagColumn DataFile::open_bags(const std::string& path, const std::string& offsets_path) {
+  BagColumn column{file.dataset(path), std::nullopt, 0};
   const auto says = [&](const char* name) {
     return column.ids.has_attribute(name) && column.ids.attribute<int>(name) != 0;
   };
@@ -97,8 +162,8 @@ DataFile::BagColumn DataFile::open_bags(const std::string& part) {
   if (says("hashed")) column.made_by = IdKind::hash;
   column.may_be_hashed = !column.ids.has_attribute("hashed") && file.has("/conversion") &&
                          column.ids.type() == h5::Type::uint64;
-  if (file.has("/offsets/" + part)) {
-    column.offsets = file.dataset("/offsets/" + part);
+  if (file.has(offsets_path)) {
+    column.offsets = file.dataset(offsets_path);
     expect_array(column.ids, true, 1);
     expect_array(*column.offsets, true, 1);
     const std::int64_t count = column.offsets->shape()[0];
@@ -135,6 +200,10 @@ std::vector<std::string> DataFile::unused() const {
   std::set<std::string> used;
   for (const h5::Dataset& column : dense) used.insert(column.path());
   for (const BagColumn& column : bags) used.insert(column.ids.path());
+  for (const ValueColumn& column : targets) used.insert(column.values.path());
+  if (times) used.insert(times->path());
+  for (const auto& [numbers, ids, is_text] : texts)
+    used.insert(numbers ? numbers->values.path() : ids->ids.path());
   std::vector<std::string> paths;
   if (labels && !weights && file.has("/weight")) paths.emplace_back("/weight");
   for (const char* group : {"/dense", "/ids"}) {

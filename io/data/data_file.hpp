@@ -14,6 +14,8 @@ namespace sparsedist {
 
 /// The name under /ids and /offsets of a Recipe's feature.
 std::string stored_bag_name(const Recipe& recipe, std::size_t column);
+/// The name under /dense of a Recipe's target.
+std::string stored_target_name(const Recipe& recipe, std::size_t target);
 
 /// The datasets that hold what a Recipe asks for. Their types and shapes are checked; their
 /// values are not.
@@ -27,6 +29,21 @@ struct DataFile {
     std::int64_t width;             ///< of every bag, where there are no offsets
     std::optional<IdKind> made_by;  ///< hash or hex, if the file says that text was read so
     bool may_be_hashed = false;     ///< it was converted without saying how, and has 64-bit ids
+    std::optional<h5::Dataset> weights;  ///< of the ids' shape
+  };
+
+  /// A number for each sample.
+  struct ValueColumn {
+    h5::Dataset values;
+    std::string rule;                  ///< the one that a conversion has already applied, if any
+    std::vector<std::string> classes;  ///< if there are any, a value is a place among them
+  };
+
+  /// It has one of the two.
+  struct TextColumn {
+    std::optional<ValueColumn> numbers;
+    std::optional<BagColumn> bags;
+    bool is_text = false;  ///< whether the bags hold bytes, and not ids
   };
 
   DataFile(const std::filesystem::path& path, const Recipe& recipe);
@@ -38,12 +55,18 @@ struct DataFile {
   std::optional<h5::Dataset> labels;
   std::string label_rule;  ///< the one that a conversion has already applied, if any
   std::optional<h5::Dataset> weights;
-  std::vector<h5::Dataset> dense;
+  std::vector<h5::Dataset> dense;  ///< one for all the elements of a vector
+  std::vector<ValueColumn> targets;
+  std::optional<h5::Dataset> times;
   std::vector<BagColumn> bags;
+  std::vector<TextColumn> texts;  ///< the spelled columns
 
  private:
-  h5::Dataset open_numbers(const std::string& path);
-  BagColumn open_bags(const std::string& part);
+  h5::Dataset open_numbers(const std::string& path, std::int64_t width = 1);
+  ValueColumn open_values(const std::string& column, const std::string& own_name = "");
+  BagColumn open_bags(const std::string& path, const std::string& offsets_path);
+  BagColumn open_feature(const std::string& part, bool is_weighted);
+  TextColumn open_text(const std::string& column);
   void expect_samples(const h5::Dataset& dataset, std::int64_t count);
 
   std::string first_column_;

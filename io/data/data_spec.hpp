@@ -14,9 +14,9 @@
 
 namespace sparsedist {
 
-enum class DataFormat { csv, criteo, synthetic, hdf5, npy, parquet };
+enum class DataFormat { csv, criteo, synthetic, hdf5, npy, parquet, libsvm, jsonl };
 constexpr auto names(DataFormat) {
-  return std::array{"csv", "criteo", "synthetic", "hdf5", "npy", "parquet"};
+  return std::array{"csv", "criteo", "synthetic", "hdf5", "npy", "parquet", "libsvm", "jsonl"};
 }
 
 /// These come with their ids as integers, and so have a say in how a new model reads ids.
@@ -24,15 +24,15 @@ constexpr bool has_ready_ids(DataFormat format) {
   return format == DataFormat::hdf5 || format == DataFormat::synthetic;
 }
 
-enum class HoldoutBy { hash, tail };
-constexpr auto names(HoldoutBy) { return std::array{"hash", "tail"}; }
+enum class HoldoutBy { hash, tail, time };
+constexpr auto names(HoldoutBy) { return std::array{"hash", "tail", "time"}; }
 
 /// How a cell's text becomes an id. Every id is later folded modulo its table's rows.
 enum class IdKind { hash, index, modulo, hex };
 constexpr auto names(IdKind) { return std::array{"hash", "index", "modulo", "hex"}; }
 
-enum class Quoting { csv, none };
-constexpr auto names(Quoting) { return std::array{"csv", "none"}; }
+enum class Quoting { csv, none, backslash };
+constexpr auto names(Quoting) { return std::array{"csv", "none", "backslash"}; }
 
 enum class Decimal { point, comma };
 constexpr auto names(Decimal) { return std::array{"point", "comma"}; }
@@ -46,6 +46,16 @@ struct InputSpec {
   std::optional<std::int64_t> skip_rows;
   std::optional<std::string> delimiter;
   std::optional<std::vector<std::string>> columns;
+};
+
+/// An entry of `data.join`: a side table, with one row for each key.
+struct JoinSpec {
+  InputSpec input;
+  std::vector<std::string> on;
+  DataFormat format = DataFormat::csv;
+  std::optional<Quoting> quoting;
+  std::optional<Decimal> decimal;
+  std::string encoding;
 };
 
 struct LabelSpec {
@@ -104,6 +114,8 @@ struct DataSpec {
   // The columns that `metrics` names:
   std::string group_by;
   std::vector<std::string> segments;
+  std::string time;  ///< the column of `data.events.time`, or empty
+  std::vector<JoinSpec> joins;
   std::vector<DenseColumn> dense;     ///< names and transforms
   std::vector<FeatureSpec> features;  ///< in the Schema's order
   bool shuffle = true;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace sparsedist {
 
 Recipe::Recipe(DataSpec job_spec, bool with_labels, std::vector<std::string> copied_columns)
@@ -12,8 +14,49 @@ Recipe::Recipe(DataSpec job_spec, bool with_labels, std::vector<std::string> cop
   if (!labelled && copy.empty()) spec.max_bad_rows = 0;
 }
 
-std::string Recipe::label_rule() const {
-  const LabelSpec& label = spec.label;
+std::vector<std::string> Recipe::column_names() const {
+  std::vector<std::string> names;
+  if (reads_label()) names.push_back(spec.label.column);
+  if (weighted()) names.push_back(spec.weight);
+  for (const TargetSpec& target : targets()) names.push_back(target.rule.column);
+  for (const DenseColumn& column : spec.dense) {
+    if (column.element <= 0) names.push_back(column.name);
+  }
+  for (const FeatureSpec& feature : spec.features) names.push_back(feature.column);
+  if (!time.empty()) names.push_back(time);
+  names.insert(names.end(), copy.begin(), copy.end());
+  names.insert(names.end(), spelled.begin(), spelled.end());
+  return names;
+}
+
+void Recipe::spell_metric_columns() {
+  if (!spec.group_by.empty()) spell(spec.group_by);
+  for (const std::string& column : spec.segments) spell(column);
+}
+
+std::size_t Recipe::spell(const std::string& column) {
+  const std::size_t place = std::ranges::find(spelled, column) - spelled.begin();
+  if (place == spelled.size()) spelled.push_back(column);
+  return place;
+}
+
+std::size_t Recipe::cell_width(std::size_t d) const {
+  std::size_t end = d + 1;
+  while (end < spec.dense.size() && spec.dense[end].element > 0) ++end;
+  return end - d;
+}
+
+std::vector<int> Recipe::weight_columns() const {
+  std::vector<int> columns;
+  for (const Feature& feature : declared_schema(spec).features) columns.push_back(feature.weights);
+  return columns;
+}
+
+std::size_t Recipe::batch_bags() const {
+  return spec.features.size() + std::ranges::count(spec.features, true, &FeatureSpec::is_weighted);
+}
+
+std::string label_rule(const LabelSpec& label) {
   if (label.at_least) return fmt::format("{} at_least {}", label.column, *label.at_least);
   if (label.positive.empty()) return "";
   std::string rule = label.column + " positive";

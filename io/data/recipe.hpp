@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,21 +10,49 @@
 
 namespace sparsedist {
 
-/// What to take from every input of a job.
+/// What to take from an input.
+///
+/// Its Samples' numbers are the dense columns, the targets, and the time. Their bags are the
+/// features, the weighted ones' weights, and then the bytes of the copied and the spelled columns.
 struct Recipe {
   Recipe(DataSpec job_spec, bool with_labels, std::vector<std::string> copied_columns = {});
 
-  /// Columns that `predict` copies follow the features, as bags of bytes.
-  std::size_t bag_columns() const { return spec.features.size() + copy.size(); }
-  Samples no_samples() const { return {spec.dense.size(), bag_columns()}; }
+  bool reads_label() const { return labelled && spec.has_label; }
   bool weighted() const { return labelled && !spec.weight.empty(); }
-  /// "rating at_least 4", or empty if the label is taken as it is.
-  std::string label_rule() const;
+  std::span<const TargetSpec> targets() const {
+    return std::span(spec.targets).first(labelled ? spec.targets.size() : 0);
+  }
+  /// Every column's name, perhaps more than once.
+  std::vector<std::string> column_names() const;
+  /// Adds the columns that `metrics` names to the spelled ones.
+  void spell_metric_columns();
+  /// Its place among the spelled columns, to which it is added if need be.
+  std::size_t spell(const std::string& column);
+
+  /// How many dense columns share the cell whose first is column `d`.
+  std::size_t cell_width(std::size_t d) const;
+  std::size_t time_column() const { return spec.dense.size() + targets().size(); }
+  std::size_t number_columns() const { return time_column() + !time.empty(); }
+  /// The bag column of each feature's weights, or -1.
+  std::vector<int> weight_columns() const;
+  /// How many bag columns a batch has.
+  std::size_t batch_bags() const;
+  std::size_t first_spelled() const { return batch_bags() + copy.size(); }
+  std::size_t bag_columns() const { return first_spelled() + spelled.size(); }
+  Samples no_samples() const { return {number_columns(), bag_columns(), targets().size()}; }
 
   DataSpec spec;  ///< with each format's defaults filled in
-  bool labelled;
+  bool labelled;  ///< whether the label, the weight and the targets are read
   std::vector<std::string> copy;
+  std::vector<std::string> spelled;  ///< columns kept as text, in the spelling of hashed ids
+  std::string time;                  ///< a column, or empty
+  /// Whether a class that its task does not list makes a row malformed. Otherwise it is only
+  /// counted, so that one converted file serves before and after the classes are known.
+  bool checks_classes = false;
 };
+
+/// "rating at_least 4", or empty if the label is taken as it is.
+std::string label_rule(const LabelSpec& label);
 
 /// Criteo's: "label", "I1" to "I13", "C1" to "C26".
 std::vector<std::string> criteo_columns();

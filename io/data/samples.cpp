@@ -7,11 +7,11 @@
 namespace sparsedist {
 
 void LabelCounts::add(const std::string& value, std::int64_t count) {
-  constexpr std::size_t most_values = 20;
-  counts[counts.size() < most_values || counts.contains(value) ? value : "..."] += count;
+  counts[counts.size() < most || counts.contains(value) ? value : "..."] += count;
 }
 
 void LabelCounts::add(const LabelCounts& other) {
+  most = std::max(most, other.most);
   for (const auto& [value, count] : other.counts) add(value, count);
 }
 
@@ -28,11 +28,18 @@ std::string LabelCounts::listed() const {
 void Samples::truncate(std::int64_t count) {
   labels.resize(count);
   weights.resize(count);
+  lines.resize(std::min(count, lines.size()));
   for (auto& column : dense) column.resize(count);
   for (IdColumn& bags : features) {
     bags.offsets.resize(count + 1);
     bags.ids.resize(bags.offsets[count]);
   }
+}
+
+void Samples::clear() {
+  truncate(0);
+  unlisted_labels = {};
+  std::ranges::fill(target_values, LabelCounts{});
 }
 
 }  // namespace sparsedist

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <string_view>
 
 namespace sparsedist {
 
@@ -20,6 +21,11 @@ constexpr std::uint64_t scramble(std::uint64_t x) {
 /// The `counter`th value of the sequence that `key` names. It may serve as another key.
 constexpr std::uint64_t scramble(std::uint64_t key, std::uint64_t counter) {
   return scramble(key + (counter + 1) * golden_gamma);
+}
+
+constexpr std::uint64_t scramble_text(std::uint64_t key, std::string_view text) {
+  for (const unsigned char c : text) key = scramble(key, c);
+  return key;
 }
 
 /// Maps random bits to [0, bound).

@@ -82,25 +82,45 @@ void label_keys(Section& label, DataFormat format, LabelSpec& spec) {
   label_rule_keys(label, spec);
 }
 
-Yaml read_dense(const Given& given, DataSpec& spec) {
-  std::vector<DenseColumn>& columns = spec.dense;
-  for (const Yaml& entry : named_entries(given)) {
-    DenseColumn& column = columns.emplace_back(DenseColumn{entry.key});
-    if (entry.kind == Yaml::Kind::null) continue;
-    decode(Given{entry, given.key + '.' + entry.key}, column.transform);
+/// Adds the entry's columns, and returns it as run.
+Yaml read_dense_entry(const Section& data, const Given& given, std::vector<DenseColumn>& columns) {
+  constexpr int longest_vector = 10'000;
+  DenseColumn column{given.value.key};
+  int size = 0;
+  Yaml as_run;
+  if (given.value.kind == Yaml::Kind::map) {
+    as_run = data.nested(given.value, given.key, "data.dense.NAME", [&](Section& entry) {
+      entry.optional("vector", size, {1, longest_vector});
+      entry.key("transform", column.transform);
+    });
+  } else if (given.value.kind != Yaml::Kind::null) {
+    decode(given, column.transform);
   }
+  if (size == 0) {
+    columns.push_back(column);
+    as_run = encode(column.transform);
+  }
+  for (column.element = 0; column.element < size; ++column.element) columns.push_back(column);
+  as_run.key = column.name;
+  return as_run;
+}
+
+Yaml read_dense(const Section& data, const Given& given, DataSpec& spec) {
+  std::vector<DenseColumn>& columns = spec.dense;
+  Yaml as_run{.kind = Yaml::Kind::map};
+  for (const Yaml& entry : named_entries(given))
+    as_run.items.push_back(read_dense_entry(data, {entry, given.key + '.' + entry.key}, columns));
   const auto preset = [&](int count, DenseTransform transform) {
-    for (int i = 1; i <= count; ++i) columns.push_back({fmt::format("I{}", i), transform});
+    for (int i = 1; i <= count; ++i) {
+      columns.push_back({fmt::format("I{}", i), transform});
+      as_run.items.emplace_back(encode(transform)).key = columns.back().name;
+    }
   };
   if (spec.format == DataFormat::synthetic && columns.empty()) {
     preset(spec.synthetic.dense, DenseTransform::none);
   } else if (has_criteo_columns(spec.format) && given.value.kind == Yaml::Kind::null) {
     preset(criteo_dense_columns,
            spec.format == DataFormat::npy ? DenseTransform::none : DenseTransform::log);
-  }
-  Yaml as_run{.kind = Yaml::Kind::map};
-  for (const DenseColumn& column : columns) {
-    as_run.items.emplace_back(encode(column.transform)).key = column.name;
   }
   return as_run;
 }
@@ -128,13 +148,19 @@ void data_keys(Section& data, DataSpec& spec) {
       data.section("label", [&](Section& label) { label_keys(label, spec.format, spec.label); });
     });
     data.optional("weight", spec.weight);
+    data.only_if(data.has("events"), "", [&] {
+      data.section("events", [&](Section& events) { events.optional("time", spec.time); });
+    });
   });
-  data.custom("dense", [&](const Given& given) { return read_dense(given, spec); });
+  data.custom("dense", [&](const Given& given) { return read_dense(data, given, spec); });
 
   data.key("holdout", spec.holdout, below_one);
   data.require("holdout", spec.holdout == 0 || spec.eval.empty(),
                "stands in place of data.eval; give only one of them");
   data.key("holdout_by", spec.holdout_by);
+  data.require("holdout_by",
+               spec.holdout_by != HoldoutBy::time || spec.holdout == 0 || !spec.time.empty(),
+               "is time, which needs a column in data.events.time");
   data.key("shuffle", spec.shuffle);
   data.optional("cache", spec.cache);
 

@@ -28,7 +28,10 @@ void train_keys(Section& train, TrainSpec& spec) {
 void check_missing_columns(Section& root, const DataSpec& data) {
   for (const auto& [column, spellings] : data.missing) {
     const bool is_read = column == all_others || column == data.label.column ||
-                         column == data.weight ||
+                         column == data.weight || column == data.time || column == data.group_by ||
+                         std::ranges::count(data.segments, column) > 0 ||
+                         std::ranges::count(data.targets, column,
+                                            [](auto& target) { return target.rule.column; }) > 0 ||
                          std::ranges::count(data.dense, column, &DenseColumn::name) > 0 ||
                          std::ranges::count(data.features, column, &FeatureSpec::column) > 0;
     if (!is_read)

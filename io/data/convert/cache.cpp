@@ -13,7 +13,7 @@ namespace sparsedist {
 namespace {
 
 /// Raise it whenever the same input and job would convert to other samples.
-constexpr int conversion_version = 2;
+constexpr int conversion_version = 3;
 
 class CacheKey {
  public:
@@ -41,8 +41,9 @@ std::string cache_name(const Input& input, const Recipe& recipe) {
   const bool is_synthetic = spec.format == DataFormat::synthetic;
   CacheKey key;
   key.add(conversion_version, name_of(spec.format), input.stamp, input.skip_rows,
-          input.delimiter.value_or("\n"), recipe.labelled, spec.label.column, recipe.label_rule(),
-          spec.weight, spec.synthetic.samples, spec.synthetic.zipf, spec.dense.size());
+          input.delimiter.value_or("\n"), recipe.labelled, spec.label.column,
+          label_rule(spec.label), spec.has_label, recipe.time, spec.weight, spec.synthetic.samples,
+          spec.synthetic.zipf, spec.dense.size());
   key.add_list(input.columns);
   key.add(spec.encoding, spec.normalize, spec.quoting ? name_of(*spec.quoting) : "",
           spec.decimal ? name_of(*spec.decimal) : "", spec.missing.size());
@@ -52,9 +53,20 @@ std::string cache_name(const Input& input, const Recipe& recipe) {
   }
   key.add_list(spec.label.negative);
   key.add_list(recipe.copy);
-  for (const DenseColumn& column : spec.dense) key.add(column.name);
+  key.add_list(recipe.spelled);
+  key.add(recipe.targets().size());
+  for (const auto& [task, rule] : recipe.targets()) {
+    key.add(rule.column, name_of(task.type), task.loss == RegressionLoss::poisson,
+            label_rule(rule));
+    key.add_list(rule.negative);
+    if (spec.format == DataFormat::hdf5) key.add(task.name);
+    if (is_synthetic || recipe.checks_classes) key.add_list(task.classes);
+  }
+  for (const DenseColumn& column : spec.dense) key.add(column.name, column.element);
   for (const FeatureSpec& feature : spec.features) {
-    key.add(feature.table, feature.column, name_of(feature.ids), feature.split);
+    key.add(feature.table, feature.column, name_of(feature.ids), feature.split,
+            feature.is_weighted);
+    key.add_list(feature.ignore);
     // Other tables can be resized without converting again.
     if (is_synthetic || feature.ids == IdKind::index) key.add(feature.rows, feature.ids_per_sample);
   }
@@ -83,19 +95,19 @@ struct Task {
 };
 
 /// Also opens every input to be converted, so that a wrong header stops the job at once.
-std::vector<Task> plan_tasks(Crew& crew, const std::vector<Input>& inputs, const Recipe& recipe,
+std::vector<Task> plan_tasks(Crew& crew, const std::vector<Order>& orders,
                              const std::filesystem::path& folder) {
   std::int64_t bytes_to_check = std::int64_t{1} << 30;
   remove_dead_drafts(folder);
   std::vector<Task> tasks;
-  for (const Input& input : inputs) {
-    Task& task = tasks.emplace_back(Task{{input.path, folder / cache_name(input, recipe)}});
+  for (const auto& [input, recipe] : orders) {
+    Task& task = tasks.emplace_back(Task{{input.path, folder / cache_name(input, *recipe)}});
     if (auto report = cached_report(task.prepared.path, bytes_to_check)) {
       task.prepared.origin = Prepared::Origin::cached;
       task.prepared.report = std::move(*report);
       continue;
     }
-    task.can_seek = open_source(input, recipe)->can_seek();
+    task.can_seek = open_source(input, *recipe)->can_seek();
     crew.report_progress();
   }
   return tasks;
@@ -103,37 +115,37 @@ std::vector<Task> plan_tasks(Crew& crew, const std::vector<Input>& inputs, const
 
 /// Gives small and compressed inputs, where there are several, to single ranks, since sharing
 /// would repeat their decompression. Returns each task's rank, or -1 for the whole crew.
-std::vector<int> assign_tasks(const std::vector<Task>& tasks, const std::vector<Input>& inputs,
+std::vector<int> assign_tasks(const std::vector<Task>& tasks, const std::vector<Order>& orders,
                               int ranks) {
   constexpr std::int64_t small_bytes = 1 << 20;
+  const auto bytes = [&](std::size_t i) { return orders[i].input.bytes; };
   std::vector<std::size_t> whole;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     if (tasks[i].prepared.origin == Prepared::Origin::cached) continue;
-    if (!tasks[i].can_seek || inputs[i].bytes < small_bytes) whole.push_back(i);
+    if (!tasks[i].can_seek || bytes(i) < small_bytes) whole.push_back(i);
   }
   std::vector<int> owners(tasks.size(), -1);
   if (whole.size() < 2) return owners;
-  std::ranges::stable_sort(whole, std::greater(), [&](std::size_t i) { return inputs[i].bytes; });
+  std::ranges::stable_sort(whole, std::greater(), bytes);
   std::vector<std::int64_t> loads(ranks);
   for (const std::size_t i : whole) {
     owners[i] = std::ranges::min_element(loads) - loads.begin();
-    loads[owners[i]] += inputs[i].bytes + 1;
+    loads[owners[i]] += bytes(i) + 1;
   }
   return owners;
 }
 
 }  // namespace
 
-std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& inputs,
-                                     const Recipe& recipe, const std::filesystem::path& folder) {
-  std::vector<Task> tasks =
-      crew.from_leader([&] { return plan_tasks(crew, inputs, recipe, folder); });
-  const std::vector<int> owners = assign_tasks(tasks, inputs, crew.size());
+std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Order>& orders,
+                                     const std::filesystem::path& folder) {
+  std::vector<Task> tasks = crew.from_leader([&] { return plan_tasks(crew, orders, folder); });
+  const std::vector<int> owners = assign_tasks(tasks, orders, crew.size());
 
   const auto perform = [&](Crew& team, std::size_t i) {
     const Prepared& planned = tasks[i].prepared;
     if (planned.origin == Prepared::Origin::cached) return planned.report;
-    return convert_inputs(team, {&inputs[i], 1}, recipe, planned.path);
+    return convert_inputs(team, {&orders[i].input, 1}, *orders[i].recipe, planned.path);
   };
   std::map<std::size_t, Report> own_reports;
   crew.split_up([&, rank = crew.rank()](Crew& alone) {

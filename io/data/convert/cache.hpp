@@ -23,9 +23,15 @@ struct Prepared {
   Report report;
 };
 
+/// An input, and what to take from it.
+struct Order {
+  Input input;
+  const Recipe* recipe;
+};
+
 /// Collective. Converts the inputs that are not in `folder` yet, each into a file whose name
 /// depends on the input and on everything about the way it is read.
-std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Input>& inputs,
-                                     const Recipe& recipe, const std::filesystem::path& folder);
+std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Order>& orders,
+                                     const std::filesystem::path& folder);
 
 }  // namespace sparsedist

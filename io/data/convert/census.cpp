@@ -7,7 +7,7 @@
 
 namespace sparsedist {
 
-std::uint64_t hash_content(const Samples& samples, std::int64_t first_row) {
+std::uint64_t hash_content(const Samples& samples, const Recipe& recipe, std::int64_t first_row) {
   const auto absorb = [](std::uint64_t& hash, std::uint64_t value) {
     hash = std::rotl((hash ^ value) * golden_gamma, 29);
   };
@@ -16,12 +16,12 @@ std::uint64_t hash_content(const Samples& samples, std::int64_t first_row) {
     hashes[i] = scramble(samples.labels[i] > 0, first_row + i);
     absorb(hashes[i], std::bit_cast<std::uint32_t>(samples.weights[i]));
   }
-  for (const auto& column : samples.dense) {
+  for (const auto& column : std::span(samples.dense).first(recipe.time_column())) {
     for (std::int64_t i = 0; i < samples.size(); ++i) {
       absorb(hashes[i], std::isnan(column[i]) ? 1 : std::bit_cast<std::uint64_t>(column[i]));
     }
   }
-  for (const auto& [offsets, ids] : samples.features) {
+  for (const auto& [offsets, ids] : std::span(samples.features).first(recipe.batch_bags())) {
     for (std::int64_t i = 0; i < samples.size(); ++i) {
       std::uint64_t hash = hashes[i] + (offsets[i + 1] - offsets[i]);
       for (std::int64_t k = offsets[i]; k < offsets[i + 1]; ++k) absorb(hash, ids[k]);
@@ -68,7 +68,10 @@ Census::Census(const Samples& samples)
     : positives(std::ranges::count(samples.labels, 1.0F)),
       zeros(std::ranges::count(samples.labels, 0.0F)),
       minus_ones(samples.size() - positives - zeros) {
-  for (const auto& column : samples.dense) dense_types.push_back(narrowest_float(column));
+  for (const auto& column : samples.dense) {
+    dense_types.push_back(narrowest_float(column));
+    present.push_back(std::ranges::count_if(column, [](double x) { return !std::isnan(x); }));
+  }
   for (const IdColumn& feature : samples.features) bags.push_back(range_of(feature));
 }
 
@@ -78,6 +81,7 @@ Census& Census::operator+=(const Census& other) {
   minus_ones += other.minus_ones;
   for (std::size_t d = 0; d < dense_types.size(); ++d) {
     dense_types[d] = std::max(dense_types[d], other.dense_types[d]);
+    present[d] += other.present[d];
   }
   for (std::size_t f = 0; f < bags.size(); ++f) {
     bags[f].id_bits |= other.bags[f].id_bits;

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "io/data/samples.hpp"
+#include "io/data/recipe.hpp"
 #include "io/hdf5/type.hpp"
 
 namespace sparsedist {
@@ -32,17 +32,19 @@ struct Census {
   Census() = default;
   explicit Census(const Samples& samples);
   Census& operator+=(const Census& other);
-  auto members() { return std::tie(positives, zeros, minus_ones, dense_types, bags); }
+  auto members() { return std::tie(positives, zeros, minus_ones, dense_types, present, bags); }
 
   std::int64_t positives = 0;
   std::int64_t zeros = 0;
   std::int64_t minus_ones = 0;
   std::vector<h5::Type> dense_types;  ///< the narrowest that lose nothing
+  std::vector<std::int64_t> present;  ///< how many of those numbers are not missing
   std::vector<BagRange> bags;
 };
 
 /// A sum over the samples, so it does not depend on the pieces. `first_row` is the first one's
-/// number in its file. Stored models hold the result, so it never changes.
-std::uint64_t hash_content(const Samples& samples, std::int64_t first_row);
+/// number in its file. Stored models hold the result, so it never changes. It covers only
+/// what reaches a batch.
+std::uint64_t hash_content(const Samples& samples, const Recipe& recipe, std::int64_t first_row);
 
 }  // namespace sparsedist

@@ -16,14 +16,17 @@ class Conversion {
         file_(draft),
         packer_(recipe.weighted()),
         samples_(recipe.no_samples()),
-        index_{.extent = Extent(samples_), .census = Census(samples_)} {}
+        index_{.extent = Extent(samples_), .census = Census(samples_)} {
+    index_.report.target_values = samples_.target_values;
+  }
 
   void read(const Input& input) {
     const std::unique_ptr<Source> source = open_source(input, recipe_);
     Report& report = index_.report;
     for (const std::string& note : source->notes) report.notes.push_back(note);
     Cursor cursor{input.path};
-    own_ = {Census(recipe_.no_samples())};
+    own_ = {.census = Census(recipe_.no_samples())};
+    own_.target_values.resize(recipe_.targets().size());
     for (std::int64_t first = 0; read_round(*source, first, cursor);) first += crew_.size();
 
     Census whole(recipe_.no_samples());
@@ -31,6 +34,7 @@ class Conversion {
       whole += part.census;
       report.content_hash += part.content_hash;
       report.unlisted_labels.add(part.unlisted_labels);
+      add_each(report.target_values, part.target_values);
     }
     source->verify(cursor.checksums, whole.positives);
     if (whole.zeros > 0 && whole.minus_ones > 0) {
@@ -40,6 +44,9 @@ class Conversion {
     index_.census += whole;
     report.samples = index_.extent.samples;
     report.positives = index_.census.positives;
+    const auto present = index_.census.present.begin();
+    report.target_counts.assign(present + recipe_.spec.dense.size(),
+                                present + recipe_.time_column());
   }
 
   Report finish() {
@@ -72,11 +79,12 @@ class Conversion {
 
   /// Over a member's pieces of one input.
   struct Findings {
-    auto members() { return std::tie(census, content_hash, unlisted_labels); }
+    auto members() { return std::tie(census, content_hash, unlisted_labels, target_values); }
 
     Census census;
     std::uint64_t content_hash = 0;
     LabelCounts unlisted_labels;
+    std::vector<LabelCounts> target_values;
   };
 
   /// Returns whether the input goes on.
@@ -84,8 +92,7 @@ class Conversion {
     Claim own;
     Census census;
     const auto read_own = [&](std::optional<std::int64_t> begin) {
-      samples_.truncate(0);
-      samples_.unlisted_labels = {};
+      samples_.clear();
       const Piece piece = source.read(first_piece + crew_.rank(), begin, samples_);
       census = Census(samples_);
       packer_.pack(samples_, census);
@@ -109,8 +116,9 @@ class Conversion {
       const auto [row, page] = *own_place;
       file_.write(page * page_bytes, packer_.sealed(page));
       own_.census += census;
-      own_.content_hash += hash_content(samples_, row);
+      own_.content_hash += hash_content(samples_, recipe_, row);
       own_.unlisted_labels.add(samples_.unlisted_labels);
+      add_each(own_.target_values, samples_.target_values);
     }
     return goes_on;
   }
@@ -156,7 +164,7 @@ class Conversion {
 
 /// Other inputs are on a disk already, and so of a size that a disk can hold.
 void check_room_for_synthetic(const DataSpec& spec, const std::filesystem::path& file) {
-  double row_bytes = 1 + 4.0 * spec.dense.size();
+  double row_bytes = 1 + 4.0 * spec.dense.size() + 8.0 * spec.targets.size();
   for (const FeatureSpec& feature : spec.features) {
     row_bytes += feature.ids_per_sample * size_of(narrowest_unsigned(feature.rows - 1));
   }

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "io/data/data_file.hpp"
+#include "io/data/convert/data_set_layout.hpp"
 #include "io/data/load/sample_reader.hpp"
 #include "io/hdf5/array_writer.hpp"
 #include "lib/batch/batch.hpp"
@@ -11,51 +11,11 @@
 namespace sparsedist {
 namespace {
 
-std::string bag_path(const char* group, const Recipe& recipe, std::size_t feature) {
-  return fmt::format("/{}/{}", group, h5::escape(stored_bag_name(recipe, feature)));
-}
-
-bool needs_offsets(const PackIndex& index, std::size_t feature) {
-  return index.census.bags[feature].smallest < index.census.bags[feature].largest;
-}
-
-std::vector<ArrayLayout> arrays_for(const PackIndex& index, const Recipe& recipe) {
-  const std::int64_t samples = index.extent.samples;
-  std::vector<ArrayLayout> arrays{{"/label", h5::Type::uint8, {samples}}};
-  if (recipe.weighted()) arrays.push_back({"/weight", h5::Type::float32, {samples}});
-  for (std::size_t d = 0; d < recipe.spec.dense.size(); ++d) {
-    arrays.push_back({"/dense/" + h5::escape(recipe.spec.dense[d].name),
-                      index.census.dense_types[d],
-                      {samples}});
-  }
-  for (std::size_t f = 0; f < recipe.spec.features.size(); ++f) {
-    const Census::BagRange& range = index.census.bags[f];
-    const std::int64_t ids = index.extent.ids[f];
-    const bool is_flat = needs_offsets(index, f) || samples == 0 || range.largest == 1;
-    arrays.push_back({bag_path("ids", recipe, f), narrowest_unsigned(range.id_bits),
-                      is_flat ? h5::Shape{ids} : h5::Shape{samples, range.largest}});
-    if (!needs_offsets(index, f)) continue;
-    arrays.push_back({bag_path("offsets", recipe, f), narrowest_unsigned(ids), {samples + 1}});
-  }
-  return arrays;
-}
-
-void describe_conversion(const h5::File& file, const Report& report, const Recipe& recipe) {
-  file.set_format(data_format);
-  const h5::Object group = file.create_group("/conversion");
-  group.set_attribute("positives", report.positives);
-  group.set_attribute("content_hash", report.content_hash);
-  group.set_attribute("bad_rows", report.bad_rows);
-  group.set_attribute("normalized", std::int64_t{recipe.spec.normalize});
-  file.write_fixed_strings("/conversion/first_bad_rows", report.examples,
-                           {std::ssize(report.examples)});
-  file.write_fixed_strings("/conversion/notes", report.notes, {std::ssize(report.notes)});
-  file.write_fixed_strings("/conversion/label_rule", std::array{recipe.label_rule()}, {});
-  for (std::size_t f = 0; f < recipe.spec.features.size(); ++f) {
-    const h5::Object ids = file.object(bag_path("ids", recipe, f));
-    ids.set_attribute("hashed", std::int64_t{recipe.spec.features[f].ids == IdKind::hash});
-    ids.set_attribute("hexadecimal", std::int64_t{recipe.spec.features[f].ids == IdKind::hex});
-  }
+std::vector<ArrayLayout> layouts_of(const std::vector<StoredArray>& arrays) {
+  std::vector<ArrayLayout> layouts;
+  layouts.reserve(arrays.size());
+  for (const StoredArray& array : arrays) layouts.push_back(array.layout);
+  return layouts;
 }
 
 /// Each rank writes a share of the rows.
@@ -65,13 +25,11 @@ class DataSetWriter {
                 const std::filesystem::path& target)
       : world_(world),
         files_(files),
-        index_(index),
-        weighted_(recipe.weighted()),
-        arrays_(arrays_for(index, recipe)),
-        writer_(world, target, arrays_,
+        arrays_(stored_arrays(index, recipe)),
+        writer_(world, target, layouts_of(arrays_),
                 [&](const h5::File& file) { describe_conversion(file, index.report, recipe); }),
         reader_(files),
-        ids_before_(files.features) {}
+        ids_before_(files.bag_columns) {}
 
   void write() {
     if (world_.size() > 1) count_earlier_ids();
@@ -84,7 +42,7 @@ class DataSetWriter {
     constexpr double chunk_values = 1 << 20;
     const auto sizes = files_.mean_bag_sizes();
     const double row_values =
-        std::reduce(sizes.begin(), sizes.end(), 2.0 + files_.dense_columns + sizes.size());
+        std::reduce(sizes.begin(), sizes.end(), 2.0 + files_.number_columns + sizes.size());
     const auto most = 1 + static_cast<std::int64_t>(chunk_values / row_values);
     const std::int64_t end = share_begin(files_.rows, world_.rank() + 1, world_.size());
     Array<std::int64_t> rows;
@@ -99,7 +57,7 @@ class DataSetWriter {
   }
 
   void count_earlier_ids() {
-    std::vector<std::int64_t> own(files_.features);
+    std::vector<std::int64_t> own(files_.bag_columns);
     for_each_chunk([&](std::int64_t, std::int64_t count) {
       for (std::size_t f = 0; f < own.size(); ++f) {
         reader_.read_bags(f, bags_);
@@ -112,54 +70,70 @@ class DataSetWriter {
     }
   }
 
-  /// Fills the next array, from its element `first` on.
+  /// Fills an array, from its element `first` on.
   template <class T>
-  void put(std::int64_t first, std::int64_t count, const T* values) {
-    const ArrayLayout& array = arrays_[next_array_];
-    bytes_.resize(count * size_of(array.type));
-    pack_numbers(array.type, values, count, bytes_.data());
-    if (const std::int64_t length = h5::row_length(array.shape); count > 0) {
-      writer_.write(next_array_, first / length, count / length, bytes_.data());
+  void put(std::size_t array, std::int64_t first, std::int64_t count, const T* values) {
+    if (count == 0) return;
+    const auto& [layout, kind, column] = arrays_[array];
+    bytes_.resize(count * size_of(layout.type));
+    // The ids of a column of weights are the floats' bits.
+    pack_numbers(kind == StoredArray::Kind::id_weights ? h5::Type::uint32 : layout.type, values,
+                 count, bytes_.data());
+    const std::int64_t length = h5::row_length(layout.shape);
+    writer_.write(array, first / length, count / length, bytes_.data());
+  }
+
+  void put_numbers(std::size_t array, std::int64_t first, std::int64_t count) {
+    const std::int64_t width = h5::row_length(arrays_[array].layout.shape);
+    matrix_.resize(count * width);
+    for (std::int64_t k = 0; k < width; ++k) {
+      reader_.read_dense(arrays_[array].column + k, numbers_);
+      for (std::int64_t i = 0; i < count; ++i) matrix_[i * width + k] = numbers_[i];
     }
-    ++next_array_;
+    put(array, first * width, count * width, matrix_.data());
+  }
+
+  void put_ids(std::size_t array, std::int64_t count) {
+    const std::size_t column = arrays_[array].column;
+    reader_.read_bags(column, bags_);
+    const std::int64_t ids = bags_.offset(count);
+    first_id_ = std::exchange(ids_before_[column], ids_before_[column] + ids);
+    files_.id_bytes == 4
+        ? put(array, first_id_, ids, reinterpret_cast<const std::uint32_t*>(bags_.ids.data()))
+        : put(array, first_id_, ids, reinterpret_cast<const std::uint64_t*>(bags_.ids.data()));
+  }
+
+  /// Of the ids just written.
+  void put_offsets(std::size_t array, std::int64_t first, std::int64_t count) {
+    offsets_.resize(count + (first + count == files_.rows));
+    for (std::int64_t i = 0; i < offsets_.size(); ++i) offsets_[i] = first_id_ + bags_.offset(i);
+    put(array, first, offsets_.size(), offsets_.data());
   }
 
   void write_chunk(std::int64_t first, std::int64_t count) {
-    next_array_ = 0;
-    reader_.read(window_);
-    put(first, count, window_.labels.data());
-    if (weighted_) put(first, count, window_.weights.data());
-    for (std::size_t d = 0; d < files_.dense_columns; ++d) {
-      reader_.read_dense(d, numbers_);
-      put(first, count, numbers_.data());
-    }
-    for (std::size_t f = 0; f < files_.features; ++f) {
-      const WindowBags& bags = window_.features[f];
-      const std::int64_t before = ids_before_[f], ids = bags.offset(count);
-      files_.id_bytes == 4
-          ? put(before, ids, reinterpret_cast<const std::uint32_t*>(bags.ids.data()))
-          : put(before, ids, reinterpret_cast<const std::uint64_t*>(bags.ids.data()));
-      ids_before_[f] += ids;
-      if (!needs_offsets(index_, f)) continue;
-      offsets_.resize(count + (first + count == files_.rows));
-      for (std::int64_t i = 0; i < offsets_.size(); ++i) offsets_[i] = before + bags.offset(i);
-      put(first, offsets_.size(), offsets_.data());
+    using enum StoredArray::Kind;
+    reader_.read_labels_and_weights(window_);
+    for (std::size_t array = 0; array < arrays_.size(); ++array) {
+      const StoredArray::Kind kind = arrays_[array].kind;
+      if (kind == labels) put(array, first, count, window_.labels.data());
+      if (kind == weights) put(array, first, count, window_.weights.data());
+      if (kind == numbers) put_numbers(array, first, count);
+      if (kind == ids || kind == id_weights) put_ids(array, count);
+      if (kind == offsets) put_offsets(array, first, count);
     }
   }
 
   World& world_;
   const DataFiles& files_;
-  const PackIndex& index_;
-  bool weighted_;
-  std::vector<ArrayLayout> arrays_;
+  std::vector<StoredArray> arrays_;
   ArrayWriter writer_;
   SampleReader reader_;
-  std::vector<std::int64_t> ids_before_;  ///< of each feature, before the next chunk
-  std::size_t next_array_ = 0;
+  std::vector<std::int64_t> ids_before_;  ///< of each bag column, before the next chunk
 
   Window window_;
   WindowBags bags_;
-  Array<double> numbers_;
+  std::int64_t first_id_ = 0;  ///< of `bags_`, in their array
+  Array<double> numbers_, matrix_;
   Array<std::int64_t> offsets_;
   Array<std::byte> bytes_;
 };

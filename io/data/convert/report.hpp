@@ -12,7 +12,8 @@ namespace sparsedist {
 /// What reading an input showed. A converted file keeps it, so that reuse gives the same answers.
 struct Report {
   auto members() {
-    return std::tie(samples, positives, content_hash, bad_rows, examples, notes, unlisted_labels);
+    return std::tie(samples, positives, content_hash, bad_rows, examples, notes, unlisted_labels,
+                    target_values, target_counts);
   }
 
   std::int64_t samples = 0;
@@ -22,6 +23,8 @@ struct Report {
   std::vector<std::string> examples;  ///< the first bad rows, with their file, line and cause
   std::vector<std::string> notes;
   LabelCounts unlisted_labels;
+  std::vector<LabelCounts> target_values;   ///< see Samples
+  std::vector<std::int64_t> target_counts;  ///< how many samples have each target
 };
 
 }  // namespace sparsedist

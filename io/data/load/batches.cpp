@@ -5,7 +5,7 @@
 #include "io/data/data.hpp"
 #include "io/data/load/loader.hpp"
 #include "io/data/load/stream_windows.hpp"
-#include "io/data/number_types.hpp"
+#include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
@@ -157,20 +157,23 @@ std::vector<std::string> copied_cells(const Data& data, std::size_t column, std:
   data.eval->add_rows(first, count, rows);
   SampleReader reader(files);
   reader.choose(rows);
-  WindowBags text;
-  reader.read_bags(files.features + column, text);
+  return reader.read_text(files.features + column);
+}
 
-  std::vector<std::string> cells;
-  cells.reserve(count);
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::string& cell = cells.emplace_back();
-    for (std::int64_t k = text.offset(i); k < text.offset(i + 1); ++k) {
-      const std::byte* ids = text.ids.data();
-      cell += static_cast<char>(files.id_bytes == 4 ? element_at<std::uint32_t>(ids, k)
-                                                    : element_at<std::uint64_t>(ids, k));
-    }
+EvaluationCells::EvaluationCells(const Data& data)
+    : set_(data.eval), reader_(set_ ? std::make_shared<SampleReader>(set_->files()) : nullptr) {}
+
+std::vector<std::string> EvaluationCells::read(const std::string& column,
+                                               std::span<const std::int64_t> rows) {
+  if (rows.empty()) return {};
+  const DataFiles& files = set_->files();
+  const auto found = std::ranges::find(files.spelled, column);
+  if (found == files.spelled.end()) throw Error("the text of column '{}' was not kept", column);
+  if (!std::ranges::equal(rows, chosen_)) {
+    reader_->choose(rows);
+    chosen_.assign(rows.begin(), rows.end());
   }
-  return cells;
+  return reader_->read_text(files.bag_columns - (files.spelled.end() - found));
 }
 
 }  // namespace sparsedist

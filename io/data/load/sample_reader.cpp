@@ -1,5 +1,6 @@
 #include "io/data/load/sample_reader.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "mpi/error.hpp"
@@ -117,9 +118,24 @@ void SampleReader::read_numbers(std::size_t column, T absent, T* values, std::in
   }
 }
 
+void SampleReader::read_dense(std::size_t column, double* values, std::int64_t stride) {
+  if (column >= files_.number_columns) {
+    for (std::int64_t i = 0; i < places_.size(); ++i) values[i * stride] = NAN;
+    return;
+  }
+  read_numbers(GroupColumn::first_dense + column, 0.0, values, stride);
+  const auto classes = files_.class_places.find(column);
+  if (classes == files_.class_places.end()) return;
+  for (std::int64_t i = 0; i < places_.size(); ++i) {
+    double& value = values[i * stride];
+    if (std::isnan(value)) continue;
+    value = std::ranges::lower_bound(classes->second, std::pair(value, 0))->second;
+  }
+}
+
 void SampleReader::read_dense(std::size_t column, Array<double>& values) {
   values.resize(places_.size());
-  read_numbers(GroupColumn::first_dense + column, 0.0, values.data());
+  read_dense(column, values.data(), 1);
 }
 
 template <class Id>
@@ -182,7 +198,7 @@ void SampleReader::read_even_bags(std::size_t column, WindowBags& bags) {
 }
 
 void SampleReader::read_bags(std::size_t column, WindowBags& bags) {
-  column += GroupColumn::first_dense + files_.dense_columns;
+  column += GroupColumn::first_dense + files_.number_columns;
   const auto width_in = [&](const Run& run) { return group_of(run).column(column).width; };
   bags.width = runs_.size() > 0 ? width_in(runs_[0]) : 0;
   if (bags.width < 0 ||
@@ -194,6 +210,27 @@ void SampleReader::read_bags(std::size_t column, WindowBags& bags) {
   files_.id_bytes == 4 ? read_as(std::uint32_t{}) : read_as(std::uint64_t{});
 }
 
+std::vector<std::string> SampleReader::read_text(std::size_t column) {
+  WindowBags bags;
+  read_bags(column, bags);
+  const std::byte* bytes = bags.ids.data();
+  std::vector<std::string> texts(places_.size());
+  for (std::int64_t i = 0; i < places_.size(); ++i) {
+    for (std::int64_t k = bags.offset(i); k < bags.offset(i + 1); ++k) {
+      texts[i] += static_cast<char>(files_.id_bytes == 4 ? element_at<std::uint32_t>(bytes, k)
+                                                         : element_at<std::uint64_t>(bytes, k));
+    }
+  }
+  return texts;
+}
+
+void SampleReader::read_labels_and_weights(Window& window) {
+  window.labels.resize(places_.size());
+  read_numbers(GroupColumn::label, 0.0F, window.labels.data());
+  window.weights.resize(places_.size());
+  read_numbers(GroupColumn::weight, 1.0F, window.weights.data());
+}
+
 void SampleReader::read(Window& window) {
   const std::int64_t count = places_.size();
   window.rows.resize(count);
@@ -202,17 +239,12 @@ void SampleReader::read(Window& window) {
       window.rows[places_[i]] = run.part->first_row + run.place.first_row + within_group_[i];
     }
   }
-  window.labels.resize(count);
-  read_numbers(GroupColumn::label, 0.0F, window.labels.data());
-  window.weights.resize(count);
-  read_numbers(GroupColumn::weight, 1.0F, window.weights.data());
+  read_labels_and_weights(window);
 
   const std::int64_t columns = files_.dense_columns;
   window.dense.resize(count * columns);
   prefetch(window.dense.data(), count * columns * sizeof(double));
-  for (std::int64_t d = 0; d < columns; ++d) {
-    read_numbers(GroupColumn::first_dense + d, 0.0, window.dense.data() + d, columns);
-  }
+  for (std::int64_t d = 0; d < columns; ++d) read_dense(d, window.dense.data() + d, columns);
   window.features.resize(files_.features);
   for (std::size_t f = 0; f < files_.features; ++f) read_bags(f, window.features[f]);
 }

@@ -19,8 +19,11 @@ class SampleReader {
   void choose(std::span<const std::int64_t> rows, std::span<const std::int32_t> places = {});
 
   void read(Window& window);
+  void read_labels_and_weights(Window& window);
   void read_dense(std::size_t column, Array<double>& values);
   void read_bags(std::size_t column, WindowBags& bags);
+  /// Of a bag column that holds bytes.
+  std::vector<std::string> read_text(std::size_t column);
 
  private:
   /// The chosen rows [begin, end), which lie in one group.
@@ -37,6 +40,7 @@ class SampleReader {
   void fetch(std::span<const Run> neighbours);
   template <class T>
   void read_numbers(std::size_t column, T absent, T* values, std::int64_t stride = 1);
+  void read_dense(std::size_t column, double* values, std::int64_t stride);
   template <class Id>
   void read_even_bags(std::size_t column, WindowBags& bags);
   template <class Id>

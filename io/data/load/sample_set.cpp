@@ -2,20 +2,32 @@
 
 #include <algorithm>
 
+#include "io/data/read/targets.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 
 DataFiles::DataFiles(const Recipe& recipe)
-    : dense_columns(recipe.spec.dense.size()),
-      features(recipe.spec.features.size()),
-      bag_columns(recipe.bag_columns()) {}
+    : dense_columns(recipe.spec.dense.size() + recipe.spec.targets.size()),
+      features(recipe.batch_bags()),
+      number_columns(recipe.number_columns()),
+      bag_columns(recipe.bag_columns()),
+      spelled(recipe.spelled) {
+  for (std::size_t t = 0; t < recipe.targets().size(); ++t) {
+    const std::vector<std::string>& classes = recipe.targets()[t].task.classes;
+    if (classes.empty()) continue;
+    auto& places = class_places[recipe.spec.dense.size() + t];
+    for (const std::string& name : classes)
+      places.emplace_back(class_code(class_spelling(name)), places.size());
+    std::ranges::sort(places);
+  }
+}
 
 void DataFiles::add(const std::filesystem::path& path) {
   constexpr std::size_t most_open_files = 200;  // a process may often open only 1,024
   PackedFile packed(path);
   const auto& [report, extent, census, page_rows] = packed.index();
-  if (census.dense_types.size() != dense_columns || census.bags.size() != bag_columns) {
+  if (census.dense_types.size() != number_columns || census.bags.size() != bag_columns) {
     throw InputError("{}: the converted file is another job's; delete it", path.string());
   }
   if (extent.samples == 0) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -26,9 +27,15 @@ struct DataFiles {
   /// Of each bag column.
   std::vector<double> mean_bag_sizes() const;
 
-  std::size_t dense_columns;
-  std::size_t features;
+  // What a batch has:
+  std::size_t dense_columns;  ///< with the targets, though they may not be stored
+  std::size_t features;       ///< with the columns of their weights
+  // What is stored, as Recipe describes:
+  std::size_t number_columns;
   std::size_t bag_columns;
+  std::vector<std::string> spelled;  ///< the last bag columns
+  /// For each column of classes, their codes in ascending order, with their places.
+  std::map<std::size_t, std::vector<std::pair<double, int>>> class_places;
   int id_bytes = 4;  ///< in memory: 8 unless every id fits in 32 bits
   std::int64_t rows = 0;
   std::vector<Part> parts;  ///< none is empty
@@ -37,8 +44,8 @@ struct DataFiles {
 /// The samples to train on, or those to evaluate.
 class SampleSet {
  public:
-  SampleSet(std::shared_ptr<const DataFiles> files, const Selection& selection)
-      : files_(std::move(files)), selection_(selection) {}
+  SampleSet(std::shared_ptr<const DataFiles> files, Selection selection)
+      : files_(std::move(files)), selection_(std::move(selection)) {}
 
   std::int64_t size() const { return selection_.size(); }
   const DataFiles& files() const { return *files_; }

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "io/data/scramble.hpp"
 
@@ -13,6 +14,12 @@ constexpr int group_rows = 64;
 
 }  // namespace
 
+MarkedRows::MarkedRows(std::vector<std::uint64_t> marks) : bits(std::move(marks)) {
+  before.reserve(bits.size());
+  for (std::int64_t count = 0; const std::uint64_t word : bits)
+    before.push_back(std::exchange(count, count + std::popcount(word)));
+}
+
 Selection::Selection(std::int64_t rows, double holdout, HoldoutBy by, Side side) : side_(side) {
   if (by == HoldoutBy::tail || holdout == 0) {
     const std::int64_t held = std::llround(holdout * rows);
@@ -21,6 +28,15 @@ Selection::Selection(std::int64_t rows, double holdout, HoldoutBy by, Side side)
     return;
   }
   fraction_ = std::llround(std::ldexp(holdout, 32));
+  count_in_groups(rows);
+}
+
+Selection::Selection(std::int64_t rows, std::shared_ptr<const MarkedRows> held, Side side)
+    : side_(side), marked_(std::move(held)) {
+  count_in_groups(rows);
+}
+
+void Selection::count_in_groups(std::int64_t rows) {
   const std::int64_t last = rows / group_rows;
   groups_ = last + 1;
   const std::uint64_t present = (std::uint64_t{1} << rows % group_rows) - 1;
@@ -28,6 +44,7 @@ Selection::Selection(std::int64_t rows, double holdout, HoldoutBy by, Side side)
 }
 
 std::int64_t Selection::held_before(std::int64_t group) const {
+  if (marked_) return marked_->before[group];
   return static_cast<std::int64_t>((__uint128_t{fraction_} * group * group_rows + (1U << 31)) >>
                                    32);
 }
@@ -38,6 +55,7 @@ std::int64_t Selection::selected_before(std::int64_t group) const {
 
 /// A bit for each row, by Floyd's method of drawing a subset.
 std::uint64_t Selection::selected_in(std::int64_t group) const {
+  if (marked_) return side_ == Side::holdout ? marked_->bits[group] : ~marked_->bits[group];
   const std::int64_t quota = held_before(group + 1) - held_before(group);
   const std::uint64_t key = scramble(0, group);
   std::uint64_t held = 0;

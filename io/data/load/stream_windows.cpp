@@ -8,7 +8,8 @@ namespace {
 /// In memory. It does not depend on the input's format, so neither does the order.
 double bytes_per_sample(const DataFiles& files) {
   double values = 2.0 + files.dense_columns + files.features;
-  for (const double size : files.mean_bag_sizes()) values += size;
+  const std::vector<double> sizes = files.mean_bag_sizes();
+  for (std::size_t f = 0; f < files.features; ++f) values += sizes[f];
   return 8 * values;
 }
 

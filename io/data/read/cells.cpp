@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "io/data/read/number_text.hpp"
+#include "io/data/read/time_text.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
@@ -48,6 +49,11 @@ float checked_weight(double value) {
   return static_cast<float>(value);
 }
 
+double checked_time(double value) {
+  if (std::isnan(value)) throw InputError("the time is missing");
+  return checked_dense(value);
+}
+
 Missing::Missing(const DataSpec& spec, const std::string& column, bool holds_names) {
   auto given = spec.missing.find(column);
   if (given == spec.missing.end()) given = spec.missing.find(all_others);
@@ -56,7 +62,11 @@ Missing::Missing(const DataSpec& spec, const std::string& column, bool holds_nam
   } else {
     spellings_ = {"", "NaN", "null"};
     if (!holds_names) spellings_.emplace_back("NA");
+    if (spec.quoting == Quoting::backslash) spellings_.emplace_back("\\N");
   }
+  // These formats give an empty cell for what a line lacks.
+  if (spec.format == DataFormat::jsonl || spec.format == DataFormat::libsvm)
+    spellings_.emplace_back();
   for (std::string& text : spellings_) {
     text = std::string(trim(text));
     has_empty_ |= text.empty();
@@ -111,15 +121,51 @@ double NumberReader::operator()(std::string_view text) const {
                    in_quotes(text));
 }
 
+double NumberReader::or_date(std::string_view text) const {
+  const auto date = text.size() >= 8 && !is_missing(text) ? to_time(text) : std::nullopt;
+  return date ? *date : (*this)(text);
+}
+
+double NumberReader::time(std::string_view text) const {
+  if (is_missing(text) || to_time(text) || number(text)) return checked_time(or_date(text));
+  throw InputError("the time {} is neither a number nor a date such as 2024-01-31 09:30:00",
+                   in_quotes(text));
+}
+
+void NumberReader::split_vector(std::string_view text, std::vector<std::string_view>& items) const {
+  items.clear();
+  for (const std::string_view pair : {"[]", "()", "{}"}) {
+    if (text.starts_with(pair[0]) && text.ends_with(pair[1]))
+      text = trim(text.substr(1, text.size() - 2));
+  }
+  if (text.empty() || is_missing(text)) return;
+  const std::string_view marks = mark_ == Mark::comma ? ";|" : ",;|";
+  const bool has_marks = text.find_first_of(marks) != text.npos;
+  // Between marks an item may be empty, while spaces count once however many they are.
+  while (!text.empty()) {
+    const std::size_t end =
+        std::min(text.find_first_of(has_marks ? marks : " \t\r\n"), text.size());
+    items.push_back(trim(text.substr(0, end)));
+    text = trim(text.substr(std::min(end + 1, text.size())));
+  }
+}
+
+void check_vector_size(std::size_t size, std::size_t width) {
+  if (size == 0 || size == width) return;
+  throw InputError("the cell holds {} number{}, but data.dense says `vector: {}`", size,
+                   size == 1 ? "" : "s", width);
+}
+
 std::string label_key(std::string_view text) {
   const auto number = to_number(text);
   return number ? fmt::format("{}", *number + 0.0) : lower_case(text);
 }
 
-LabelReader::LabelReader(const DataSpec& spec, const LabelSpec& label)
+LabelReader::LabelReader(const DataSpec& spec, const LabelSpec& label, std::string key)
     : numbers(spec, label.column),
       at_least_(label.at_least),
-      counts_others_(std::ranges::count(label.negative, all_others) == 0) {
+      counts_others_(std::ranges::count(label.negative, all_others) == 0),
+      key_(std::move(key)) {
   for (const std::string& text : label.positive) positive_.push_back(label_key(trim(text)));
   for (const std::string& text : label.negative) negative_.push_back(label_key(trim(text)));
 }
@@ -135,8 +181,8 @@ float LabelReader::operator()(double value, LabelCounts& unlisted) const {
   if (at_least_) return value >= *at_least_;
   if (!positive_.empty()) return side_of(fmt::format("{}", value + 0.0), unlisted);
   if (value == 0 || value == 1 || value == -1) return static_cast<float>(value);
-  throw InputError(
-      "the label {} is not 0/1, -1/1 or true/false; add at_least or positive to data.label", value);
+  throw InputError("the label {} is not 0/1, -1/1 or true/false; add at_least or positive to {}",
+                   value, key_);
 }
 
 float LabelReader::operator()(std::string_view text, LabelCounts& unlisted) const {
@@ -149,17 +195,17 @@ float LabelReader::operator()(std::string_view text, LabelCounts& unlisted) cons
   expect_utf8(text);
   if (at_least_) throw InputError("the label {} is not a number", in_quotes(text));
   if (const auto truth = to_boolean(text)) return *truth;
-  throw InputError("the label {} is not 0/1, -1/1 or true/false; add positive to data.label",
-                   in_quotes(text));
+  throw InputError("the label {} is not 0/1, -1/1 or true/false; add positive to {}",
+                   in_quotes(text), key_);
 }
 
 void check_unlisted_labels(const LabelSpec& label, const LabelCounts& unlisted,
-                           const std::string& place) {
+                           const std::string& place, const std::string& key) {
   if (unlisted.counts.size() <= (label.negative.empty() ? 1U : 0U)) return;
   throw InputError(
-      "{}: column {}: these labels are on neither side: {}; add each to data.label.positive or "
-      "data.label.negative, where \"*\" stands for all others",
-      place, in_quotes(label.column), unlisted.listed());
+      "{}: column {}: these labels are on neither side: {}; add each to {}.positive or "
+      "{}.negative, where \"*\" stands for all others",
+      place, in_quotes(label.column), unlisted.listed(), key, key);
 }
 
 }  // namespace sparsedist

@@ -17,9 +17,10 @@ namespace sparsedist {
 
 void expect_utf8(std::string_view text);
 
-/// Refuse infinities, and for weights anything missing or negative.
+/// Refuse infinities, and for weights and times anything missing; for weights, negative too.
 double checked_dense(double value);
 float checked_weight(double value);
+double checked_time(double value);
 
 /// One column's spellings of a missing value.
 class Missing {
@@ -57,8 +58,15 @@ class NumberReader {
 
   /// NaN if it is missing.
   double operator()(std::string_view text) const;
+  /// Likewise, but a date gives its seconds since 1970.
+  double or_date(std::string_view text) const;
+  /// Of an event: a number or a date, which may not be missing.
+  double time(std::string_view text) const;
   /// Nothing if it is no number under any mark.
   std::optional<double> number(std::string_view text) const;
+
+  /// The numbers of a cell such as "[1, 2]" or "1 2". None if it is missing.
+  void split_vector(std::string_view text, std::vector<std::string_view>& items) const;
 
   Missing is_missing;
 
@@ -67,9 +75,13 @@ class NumberReader {
   bool is_given_;
 };
 
+/// Refuses a vector that has some numbers, but not `width`.
+void check_vector_size(std::size_t size, std::size_t width);
+
 class LabelReader {
  public:
-  LabelReader(const DataSpec& spec, const LabelSpec& label);
+  /// `key` is where the job states the rule.
+  LabelReader(const DataSpec& spec, const LabelSpec& label, std::string key = "data.label");
 
   /// 1, 0 or -1. A value that the job names on neither side gives 0, and is counted.
   float operator()(std::string_view text, LabelCounts& unlisted) const;
@@ -83,6 +95,7 @@ class LabelReader {
   std::optional<double> at_least_;
   std::vector<std::string> positive_, negative_;  ///< as keys
   bool counts_others_;
+  std::string key_;
 };
 
 /// The same for "Yes" and "yes", and for "2" and "2.0".
@@ -90,6 +103,6 @@ std::string label_key(std::string_view text);
 
 /// Refuses the values that fit neither side, listing them. `place` names the inputs.
 void check_unlisted_labels(const LabelSpec& label, const LabelCounts& unlisted,
-                           const std::string& place);
+                           const std::string& place, const std::string& key = "data.label");
 
 }  // namespace sparsedist

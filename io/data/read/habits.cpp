@@ -44,7 +44,9 @@ std::vector<Mark> marks_from(const std::vector<MarkVotes>& votes, const Columns&
   }
   for (int column = 0; column < std::ssize(votes); ++column) {
     const auto mark = votes[column].winner();
-    if (mark && std::ranges::count(columns.bags, column) == 0) of_all.insert(*mark);
+    const bool has_lists =
+        std::ranges::count(columns.bags, column) + std::ranges::count(columns.vectors, column) > 0;
+    if (mark && !has_lists) of_all.insert(*mark);
   }
   // Semicolons are what spreadsheets write where the comma is the decimal mark.
   const auto may_group = [&](int column) { return votes[column].may_group_thousands(); };

@@ -1,67 +1,51 @@
 // A data set, with every value checked, and every checksum that it has.
 
-#include "io/data/data_file.hpp"
-#include "io/data/limits.hpp"
-#include "io/data/number_types.hpp"
+#include <cmath>
+
 #include "io/data/read/array_cells.hpp"
-#include "io/data/read/ids.hpp"
+#include "io/data/read/columns.hpp"
+#include "io/data/read/hdf5_arrays.hpp"
+#include "io/data/read/number_text.hpp"
 #include "io/data/read/source.hpp"
+#include "io/data/read/spelled_numbers.hpp"
 #include "io/data/text.hpp"
-#include "io/hdf5/checksum.hpp"
 
 namespace sparsedist {
 namespace {
 
-std::string place_of(const h5::Dataset& dataset) {
-  return fmt::format("{}: {}", dataset.file_name(), dataset.path());
+/// Empty if it is missing.
+std::string_view class_at(const std::vector<std::string>& classes, double place) {
+  if (std::isnan(place)) return "";
+  if (place >= 0 && place < std::ssize(classes) && place == std::floor(place))
+    return classes[static_cast<std::size_t>(place)];
+  throw InputError("{} is not a place among its {} classes", place, classes.size());
 }
 
 class Hdf5Source final : public ArraySource {
  public:
   Hdf5Source(const Input& input, const Recipe& recipe)
-      : spec_(recipe.spec),
-        file_(input.path, recipe),
-        label_(spec_, label_reading(recipe)),
-        recipe_rule_(recipe.label_rule()) {
+      : recipe_(recipe), file_(input.path, recipe), arrays_(file_, checksums_), readers_(recipe) {
     for (std::size_t f = 0; f < file_.bags.size(); ++f)
-      check_id_kind(file_.bags[f], spec_.features[f]);
-    list_arrays();
-    double values = file_.dense.size();
-    for (const auto& column : file_.bags) {
-      values +=
-          1 + static_cast<double>(column.ids.elements()) / std::max<std::int64_t>(file_.samples, 1);
-    }
-    set_size(file_.samples, values);
+      check_id_kind(file_.bags[f], recipe.spec.features[f]);
+    follow_applied_rules();
+    set_size(file_.samples, arrays_.values_per_row());
     if (const auto unused = file_.unused(); !unused.empty()) {
       notes.push_back("unused columns: " + list_in_quotes(unused));
     }
   }
 
   void verify(std::span<const std::uint64_t> checksums, std::int64_t positives) const override {
-    for (std::size_t i = 0; i < arrays_.size(); ++i) {
-      if (has_checksum(*arrays_[i])) expect_checksum(*arrays_[i], checksums[i]);
-    }
+    arrays_.verify(checksums);
     // The first release stored no checksums, but this count shows labels that were zeroed.
     if (!file_.labels || has_checksum(*file_.labels) || !file_.file.has("/conversion")) return;
     const auto stored = file_.file.object("/conversion").attribute<std::int64_t>("positives");
-    if (positives == stored || (file_.label_rule.empty() && !recipe_rule_.empty())) return;
+    const bool applies_rule = file_.label_rule.empty() && !label_rule(recipe_.spec.label).empty();
+    if (positives == stored || applies_rule) return;
     throw InputError("{} has {} positives, but had {} when it was converted; the file is damaged",
                      place_of(*file_.labels), positives, stored);
   }
 
  private:
-  void list_arrays() {
-    for (const auto* array : {&file_.labels, &file_.weights}) {
-      if (*array) arrays_.push_back(&**array);
-    }
-    for (const h5::Dataset& column : file_.dense) arrays_.push_back(&column);
-    for (const DataFile::BagColumn& column : file_.bags) {
-      if (column.offsets) arrays_.push_back(&*column.offsets);
-      arrays_.push_back(&column.ids);
-    }
-    checksums_.resize(arrays_.size());
-  }
-
   static void check_id_kind(const DataFile::BagColumn& column, const FeatureSpec& feature) {
     if (!column.made_by || (column.made_by == IdKind::hash) == (feature.ids == IdKind::hash))
       return;
@@ -70,99 +54,129 @@ class Hdf5Source final : public ArraySource {
                      name_of(feature.ids));
   }
 
-  /// Reads the arrays in the order of `arrays_`. The last `shared` rows are the next piece's too.
-  template <class T>
-  void read_array(const h5::Dataset& dataset, const h5::Slab& slab, T* values, int shared = 0) {
-    const h5::Type type = dataset.type();
-    const std::int64_t count = slab.rows * h5::row_length(dataset.shape());
-    bytes_.resize(count * h5::size_of(type));
-    dataset.read(slab, type, bytes_.data());
-    checksums_[next_array_++] =
-        checksum(dataset, {slab.first_row, slab.rows - shared}, bytes_.data());
-    unpack_numbers(type, bytes_.data(), count, values);
+  /// `convert` has already applied its job's rules, and says so.
+  void follow_applied_rules() {
+    const auto expect_rule = [](const h5::Dataset& dataset, const std::string& stored,
+                                const std::string& key, const std::string& asked) {
+      if (asked.empty() || asked == stored) return;
+      throw InputError("{} was made by the rule {}, but {} asks for {}", place_of(dataset),
+                       in_quotes(stored), key, in_quotes(asked));
+    };
+    if (file_.labels && !file_.label_rule.empty()) {
+      expect_rule(*file_.labels, file_.label_rule, "data.label", label_rule(recipe_.spec.label));
+      readers_.label = LabelReader(recipe_.spec, {});
+    }
+    for (std::size_t t = 0; t < file_.targets.size(); ++t) {
+      const auto& [task, rule] = recipe_.targets()[t];
+      const DataFile::ValueColumn& stored = file_.targets[t];
+      if (stored.rule.empty()) continue;
+      expect_rule(
+          stored.values, stored.rule, "tasks." + task.name,
+          task.type == TaskType::binary ? label_rule(rule) : std::string(name_of(task.type)));
+      ready_targets_.insert(t);
+    }
   }
 
-  /// `convert` has already applied its job's rule, and says so.
-  LabelSpec label_reading(const Recipe& recipe) const {
-    if (!file_.labels || file_.label_rule.empty()) return recipe.spec.label;
-    const std::string& stored = file_.label_rule;
-    if (const std::string asked = recipe.label_rule(); !asked.empty() && asked != stored) {
-      throw InputError("{} was made by the rule {}, but data.label asks for {}",
-                       place_of(*file_.labels), in_quotes(stored), in_quotes(asked));
-    }
-    return {};
+  /// Calls use(i, number) for each of the rows' numbers.
+  template <class Use>
+  void visit(const h5::Dataset& dataset, const h5::Slab& rows, Use&& use) {
+    arrays_.read(dataset, rows, numbers_);
+    check_each(place_of(dataset), rows.first_row * h5::row_length(dataset.shape()), numbers_.size(),
+               [&](std::int64_t i) { use(i, numbers_[i]); });
   }
 
   void read_rows(std::int64_t first, std::int64_t count, Samples& samples) override {
-    const auto read_numbers = [&](const h5::Dataset& dataset, auto* values, auto check) {
-      numbers_.resize(count);
-      read_array(dataset, {first, count}, numbers_.data());
-      check_each(place_of(dataset), first, count, [&](auto i) { values[i] = check(numbers_[i]); });
-    };
-    next_array_ = 0;
+    const h5::Slab rows{first, count};
     if (file_.labels) {
-      read_numbers(*file_.labels, samples.labels.data(),
-                   [&](double x) { return label_(x, samples.unlisted_labels); });
+      visit(*file_.labels, rows, [&](auto i, double x) {
+        samples.labels[i] = readers_.label(x, samples.unlisted_labels);
+      });
     }
-    if (file_.weights) read_numbers(*file_.weights, samples.weights.data(), checked_weight);
-    for (std::size_t d = 0; d < file_.dense.size(); ++d) {
-      read_numbers(file_.dense[d], samples.dense[d].extend(count), checked_dense);
+    if (file_.weights)
+      visit(*file_.weights, rows,
+            [&](auto i, double x) { samples.weights[i] = checked_weight(x); });
+    auto numbers = samples.dense.begin();
+    for (const h5::Dataset& dataset : file_.dense) {
+      const std::int64_t width = h5::row_length(dataset.shape());
+      visit(dataset, rows, [&](auto i, double x) {
+        numbers[width == 1 ? 0 : i % width].push_back(checked_dense(x));
+      });
+      numbers += width;
     }
+    for (std::size_t t = 0; t < file_.targets.size(); ++t)
+      read_targets(t, rows, *numbers++, samples.target_values[t]);
+    if (file_.times)
+      visit(*file_.times, rows, [&](auto, double x) { numbers->push_back(checked_time(x)); });
     for (std::size_t f = 0; f < file_.bags.size(); ++f)
-      read_bags(f, first, count, samples.features[f]);
+      read_feature(f, rows, readers_.bag_of(f, samples));
+    for (std::size_t s = 0; s < file_.texts.size(); ++s)
+      read_text(file_.texts[s], rows, samples.features[recipe_.first_spelled() + s]);
   }
 
-  void read_bags(std::size_t f, std::int64_t first, std::int64_t count, IdColumn& bags) {
+  void read_targets(std::size_t t, const h5::Slab& rows, Array<double>& values, LabelCounts& seen) {
+    const DataFile::ValueColumn& column = file_.targets[t];
+    const TargetReader& reader = readers_.targets[t];
+    const bool is_ready = ready_targets_.contains(t);
+    visit(column.values, rows, [&](auto, double x) {
+      if (is_ready && x != 0 && x != 1 && !std::isnan(x)) throw InputError("{} is not 0 or 1", x);
+      values.push_back(is_ready                 ? x
+                       : column.classes.empty() ? reader(x, seen)
+                                                : reader(class_at(column.classes, x), seen));
+    });
+  }
+
+  void read_feature(std::size_t f, const h5::Slab& rows, const Bag& bag) {
     const DataFile::BagColumn& column = file_.bags[f];
-    bags.offsets.resize(count + 1);
-    if (column.offsets) {
-      read_array(*column.offsets, {first, count + 1}, bags.offsets.data(),
-                 first + count < file_.samples);
-      check_offsets(column, first, bags.offsets);
-    } else {
-      for (std::int64_t i = 0; i <= count; ++i) bags.offsets[i] = (first + i) * column.width;
+    const IdReader& reader = readers_.ids[f];
+    const IdKind kind = reader.feature.ids;
+    const bool are_ready = kind == IdKind::hash ? column.is_hashed() : kind != IdKind::index;
+    const bool are_kept = are_ready && reader.feature.ignore.empty() && !bag.weights;
+    const std::int64_t first_id = arrays_.read_bags(column, rows.first_row, rows.rows,
+                                                    are_kept ? bag.ids : stored_, numbers_);
+    if (are_kept) return;
+
+    if (column.weights) {
+      check_each(place_of(*column.weights), first_id, numbers_.size(),
+                 [&](auto k) { checked_id_weight(numbers_[k]); });
     }
-    const std::int64_t first_id = bags.offsets[0];
-    for (std::int64_t& offset : bags.offsets) offset -= first_id;
-
-    bags.ids.resize(bags.offsets[count]);
     const bool is_signed = h5::is_signed_integer(column.ids.type());
-    read_array(column.ids,
-               column.offsets ? h5::Slab{first_id, bags.ids.size()} : h5::Slab{first, count},
-               bags.ids.data());
-    const FeatureSpec& feature = spec_.features[f];
-    if (feature.ids != IdKind::index && (feature.ids != IdKind::hash || column.is_hashed())) return;
-    check_each(place_of(column.ids), first_id, bags.ids.size(), [&](auto i) {
-      bags.ids[i] = integer_id(bags.ids[i], is_signed, feature.ids, feature.rows);
+    const std::string place = place_of(column.ids);
+    for (std::int64_t i = 0; i < rows.rows; ++i) {
+      const std::int64_t begin = stored_.offsets[i];
+      check_each(place, first_id + begin, stored_.offsets[i + 1] - begin, [&](auto k) {
+        const std::uint64_t id = stored_.ids[begin + k];
+        const float weight = column.weights ? numbers_[begin + k] : 1;
+        if (!are_ready) return reader.add_integer(id, is_signed, bag, weight);
+        if (!reader.ignores(id)) bag.add(id, weight);
+      });
+      bag.close();
+    }
+  }
+
+  void read_text(const DataFile::TextColumn& column, const h5::Slab& rows, IdColumn& texts) {
+    if (column.numbers) {
+      const std::vector<std::string>& classes = column.numbers->classes;
+      return visit(column.numbers->values, rows, [&](auto, double x) {
+        texts.add_text(classes.empty() ? spelled_number(x) : class_at(classes, x));
+      });
+    }
+    arrays_.read_bags(*column.bags, rows.first_row, rows.rows, stored_, numbers_);
+    if (!column.is_text)
+      return spell_bags(stored_, h5::is_signed_integer(column.bags->ids.type()), texts);
+    check_each(place_of(column.bags->ids), rows.first_row, rows.rows, [&](auto i) {
+      const std::string text = stored_.text(i);
+      expect_utf8(text);
+      texts.add_text(text);
     });
   }
 
-  void check_offsets(const DataFile::BagColumn& column, std::int64_t first,
-                     const Array<std::int64_t>& offsets) const {
-    const std::int64_t ids = column.ids.elements();
-    check_each(place_of(*column.offsets), first, offsets.size(), [&](std::int64_t i) {
-      const std::int64_t offset = offsets[i];
-      const std::int64_t before = i > 0 ? offsets[i - 1] : 0;
-      if (first + i == 0 && offset != 0) throw InputError("the first offset is {}, not 0", offset);
-      if (offset < before) throw InputError("the offsets decrease, from {} to {}", before, offset);
-      if (offset > ids) throw InputError("the offset {} is past the {} ids", offset, ids);
-      if (i > 0 && offset - before > max_bag_size) {
-        throw InputError("a bag holds more ids than the limit of {}", max_bag_size);
-      }
-      if (first + i == file_.samples && offset != ids) {
-        throw InputError("the last offset is {}, short of the {} ids", offset, ids);
-      }
-    });
-  }
-
-  const DataSpec& spec_;
+  const Recipe& recipe_;
   DataFile file_;
-  LabelReader label_;
-  std::string recipe_rule_;
-  std::vector<const h5::Dataset*> arrays_;
-  std::size_t next_array_ = 0;
-  Array<std::byte> bytes_;
+  Hdf5Arrays arrays_;
+  CellReaders readers_;
+  std::set<std::size_t> ready_targets_;  ///< the targets that are 0 or 1 already
   Array<double> numbers_;
+  IdColumn stored_;
 };
 
 }  // namespace

@@ -27,12 +27,7 @@ class HeaderFinder {
  public:
   HeaderFinder(RowReader& reader, const Input& input, const Recipe& recipe)
       : reader_(reader), input_(input), recipe_(recipe) {
-    const auto want = [&](const std::string& name) { wanted_.insert(name_key(trim(name))); };
-    if (recipe.labelled) want(recipe.spec.label.column);
-    if (recipe.weighted()) want(recipe.spec.weight);
-    for (const DenseColumn& column : recipe.spec.dense) want(column.name);
-    for (const FeatureSpec& feature : recipe.spec.features) want(feature.column);
-    for (const std::string& name : recipe.copy) want(name);
+    for (const std::string& name : recipe.column_names()) wanted_.insert(name_key(trim(name)));
   }
 
   Header find() {
@@ -129,18 +124,30 @@ class HeaderFinder {
     found_no_name_ = line.known_names == 0;
   }
 
+  /// Those of the label and the targets, from the right.
+  std::vector<int> answer_columns() const {
+    std::set<int> columns;
+    const auto add = [&](const LabelSpec& rule) {
+      const std::vector<int> found = match_name(header_.names, rule.column);
+      if (!found.empty()) columns.insert(found[0]);
+    };
+    if (recipe_.spec.has_label) add(recipe_.spec.label);
+    for (const TargetSpec& target : recipe_.spec.targets) add(target.rule);
+    return {columns.rbegin(), columns.rend()};
+  }
+
   void take_given_names(const Reading& first_row) {
     header_.names = input_.columns;
     names_line_ = first_row.lines_above;
-    const std::vector<int> label = match_name(header_.names, recipe_.spec.label.column);
-    if (first_row.cells.size() + 1 == header_.names.size() && !label.empty()) {
+    const std::vector<int> answers = answer_columns();
+    if (!answers.empty() && first_row.cells.size() + answers.size() == header_.names.size()) {
       if (!recipe_.labelled) {
-        header_.names.erase(header_.names.begin() + label[0]);
+        for (const int column : answers) header_.names.erase(header_.names.begin() + column);
       } else if (recipe_.spec.max_bad_rows == 0) {
         refuse(names_line_,
                fmt::format("the label {} seems to be absent: the row has {} cells for {} columns; "
                            "only predict needs no label",
-                           in_quotes(header_.names[label[0]]), first_row.cells.size(),
+                           in_quotes(header_.names[answers.back()]), first_row.cells.size(),
                            header_.names.size()));
       }
     }

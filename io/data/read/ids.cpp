@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 
 #include "io/data/limits.hpp"
@@ -92,16 +93,8 @@ std::string_view usual_spelling(std::string_view text) {
 }
 
 std::uint64_t hash_id(std::string_view text, bool normalizes) {
-  bool is_plain = true;
-  for (const char c : text) is_plain &= static_cast<signed char>(c) > '\r';
-  std::string respelled;
-  if (!is_plain) {
-    expect_utf8(text);
-    respelled = with_line_feeds(text);
-    if (normalizes) respelled = normalized(respelled);
-    text = respelled;
-  }
-  text = without_zero_fraction(normalizes ? usual_spelling(text) : text);
+  std::string storage;
+  text = id_spelling(text, normalizes, storage);
   return XXH3_64bits(text.data(), text.size());
 }
 
@@ -119,6 +112,18 @@ bool is_enclosed(std::string_view text, std::string_view pair) {
 std::string_view inside(std::string_view text) { return trim(text.substr(1, text.size() - 2)); }
 
 }  // namespace
+
+std::string_view id_spelling(std::string_view text, bool normalizes, std::string& storage) {
+  bool is_plain = true;
+  for (const char c : text) is_plain &= static_cast<signed char>(c) > '\r';
+  if (!is_plain) {
+    expect_utf8(text);
+    storage = with_line_feeds(text);
+    if (normalizes) storage = normalized(storage);
+    text = storage;
+  }
+  return without_zero_fraction(normalizes ? usual_spelling(text) : text);
+}
 
 std::uint64_t integer_id(std::uint64_t bits, bool is_signed, IdKind kind, std::int64_t rows) {
   const bool is_out_of_range = kind == IdKind::index && bits >= static_cast<std::uint64_t>(rows);
@@ -151,8 +156,36 @@ void for_each_listed_id(std::string_view text, std::string_view separator, bool 
   }
 }
 
-std::uint64_t IdReader::id_of(std::string_view text) const {
-  const IdKind kind = feature.ids;
+void Bag::check_size() const {
+  if (ids.ids.size() - ids.offsets[ids.offsets.size() - 1] <= max_bag_size) return;
+  throw InputError("the cell holds more ids than the limit of {}", max_bag_size);
+}
+
+float checked_id_weight(double value) {
+  if (std::abs(value) <= std::numeric_limits<float>::max()) return static_cast<float>(value);
+  throw InputError("an id's weight must be a finite number that fits 32 bits, not {}", value);
+}
+
+IdReader::IdReader(const DataSpec& spec, const FeatureSpec& read)
+    : feature(read),
+      normalizes(spec.normalize),
+      is_missing(spec, read.column, read.ids == IdKind::hash),
+      has_written_weights_(read.is_weighted || spec.format == DataFormat::libsvm),
+      unchecked_kind_(read.ids == IdKind::index ? IdKind::modulo : read.ids) {
+  for (std::string& text : feature.ignore) {
+    text = std::string(trim(text));
+    try {
+      ignored_ids_.push_back(id_as(unchecked_kind_, text));
+    } catch (const InputError&) {
+      // Such a word is ignored by its text. Among hexadecimal ids, -1 may also be stored padding.
+      if (std::int64_t value = 0; read_whole(text, value)) ignored_ids_.push_back(value);
+    }
+  }
+  std::ranges::sort(ignored_ids_);
+  std::ranges::sort(feature.ignore);
+}
+
+std::uint64_t IdReader::id_as(IdKind kind, std::string_view text) const {
   if (kind == IdKind::hex && text.size() == 8) {
     if (const auto value = eight_hex_digits(text.data())) return *value;
   }
@@ -162,17 +195,47 @@ std::uint64_t IdReader::id_of(std::string_view text) const {
   return kind == IdKind::hex ? parse_hex(text) : parse_integer_id(text, kind, feature.rows);
 }
 
-void IdReader::add(std::string_view text, IdColumn& bags) const {
+void IdReader::add_id(std::string_view text, const Bag& bag, float weight) const {
+  if (feature.ignore.empty()) return bag.add(id_of(text), weight);
+  if (std::binary_search(feature.ignore.begin(), feature.ignore.end(), text)) return;
+  const std::uint64_t id = id_as(unchecked_kind_, text);
+  if (!ignores(id)) bag.add(feature.ids == unchecked_kind_ ? id : id_of(text), weight);
+}
+
+void IdReader::add_integer(std::uint64_t bits, bool is_signed, const Bag& bag, float weight) const {
+  const std::uint64_t id = integer_id(bits, is_signed, unchecked_kind_, feature.rows);
+  if (ignores(id)) return;
+  if (feature.ids == IdKind::index) integer_id(bits, is_signed, feature.ids, feature.rows);
+  bag.add(id, weight);
+}
+
+void IdReader::add_item(std::string_view text, const Bag& bag) const {
+  const std::size_t colon = has_written_weights_ ? text.rfind(':') : text.npos;
+  if (colon == text.npos) return add_id(text, bag);
+  const std::string_view id = trim(text.substr(0, colon));
+  const auto weight = to_number(trim(text.substr(colon + 1)));
+  if (id.empty() || !weight) {
+    throw InputError("{} is not an id and its weight, as in 'a:0.5'{}", in_quotes(text),
+                     feature.split.empty() ? "; several need the table's `split`" : "");
+  }
+  add_id(id, bag, checked_id_weight(*weight));
+}
+
+void IdReader::add(std::string_view text, const Bag& bag) const {
   if (is_missing(text)) return;
-  if (feature.split.empty()) return bags.ids.push_back(id_of(text));
-  const std::int64_t limit = bags.ids.size() + max_bag_size;
-  const auto add_one = [&](std::string_view id) {
-    if (bags.ids.size() == limit) {
-      throw InputError("the cell holds more ids than the limit of {}", max_bag_size);
-    }
-    bags.ids.push_back(id_of(id));
+  if (feature.split.empty()) return add_item(text, bag);
+  const auto add_one = [&](std::string_view item) {
+    add_item(item, bag);
+    bag.check_size();
   };
   for_each_listed_id(text, feature.split, normalizes, std::cref(add_one));
+}
+
+void SpellingReader::add(std::string_view text, IdColumn& texts) const {
+  if (is_missing_(text)) return texts.close_bag();
+  const auto digits = normalizes_ ? ungrouped(text, mark) : std::nullopt;
+  std::string storage;
+  texts.add_text(id_spelling(digits ? *digits : text, normalizes_, storage));
 }
 
 }  // namespace sparsedist

@@ -2,6 +2,8 @@
 
 // From the trimmed text of a cell, or a stored integer, to ids. Refusals are as in cells.hpp.
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <string_view>
@@ -17,21 +19,76 @@ std::uint64_t integer_id(std::uint64_t bits, bool is_signed, IdKind kind, std::i
 void for_each_listed_id(std::string_view text, std::string_view separator, bool bracketed,
                         const std::function<void(std::string_view)>& use);
 
+/// The text that `ids: hash` hashes. It may lie in `storage`.
+std::string_view id_spelling(std::string_view text, bool normalizes, std::string& storage);
+
+/// Where a feature's ids go.
+struct Bag {
+  Bag(Samples& samples, std::size_t feature, int weight_column)
+      : ids(samples.features[feature]),
+        weights(weight_column < 0 ? nullptr : &samples.features[weight_column]) {}
+
+  void add(std::uint64_t id, float weight = 1) const {
+    ids.ids.push_back(id);
+    if (weights) weights->ids.push_back(std::bit_cast<std::uint32_t>(weight));
+  }
+  /// Refuses an open bag that has grown too large.
+  void check_size() const;
+  void close() const {
+    ids.close_bag();
+    if (weights) weights->close_bag();
+  }
+
+  IdColumn& ids;
+  IdColumn* weights;
+};
+
+/// Refuses what a float cannot hold.
+float checked_id_weight(double value);
+
 class IdReader {
  public:
-  IdReader(const DataSpec& spec, const FeatureSpec& read)
-      : feature(read),
-        normalizes(spec.normalize),
-        is_missing(spec, read.column, read.ids == IdKind::hash) {}
+  IdReader(const DataSpec& spec, const FeatureSpec& read);
 
-  std::uint64_t id_of(std::string_view text) const;
-  /// Adds the cell's ids, and leaves the bag open.
-  void add(std::string_view text, IdColumn& bags) const;
+  std::uint64_t id_of(std::string_view text) const { return id_as(feature.ids, text); }
+  // These add what is not ignored, and leave the bag open.
+  /// All of a cell's ids.
+  void add(std::string_view text, const Bag& bag) const;
+  /// One id that has no weight written after it.
+  void add_id(std::string_view text, const Bag& bag, float weight = 1) const;
+  /// A stored integer, as `integer_id` reads it.
+  void add_integer(std::uint64_t bits, bool is_signed, const Bag& bag, float weight = 1) const;
+
+  bool ignores(std::uint64_t id) const { return std::ranges::binary_search(ignored_ids_, id); }
 
   FeatureSpec feature;
   bool normalizes;
   Mark mark = Mark::likely_point;
   Missing is_missing;
+
+ private:
+  std::uint64_t id_as(IdKind kind, std::string_view text) const;
+  void add_item(std::string_view text, const Bag& bag) const;
+
+  bool has_written_weights_;
+  IdKind unchecked_kind_;  ///< since an ignored id, such as -1, may lie outside the table
+  std::vector<std::uint64_t> ignored_ids_;  ///< ascending
+};
+
+/// Keeps cells as text, in the spelling that `ids: hash` gives them.
+class SpellingReader {
+ public:
+  SpellingReader(const DataSpec& spec, const std::string& column)
+      : normalizes_(spec.normalize), is_missing_(spec, column, true) {}
+
+  /// Adds a whole bag, which is empty if the cell is missing.
+  void add(std::string_view text, IdColumn& texts) const;
+
+  Mark mark = Mark::likely_point;
+
+ private:
+  bool normalizes_;
+  Missing is_missing_;
 };
 
 }  // namespace sparsedist

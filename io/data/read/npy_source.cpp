@@ -2,9 +2,10 @@
 // ids or a zip file with a matrix for each feature.
 
 #include "io/data/read/array_cells.hpp"
-#include "io/data/read/ids.hpp"
+#include "io/data/read/columns.hpp"
 #include "io/data/read/npy_array.hpp"
 #include "io/data/read/source.hpp"
+#include "io/data/read/spelled_numbers.hpp"
 #include "io/data/text.hpp"
 
 namespace sparsedist {
@@ -13,11 +14,16 @@ namespace {
 class NpySource final : public ArraySource {
  public:
   NpySource(const Input& input, const Recipe& recipe)
-      : spec_(recipe.spec),
-        label_(spec_, spec_.label),
+      : recipe_(recipe),
+        spec_(recipe.spec),
+        readers_(recipe),
         dense_(std::make_unique<ByteStream>(input.path)) {
     if (recipe.weighted()) throw InputError("data.weight: npy files hold no weights");
+    if (!recipe.targets().empty())
+      throw InputError("tasks: npy files hold one binary label and no targets; use data.label");
+    if (!recipe.time.empty()) throw InputError("data.events.time: npy files hold no times");
     for (const DenseColumn& column : spec_.dense) {
+      if (column.element >= 0) throw InputError("data.dense: npy files hold no vectors");
       dense_columns_.push_back(column_number(column.name, "I", dense_.columns(), input.path));
     }
     if (recipe.labelled) {
@@ -72,8 +78,9 @@ class NpySource final : public ArraySource {
   void read_rows(std::int64_t first, std::int64_t count, Samples& samples) override {
     if (labels_) {
       labels_->read(first, count, numbers_);
-      check_each(labels_->name(), first, count,
-                 [&](auto i) { samples.labels[i] = label_(numbers_[i], samples.unlisted_labels); });
+      check_each(labels_->name(), first, count, [&](auto i) {
+        samples.labels[i] = readers_.label(numbers_[i], samples.unlisted_labels);
+      });
     }
     dense_.read(first, count, numbers_);
     for (std::size_t d = 0; d < dense_columns_.size(); ++d) {
@@ -89,19 +96,20 @@ class NpySource final : public ArraySource {
       const bool is_signed = h5::is_signed_integer(array.type());
       const std::int64_t begin = is_multi_hot_ ? 0 : id_columns_[f];
       const std::int64_t end = is_multi_hot_ ? array.columns() : begin + 1;
-      IdColumn& bags = samples.features[f];
+      const Bag bag = readers_.bag_of(f, samples);
       check_each(array.name() + ": column " + feature.column, first, count, [&](auto i) {
         for (std::int64_t k = begin; k < end; ++k) {
-          const std::uint64_t id = integers_[i * array.columns() + k];
-          bags.ids.push_back(integer_id(id, is_signed, feature.ids, feature.rows));
+          readers_.ids[f].add_integer(integers_[i * array.columns() + k], is_signed, bag);
         }
-        bags.close_bag();
+        bag.close();
       });
     }
+    spell_inputs(recipe_, samples);
   }
 
+  const Recipe& recipe_;
   const DataSpec& spec_;
-  LabelReader label_;
+  CellReaders readers_;
   NpyArray dense_;
   std::optional<NpyArray> labels_;
   std::vector<NpyArray> ids_;

@@ -1,8 +1,11 @@
 #include "io/data/read/number_text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <string>
 
 #include "io/data/text.hpp"
@@ -94,6 +97,13 @@ std::optional<double> to_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error == std::errc() && end == text.data() + text.size()) return value;
   return std::nullopt;
+}
+
+std::string spelled_number(double value) {
+  if (std::isnan(value)) return "";
+  if (value == std::floor(value)) return fmt::format("{:.0f}", value + 0.0);
+  const auto narrow = static_cast<float>(value);
+  return narrow == value ? fmt::format("{}", narrow) : fmt::format("{}", value);
 }
 
 NumberReadings::NumberReadings(std::string_view text) {

@@ -11,6 +11,9 @@ namespace sparsedist {
 /// A plain decimal number, which may be infinite or NaN.
 std::optional<double> to_number(std::string_view text);
 
+/// As text would have a stored number: whole ones with all their digits, and NaN as nothing.
+std::string spelled_number(double value);
+
 /// The digits of "12,345,678", "12 345 678" or India's "1,23,45,678".
 std::optional<std::string> without_groups(std::string_view whole, char other_mark);
 

@@ -9,7 +9,6 @@
 #include <cmath>
 #include <limits>
 
-#include "io/data/limits.hpp"
 #include "io/data/read/number_text.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
@@ -110,8 +109,38 @@ float ParquetCell::label(const LabelReader& reader, LabelCounts& unlisted) const
   return kind_ == Kind::text ? reader(text_, unlisted) : reader(number(), unlisted);
 }
 
-double ParquetCell::dense(const NumberReader& reader) const {
+double ParquetCell::target(const TargetReader& reader, LabelCounts& seen) const {
+  if (kind_ == Kind::text) return reader(text_, seen);
+  const bool is_named = reader.reads_names() && kind_ != Kind::missing && kind_ != Kind::list;
+  return is_named ? reader(text(), seen) : reader(number(), seen);
+}
+
+double ParquetCell::weight(const NumberReader& reader) const {
   return kind_ == Kind::text ? reader(text_) : checked_dense(number());
+}
+
+double ParquetCell::dense(const NumberReader& reader) const {
+  return kind_ == Kind::text ? reader.or_date(text_) : checked_dense(number());
+}
+
+double ParquetCell::time(const NumberReader& reader) const {
+  if (kind_ == Kind::text) return reader.time(text_);
+  return checked_time(number()) * (column_->type_id() == arrow::Type::DATE32 ? 86400 : 1);
+}
+
+void ParquetCell::add_vector(const NumberReader& reader, std::span<Array<double>> columns) const {
+  std::vector<std::string_view> items;
+  if (kind_ == Kind::text) reader.split_vector(text_, items);
+  const std::size_t size = kind_ == Kind::list   ? item_count_
+                           : kind_ == Kind::text ? items.size()
+                                                 : kind_ != Kind::missing;
+  check_vector_size(size, columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    columns[i].push_back(size == 0             ? NAN
+                         : kind_ == Kind::list ? ParquetCell(*items_, first_item_ + i).dense(reader)
+                         : kind_ == Kind::text ? reader(items[i])
+                                               : dense(reader));
+  }
 }
 
 std::string ParquetCell::text() const {
@@ -154,31 +183,27 @@ std::string ParquetCell::number_text() const {
   }
 }
 
-void ParquetCell::add_ids(const IdReader& reader, IdColumn& bags) const {
+void ParquetCell::add_ids(const IdReader& reader, const Bag& bag) const {
   const FeatureSpec& feature = reader.feature;
   if (kind_ == Kind::list) {
-    const std::int64_t limit = bags.ids.size() + max_bag_size;
     for (std::int64_t i = 0; i < item_count_; ++i) {
-      ParquetCell(*items_, first_item_ + i).add_ids(reader, bags);
-      if (bags.ids.size() > limit) {
-        throw InputError("the cell holds more ids than the limit of {}", max_bag_size);
-      }
+      ParquetCell(*items_, first_item_ + i).add_ids(reader, bag);
+      bag.check_size();
     }
   } else if (kind_ == Kind::text) {
-    reader.add(text_, bags);
+    reader.add(text_, bag);
   } else if (kind_ == Kind::bytes || arrow::is_decimal(column_->type_id()) ||
              (feature.ids == IdKind::hash && reader.normalizes)) {
-    if (kind_ != Kind::missing) bags.ids.push_back(reader.id_of(text()));
+    if (kind_ != Kind::missing) reader.add_id(text(), bag);
   } else if (kind_ == Kind::real && feature.ids == IdKind::hex) {
     if (real_ != std::floor(real_) || real_ < 0 || real_ >= 0x1p64) {
       throw InputError("the id {} is not a 64-bit integer", real_);
     }
-    bags.ids.push_back(static_cast<std::uint64_t>(real_));
+    reader.add_integer(static_cast<std::uint64_t>(real_), false, bag);
   } else if (kind_ == Kind::real) {
-    bags.ids.push_back(reader.id_of(number_text()));
+    reader.add_id(number_text(), bag);
   } else if (kind_ != Kind::missing) {
-    bags.ids.push_back(
-        integer_id(integer_, kind_ == Kind::signed_integer, feature.ids, feature.rows));
+    reader.add_integer(integer_, kind_ == Kind::signed_integer, bag);
   }
 }
 

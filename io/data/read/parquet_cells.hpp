@@ -3,9 +3,11 @@
 // From the cells of Arrow's arrays to values, as cells.hpp does for text.
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "io/data/read/ids.hpp"
+#include "io/data/read/targets.hpp"
 
 namespace arrow {
 class Array;
@@ -19,9 +21,14 @@ class ParquetCell {
   ParquetCell(const arrow::Array& column, std::int64_t row);
 
   float label(const LabelReader& reader, LabelCounts& unlisted) const;
+  double target(const TargetReader& reader, LabelCounts& seen) const;
+  double weight(const NumberReader& reader) const;
   double dense(const NumberReader& reader) const;
+  double time(const NumberReader& reader) const;
+  /// Adds a value to each of the columns, from a list or from text.
+  void add_vector(const NumberReader& reader, std::span<Array<double>> columns) const;
   /// Adds the ids of a value or a list, and leaves the bag open.
-  void add_ids(const IdReader& reader, IdColumn& bags) const;
+  void add_ids(const IdReader& reader, const Bag& bag) const;
   /// As a CSV file of the same table would have it.
   std::string text() const;
 

@@ -21,7 +21,7 @@ void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leav
 class ParquetSource final : public ArraySource {
  public:
   ParquetSource(const Input& input, const Recipe& recipe)
-      : path_(input.path), recipe_(recipe), readers_(recipe.spec) {
+      : path_(input.path), recipe_(recipe), readers_(recipe) {
     open_file();
     locate_columns();
     double values = 0;
@@ -117,32 +117,49 @@ class ParquetSource final : public ArraySource {
                  [&](std::int64_t i) { use(ParquetCell(*column, offset + i), position + i); });
     };
     const DataSpec& spec = recipe_.spec;
-    if (recipe_.labelled) {
+    if (recipe_.reads_label()) {
       for_cells(columns_.label, [&](const ParquetCell& cell, auto i) {
         samples.labels[i] = cell.label(readers_.label, samples.unlisted_labels);
       });
     }
     if (recipe_.weighted()) {
       for_cells(columns_.weight, [&](const ParquetCell& cell, auto i) {
-        samples.weights[i] = checked_weight(cell.dense(readers_.weight));
+        samples.weights[i] = checked_weight(cell.weight(readers_.weight));
       });
     }
-    for (std::size_t d = 0; d < spec.dense.size(); ++d) {
+    for (std::size_t d = 0; d < spec.dense.size(); d += recipe_.cell_width(d)) {
+      const auto numbers = std::span(samples.dense).subspan(d, recipe_.cell_width(d));
       for_cells(columns_.dense[d], [&](const ParquetCell& cell, auto) {
-        samples.dense[d].push_back(cell.dense(readers_.dense[d]));
+        if (spec.dense[d].element == 0) return cell.add_vector(readers_.dense[d], numbers);
+        numbers[0].push_back(cell.dense(readers_.dense[d]));
+      });
+    }
+    for (std::size_t t = 0; t < columns_.targets.size(); ++t) {
+      for_cells(columns_.targets[t], [&](const ParquetCell& cell, auto) {
+        samples.dense[spec.dense.size() + t].push_back(
+            cell.target(readers_.targets[t], samples.target_values[t]));
+      });
+    }
+    if (columns_.time >= 0) {
+      for_cells(columns_.time, [&](const ParquetCell& cell, auto) {
+        samples.dense.back().push_back(cell.time(readers_.time));
       });
     }
     for (std::size_t f = 0; f < spec.features.size(); ++f) {
+      const Bag bag = readers_.bag_of(f, samples);
       for_cells(columns_.bags[f], [&](const ParquetCell& cell, auto) {
-        cell.add_ids(readers_.ids[f], samples.features[f]);
-        samples.features[f].close_bag();
+        cell.add_ids(readers_.ids[f], bag);
+        bag.close();
       });
     }
-    for (std::size_t c = 0; c < recipe_.copy.size(); ++c) {
-      IdColumn& bags = samples.features[spec.features.size() + c];
-      for_cells(columns_.bags[spec.features.size() + c], [&](const ParquetCell& cell, auto) {
-        for (const unsigned char byte : cell.text()) bags.ids.push_back(byte);
-        bags.close_bag();
+    auto text = samples.features.begin() + recipe_.batch_bags();
+    for (std::size_t c = 0; c < recipe_.copy.size(); ++c, ++text) {
+      for_cells(columns_.bags[spec.features.size() + c],
+                [&](const ParquetCell& cell, auto) { text->add_text(cell.text()); });
+    }
+    for (std::size_t s = 0; s < columns_.spelled.size(); ++s, ++text) {
+      for_cells(columns_.spelled[s], [&](const ParquetCell& cell, auto) {
+        readers_.spelled[s].add(cell.text(), *text);
       });
     }
   }

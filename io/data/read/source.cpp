@@ -31,7 +31,8 @@ std::unique_ptr<Source> open_source(const Input& input, const Recipe& recipe) {
   }
   if (format == DataFormat::hdf5) return open_hdf5(input, recipe);
   if (format == DataFormat::npy) return open_npy(input, recipe);
-  return open_synthetic(recipe);
+  if (format == DataFormat::synthetic) return open_synthetic(recipe);
+  throw InputError("data.format: {} is not read", name_of(format));
 }
 
 }  // namespace sparsedist

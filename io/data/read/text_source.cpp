@@ -1,4 +1,5 @@
 #include "io/data/read/habits.hpp"
+#include "io/data/read/sample_parser.hpp"
 #include "io/data/read/source.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
@@ -13,21 +14,13 @@ class TextSource final : public Source {
  public:
   TextSource(const Input& input, const Recipe& recipe)
       : recipe_(recipe),
-        readers_(recipe.spec),
         reader_(input.path, recipe.spec),
         header_(read_header(reader_, input, recipe)),
         first_row_(reader_.position()),
-        habits_(reader_, header_, header_.columns.numeric()) {
+        habits_(reader_, header_, header_.columns.numeric()),
+        parser_(recipe, header_.names, header_.columns) {
     notes = header_.notes;
-    const Columns& columns = header_.columns;
-    if (columns.label >= 0) readers_.label.numbers.set_mark(habits_.mark_of(columns.label));
-    if (columns.weight >= 0) readers_.weight.set_mark(habits_.mark_of(columns.weight));
-    for (std::size_t d = 0; d < columns.dense.size(); ++d) {
-      readers_.dense[d].set_mark(habits_.mark_of(columns.dense[d]));
-    }
-    for (std::size_t f = 0; f < std::min(columns.bags.size(), readers_.ids.size()); ++f) {
-      readers_.ids[f].mark = habits_.mark_of(columns.bags[f]);
-    }
+    parser_.set_marks([&](int column) { return habits_.mark_of(column); });
   }
 
   bool can_seek() const override { return reader_.can_seek(); }
@@ -81,6 +74,7 @@ class TextSource final : public Source {
       } else {
         add_sample(samples);
       }
+      if (samples.size() > whole_samples) samples.lines.push_back(line);
     } catch (const InputError& error) {
       samples.truncate(whole_samples);
       if (piece.examples.size() < bad_rows_shown) {
@@ -133,41 +127,17 @@ class TextSource final : public Source {
     return rows > 0 && 3 * rows >= later_lines;
   }
 
-  void add_sample(Samples& samples) const {
+  void add_sample(Samples& samples) {
     header_.check_width(reader_.cells());
-    const std::string_view* cells = reader_.cells().data();
-    const auto& [label, weight, dense, bags, is_used, unused] = header_.columns;
-    int column = 0;
-    const auto cell = [&](int index) { return trim(cells[column = index]); };
-    try {
-      samples.weights.push_back(weight < 0 ? 1 : checked_weight(readers_.weight(cell(weight))));
-      for (std::size_t d = 0; d < dense.size(); ++d) {
-        samples.dense[d].push_back(readers_.dense[d](cell(dense[d])));
-      }
-      for (std::size_t f = 0; f < bags.size(); ++f) {
-        const std::string_view text = cell(bags[f]);
-        IdColumn& ids = samples.features[f];
-        if (f < readers_.ids.size()) {
-          readers_.ids[f].add(text, ids);
-        } else {
-          for (const unsigned char byte : text) ids.ids.push_back(byte);
-        }
-        ids.close_bag();
-      }
-      // Last, so that a malformed row's label is not counted.
-      samples.labels.push_back(label < 0 ? 0
-                                         : readers_.label(cell(label), samples.unlisted_labels));
-    } catch (const InputError& error) {
-      throw InputError("column {}: {}", in_quotes(header_.names[column]), error.what());
-    }
+    parser_.add(reader_.cells(), samples);
   }
 
   const Recipe& recipe_;
-  CellReaders readers_;
   RowReader reader_;
   Header header_;
   std::int64_t first_row_;
   Habits habits_;
+  SampleParser parser_;
 };
 
 }  // namespace
