@@ -82,8 +82,8 @@ DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
 
   const GroupIndex dense_index(file, "/dense");
   for (std::size_t d = 0; d < recipe.spec.dense.size(); d += recipe.cell_width(d)) {
-    const std::string path = "/dense/" + dense_index.part_for(recipe.spec.dense[d].name);
-    dense.push_back(open_numbers(path, recipe.cell_width(d)));
+    const std::string& part = dense_index.part_for(recipe.spec.dense[d].name);
+    dense.push_back(open_numbers("/dense/" + part, recipe.cell_width(d)));
   }
   check_targets_are_hidden(recipe);
   for (const auto& [task, rule] : recipe.targets())

@@ -104,11 +104,11 @@ void SampleReader::fetch(std::span<const Run> neighbours) {
 }
 
 template <class T>
-void SampleReader::read_numbers(std::size_t column, T absent, T* values, std::int64_t stride) {
+void SampleReader::read_numbers(std::size_t column, T otherwise, T* values, std::int64_t stride) {
   const std::int32_t *from = within_group_.data(), *to = places_.data();
   for (const Run& run : runs_) {
     const GroupColumn stored = group_of(run).column(column);
-    if (stored.width == 0) return static_cast<void>(std::fill_n(values, places_.size(), absent));
+    if (stored.width == 0) return static_cast<void>(std::fill_n(values, places_.size(), otherwise));
     const std::byte* bytes = group_of(run).values(stored);
     with_type(stored.type, [=]<class Stored>(Stored) {
       for (std::int64_t i = run.begin; i < run.end; ++i) {

@@ -39,7 +39,7 @@ class SampleReader {
   void fetch_groups();
   void fetch(std::span<const Run> neighbours);
   template <class T>
-  void read_numbers(std::size_t column, T absent, T* values, std::int64_t stride = 1);
+  void read_numbers(std::size_t column, T otherwise, T* values, std::int64_t stride = 1);
   void read_dense(std::size_t column, double* values, std::int64_t stride);
   template <class Id>
   void read_even_bags(std::size_t column, WindowBags& bags);

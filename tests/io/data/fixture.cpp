@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include <bit>
 #include <cmath>
 #include <fstream>
 #include <sstream>
@@ -12,6 +13,12 @@ namespace sparsedist {
 
 std::ostream& operator<<(std::ostream& out, const Sample& sample) {
   return out << testing::PrintToString(const_cast<Sample&>(sample).members());
+}
+
+std::vector<std::uint64_t> bits_of(const std::vector<float>& weights) {
+  std::vector<std::uint64_t> bits(weights.size());
+  std::ranges::transform(weights, bits.begin(), std::bit_cast<std::uint32_t, float>);
+  return bits;
 }
 
 std::vector<GlobalBatch> drain(BatchSource& source) {
@@ -141,6 +148,18 @@ std::vector<Sample> DataTest::samples() const {
   constexpr std::int64_t batch = 1500;
   return joined(global_batches(
       training_batches(data, {batch, 0, 0, steps_per_epoch(data.train_samples, batch)})));
+}
+
+void DataTest::train_on_converted() {
+  convert_data(test_world(), spec, folder / "converted.h5");
+  spec.format = DataFormat::hdf5;
+  spec.train = {{folder / "converted.h5"}};
+  spec.joins.clear();
+}
+
+std::vector<std::string> DataTest::cells_of(const Data& data, const std::string& column) {
+  return EvaluationCells(data).read(column,
+                                    rows_of(joined(global_batches(evaluation_batches(data, {2})))));
 }
 
 std::string DataTest::refusal() const {

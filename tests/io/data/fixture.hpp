@@ -27,6 +27,9 @@ std::ostream& operator<<(std::ostream& out, const Sample& sample);
 
 constexpr double absent = -12345;
 
+/// As a batch holds the weights of ids.
+std::vector<std::uint64_t> bits_of(const std::vector<float>& weights);
+
 using GlobalBatch = std::vector<Sample>;
 
 /// This rank's part of every batch.
@@ -63,6 +66,10 @@ class DataTest : public testing::Test {
   std::vector<Sample> samples_of(const std::string& content) {
     return train_on(content), samples();
   }
+  /// Converts the training files to a data set, and makes that the training file.
+  void train_on_converted();
+  /// Of all evaluation samples.
+  static std::vector<std::string> cells_of(const Data& data, const std::string& column);
   std::string refusal() const;
   std::string refusal_of(const std::string& content) { return train_on(content), refusal(); }
 
