@@ -21,6 +21,7 @@ report_packages=(python3-h5py python3-matplotlib python3-pandas)
 test_packages=(
     libgtest-dev libgmock-dev libbenchmark-dev hdf5-tools
     "${report_packages[@]}" python3-pytest python3-numpy python3-yaml python3-pip python3-wheel
+    python3-sklearn
 )
 # shellcheck disable=SC2034 # for tests/run.sh
 slurm_packages=(slurm-wlm munge iproute2 procps)

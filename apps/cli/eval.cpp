@@ -25,7 +25,7 @@ Status eval_command(World& world, const EvalOptions& options) {
   const Data data = start.open_evaluation_data(session, job, cache);
   Run run(session, job, data, start);
 
-  ClickMetrics metrics;
+  Evaluation metrics;
   const auto ranks = run_on_ranks(world, [&] {
     metrics = run.evaluate();
     return rank_record(world);
@@ -34,6 +34,7 @@ Status eval_command(World& world, const EvalOptions& options) {
   history.evals.add(file.header().steps, metrics);
   run.gather_events();
   say(world, format_metrics(metrics));
+  say_segments(world, metrics);
 
   if (world.is_root()) {
     Record attributes = run.attributes("eval");

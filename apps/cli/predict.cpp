@@ -13,9 +13,14 @@
 namespace sparsedist {
 namespace {
 
-std::vector<std::string> files_read(const PredictOptions& options, const Job& job) {
+/// With those that the model learned from, whose columns may be named just as its predictions are.
+std::vector<std::string> input_files(const PredictOptions& options, const Job& job,
+                                     const Job& stored) {
   std::vector<std::string> paths = {options.model};
   for (const Input& input : find_inputs(job.data, job.data.eval)) paths.push_back(input.path);
+  for (const auto* inputs : {&stored.data.train, &stored.data.eval}) {
+    for (const InputSpec& input : *inputs) paths.push_back(input.path);
+  }
   return paths;
 }
 
@@ -38,15 +43,17 @@ void report_untrained_ids(Run& run) {
 }  // namespace
 
 Status predict_command(World& world, const PredictOptions& options) {
-  check_prediction_output(options.out, options.copy);
+  check_csv_or_hdf5(options.out);
   const Start start(Start::inference, options.model);
   const ModelFile& file = *start.file;
   const Job job = start.job_with(options.settings, options.data);
+  const auto predicted = predicted_columns(declared_schema(job.data).tasks);
+  check_prediction_names(predicted, options.copy);
   if (world.is_root()) {
     std::vector<std::string> copyable = options.copy;
     for (const FeatureSpec& feature : job.data.features) copyable.push_back(feature.column);
     prepare_output(options.out, OutputKind::predictions, options.overwrite,
-                   files_read(options, job), copyable);
+                   input_files(options, job, start.stored), {copyable, predicted});
   }
 
   Session session(world, job);
@@ -57,24 +64,24 @@ Status predict_command(World& world, const PredictOptions& options) {
 
   std::unique_ptr<PredictionWriter> writer;
   if (world.is_root()) {
-    writer = make_prediction_writer(options.out, data.eval_samples, options.copy);
+    writer = make_prediction_writer(options.out, data.eval_samples, predicted, options.copy);
   }
-  std::int64_t written = 0, guarded = 0;
-  const auto write_batch = [&](const std::vector<float>& probabilities) {
-    std::vector<std::vector<std::string>> cells;
-    for (std::size_t column = 0; column < options.copy.size(); ++column) {
-      cells.push_back(copied_cells(data, column, written, std::ssize(probabilities)));
-      guarded += std::ranges::count_if(cells.back(), looks_like_formula);
-    }
-    writer->append(probabilities, cells);
-    written += std::ssize(probabilities);
+  std::int64_t written = 0, row_width = 0;
+  for (const TaskSpec& task : data.schema.tasks) row_width += task.width();
+  const auto write_batch = [&](const std::vector<double>& predictions) {
+    const std::int64_t rows = std::ssize(predictions) / row_width;
+    std::vector<std::vector<std::string>> cells(options.copy.size());
+    for (std::size_t column = 0; column < cells.size(); ++column)
+      cells[column] = copied_cells(data, column, written, rows);
+    writer->append(rows, predictions, cells);
+    written += rows;
   };
 
   run.predict(write_batch);
   if (writer) writer->commit();
   say(world, fmt::format("{} predictions: {}", written, options.out));
   report_untrained_ids(run);
-  if (options.out.ends_with(".csv")) report_guarded_cells(world, guarded);
+  if (writer) report_guarded_cells(world, writer->guarded_cells());
   return Status::done;
 }
 

@@ -5,6 +5,7 @@
 #include "apps/run/console.hpp"
 #include "io/job/job.hpp"
 #include "io/model/model_file.hpp"
+#include "io/results/results.hpp"
 #include "io/results/run_folder.hpp"
 #include "lib/executor/phase.hpp"
 
@@ -47,15 +48,14 @@ void show_history(const World& world, const h5::File& file) {
                            loss.size(), format_seconds(seconds), samples / seconds, loss.front(),
                            loss.back()));
   }
-  const auto steps = column("/eval/step");
-  const double best = file.has_attribute("best_step") ? file.attribute<double>("best_step") : -1;
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    if (steps[i] != best && i + 1 < steps.size()) continue;
-    const auto at = [&](const char* path) { return column(path).at(i); };
-    const ClickMetrics metrics{static_cast<std::int64_t>(at("/eval/samples")), at("/eval/auc"),
-                               at("/eval/logloss"), at("/eval/ne"), at("/eval/calibration")};
-    say(world, fmt::format("evaluation after step {:.0f}{}: {}", steps[i],
-                           steps[i] == best ? ", which is model.h5" : "", format_metrics(metrics)));
+  const EvalRows evals = read_evaluations(file);
+  const std::int64_t best =
+      file.has_attribute("best_step") ? file.attribute<std::int64_t>("best_step") : -1;
+  for (std::size_t i = 0; i < evals.step.size(); ++i) {
+    const bool is_best = evals.step[i] == best;
+    if (!is_best && i + 1 < evals.step.size()) continue;
+    say(world, fmt::format("evaluation after step {}{}: {}", evals.step[i],
+                           is_best ? ", which is model.h5" : "", format_metrics(evals.at(i))));
   }
 }
 

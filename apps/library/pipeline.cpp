@@ -20,7 +20,23 @@ Job job_with_model(const PipelineOptions& options) {
   return job;
 }
 
+TaskMetrics task_metrics(const Figures& of) {
+  using enum Metric;
+  return {of.samples, of[loss],        of[auc],      of[gauc], of[logloss],
+          of[ne],     of[calibration], of[accuracy], of[rmse], of[mae]};
+}
+
+std::uint64_t name_hash(std::string_view name) { return std::hash<std::string_view>()(name); }
+
 }  // namespace
+
+const TaskMetrics& MetricsByTask::at(std::string_view name) const {
+  static_assert(std::tuple_size_v<decltype(entries_)> > most_tasks);
+  for (std::size_t t = 0; t < size_; ++t) {
+    if (entries_[t].name_hash == name_hash(name)) return entries_[t].metrics;
+  }
+  throw InputError("no task is named '{}'", name);
+}
 
 struct Pipeline::State {
   State(sparsedist::World& world, PipelineOptions chosen)
@@ -68,8 +84,12 @@ Metrics Pipeline::evaluate() {
     throw InputError("{}: nothing to evaluate on; give data.eval or data.holdout",
                      state_->options.job.string());
   }
-  const ClickMetrics found = state_->idle_run().evaluate();
-  return {found.samples, found.auc, found.logloss, found.ne, found.calibration};
+  const Evaluation found = state_->idle_run().evaluate();
+  const TaskMetrics first = task_metrics(found.of_first_binary_task());
+  Metrics all{found.samples, first.auc, first.logloss, first.ne, first.calibration, found.loss};
+  for (const TaskEvaluation& task : found.tasks)
+    all.tasks.entries_.at(all.tasks.size_++) = {name_hash(task.name), task_metrics(task.figures)};
+  return all;
 }
 
 void Pipeline::save(const std::filesystem::path& file) {

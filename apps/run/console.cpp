@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "io/data/text.hpp"
+
 namespace sparsedist {
 namespace {
 
@@ -37,8 +39,29 @@ pid_t parent_of(pid_t process) {
   return 0;
 }
 
-std::string format_metric(double value) {
-  return std::isnan(value) ? "undefined" : fmt::format("{:.4f}", value);
+std::string format_metric(Metric metric, double value) {
+  constexpr std::array titles{"AUC", "GAUC",        "log loss", "NE",  "RMSE",
+                              "MAE", "calibration", "accuracy", "loss"};
+  static_assert(titles.size() == names(Metric{}).size());
+  const char* title = titles.at(static_cast<std::size_t>(metric));
+  if (std::isnan(value)) return fmt::format("{} undefined", title);
+  const bool has_unit = metric == Metric::rmse || metric == Metric::mae;
+  if (has_unit && value < 0.1) return fmt::format("{} {:.4g}", title, value);
+  return fmt::format("{} {:.4f}", title, value);
+}
+
+bool is_of_label_alone(const Evaluation& evaluation) {
+  return evaluation.tasks.size() == 1 && evaluation.tasks[0].name == TaskSpec{}.name;
+}
+
+std::string format_figures(Figures figures, const Evaluation& evaluation) {
+  auto& values = figures.values;
+  if (values.contains(Metric::logloss)) values.erase(Metric::loss);  // they are the same
+  if (is_of_label_alone(evaluation) && values.contains(Metric::auc)) values.erase(Metric::accuracy);
+  std::string text;
+  for (const auto& [metric, value] : values)
+    text += (text.empty() ? "" : ", ") + format_metric(metric, value);
+  return fmt::format("{} ({} samples)", text, figures.samples);
 }
 
 }  // namespace
@@ -85,11 +108,43 @@ std::string format_seconds(double seconds) {
   return fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
 }
 
-std::string format_metrics(const ClickMetrics& metrics) {
-  return fmt::format("AUC {}, log loss {}, NE {}, calibration {} ({} samples)",
-                     format_metric(metrics.auc), format_metric(metrics.logloss),
-                     format_metric(metrics.ne), format_metric(metrics.calibration),
-                     metrics.samples);
+std::string format_metrics(const Evaluation& evaluation) {
+  if (is_of_label_alone(evaluation)) return format_figures(evaluation.tasks[0].figures, evaluation);
+  const auto line_of = [&](const TaskEvaluation& task) {
+    return fmt::format("{}: {}", task.name, format_figures(task.figures, evaluation));
+  };
+  if (evaluation.tasks.size() == 1) return line_of(evaluation.tasks[0]);
+  std::string text = format_figures({evaluation.samples, {{Metric::loss, evaluation.loss}}}, evaluation);
+  for (const TaskEvaluation& task : evaluation.tasks) text += "\n  " + line_of(task);
+  return text;
+}
+
+std::vector<std::string> warnings_about(const Evaluation& evaluation) {
+  std::vector<std::string> warnings;
+  for (const TaskEvaluation& task : evaluation.tasks) {
+    const auto is_undefined = [&](Metric metric) {
+      return task.figures.values.contains(metric) && std::isnan(task.figures[metric]);
+    };
+    const std::string about = is_of_label_alone(evaluation) ? "" : "task " + task.name + ": ";
+    if (task.figures.samples == 0) {
+      warnings.push_back(about + "no evaluation sample has a target, so its metrics are undefined");
+    } else if (is_undefined(Metric::auc)) {
+      warnings.push_back(about + "the evaluation samples hold one class only, so AUC is undefined");
+    } else if (is_undefined(Metric::gauc)) {
+      warnings.push_back(about + "no group has samples of both classes, so GAUC is undefined");
+    }
+  }
+  return warnings;
+}
+
+void say_segments(const World& world, const Evaluation& evaluation) {
+  for (const TaskEvaluation& task : evaluation.tasks) {
+    const std::string of_task = evaluation.tasks.size() == 1 ? "" : task.name + ", ";
+    for (const Segment& segment : task.segments) {
+      say(world, fmt::format("  {}{} {}: {}", of_task, segment.column, in_quotes(segment.value),
+                             format_figures(segment.figures, evaluation)));
+    }
+  }
 }
 
 }  // namespace sparsedist

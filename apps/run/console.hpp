@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "lib/metrics/click_metrics.hpp"
+#include "lib/metrics/evaluation.hpp"
 #include "lib/spec/byte_sizes.hpp"
 #include "mpi/world.hpp"
 
@@ -21,8 +21,13 @@ void warn(const World& world, std::span<const std::string> warnings);
 void draw_bar(std::string_view line);
 bool output_is_terminal();
 
-/// As in "2h05m" and "AUC 0.7890, log loss ...".
+/// As in "2h05m".
 std::string format_seconds(double seconds);
-std::string format_metrics(const ClickMetrics& metrics);
+/// As in "AUC 0.7890, log loss ... (40 samples)". Each of several tasks adds a line.
+std::string format_metrics(const Evaluation& evaluation);
+/// Why metrics are undefined.
+std::vector<std::string> warnings_about(const Evaluation& evaluation);
+/// A line for each segment of each task.
+void say_segments(const World& world, const Evaluation& evaluation);
 
 }  // namespace sparsedist

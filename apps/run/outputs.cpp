@@ -25,24 +25,53 @@ bool is_hdf5_output(const std::filesystem::path& path, OutputKind kind) try {
   return false;
 }
 
-bool is_output(const std::filesystem::path& path, OutputKind kind,
-               std::span<const std::string> copyable) {
+std::string start_of_file(const std::filesystem::path& path, std::size_t bytes) {
+  std::string start(bytes, '\0');
+  start.resize(std::ifstream(path).read(start.data(), std::ssize(start)).gcount());
+  return start;
+}
+
+/// A task is usually named after its target, so a file of true values may have the very header of
+/// its predictions. But those have as many digits as their type holds.
+bool ends_rows_as_predicted(std::string_view rows, const PredictedColumn& last) {
+  const bool is_wide = last.kind == PredictedColumn::value;
+  std::size_t most_digits = 0;
+  for (std::size_t end = 0; (end = rows.find('\n')) != rows.npos; rows.remove_prefix(end + 1)) {
+    std::string_view cell = rows.substr(0, end);
+    cell.remove_prefix(cell.rfind(',') + 1);
+    cell = cell.substr(0, cell.find('e'));
+    if (cell.find_first_not_of("-.0123456789") != cell.npos) continue;
+    cell.remove_prefix(std::min(cell.size(), cell.find_first_of("123456789")));
+    most_digits = std::max<std::size_t>(most_digits, cell.size() - std::ranges::count(cell, '.'));
+  }
+  return is_wide ? most_digits >= 15 : most_digits >= 6 && most_digits <= 9;
+}
+
+bool is_prediction_csv(const std::filesystem::path& path, const PredictionHeader& header) {
+  std::string own;
+  for (const PredictedColumn& column : header.predicted)
+    own += csv_cell(column.name) + (&column == &header.predicted.back() ? '\n' : ',');
+  const std::string start = start_of_file(path, own.size() + (1 << 17));
+  for (std::string_view rest = start;;) {
+    if (rest.starts_with(TaskSpec{}.name + '\n')) return true;
+    if (!own.empty() && rest.starts_with(own))
+      return ends_rows_as_predicted(rest.substr(own.size()), header.predicted.back());
+    const auto next = std::ranges::find_if(header.copyable, [&](const std::string& name) {
+      return rest.starts_with(csv_cell(name) + ',');
+    });
+    if (next == header.copyable.end()) return false;
+    rest.remove_prefix(csv_cell(*next).size() + 1);
+  }
+}
+
+bool is_output(const std::filesystem::path& path, OutputKind kind, const PredictionHeader& header) {
   if (kind == OutputKind::plan) return is_plan_file(path);
   if (path.extension() != ".csv") return is_hdf5_output(path, kind);
-  std::string start(1 << 16, '\0');
-  std::ifstream(path).getline(start.data(), std::ssize(start));
-  start.resize(start.find('\0'));
-  std::string_view header = start;
-  if (kind == OutputKind::vectors)
-    return header.starts_with("id,v0") && header.find_last_not_of(",v0123456789") == 1;
-  const auto comes_next = [&](const std::string& name) {
-    return header.starts_with(csv_cell(name) + ',');
-  };
-  for (auto next = copyable.begin();
-       (next = std::ranges::find_if(copyable, comes_next)) != copyable.end();) {
-    header.remove_prefix(csv_cell(*next).size() + 1);
-  }
-  return kind == OutputKind::predictions && header == "prediction";
+  if (kind != OutputKind::vectors)
+    return kind == OutputKind::predictions && is_prediction_csv(path, header);
+  const std::string start = start_of_file(path, 1 << 16);
+  const std::string_view line = std::string_view(start).substr(0, start.find('\n'));
+  return line.starts_with("id,v0") && line.find_last_not_of(",v0123456789") == 1;
 }
 
 }  // namespace
@@ -58,7 +87,7 @@ std::filesystem::path cache_of_run(const std::filesystem::path& folder,
 }
 
 void prepare_output(const std::filesystem::path& out, OutputKind kind, bool overwrite,
-                    std::span<const std::string> inputs, std::span<const std::string> copyable) {
+                    std::span<const std::string> inputs, const PredictionHeader& header) {
   std::error_code error;
   for (const std::string& input : inputs) {
     if (std::filesystem::equivalent(out, input, error)) {
@@ -68,7 +97,7 @@ void prepare_output(const std::filesystem::path& out, OutputKind kind, bool over
   if (exists(out, error)) {
     if (!is_regular_file(out, error))
       throw InputError("--out {} is a folder or a device", out.string());
-    if (!overwrite && file_size(out, error) > 0 && !is_output(out, kind, copyable)) {
+    if (!overwrite && file_size(out, error) > 0 && !is_output(out, kind, header)) {
       constexpr std::array kinds{"file of predictions", "file of vectors", "pruned model",
                                  "converted data set", "plan"};
       throw InputError(

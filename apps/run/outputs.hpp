@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "io/results/predictions.hpp"
 #include "mpi/world.hpp"
 
 namespace sparsedist {
@@ -19,12 +20,18 @@ std::filesystem::path cache_of_run(const std::filesystem::path& folder,
 
 enum class OutputKind { predictions, vectors, compact_model, data_set, plan };
 
+/// The header of earlier predictions in CSV: any of the `copyable` columns, and then the others.
+struct PredictionHeader {
+  std::span<const std::string> copyable;
+  std::span<const PredictedColumn> predicted;
+};
+
 /// Refuses an output that is one of the inputs or, unless told to `overwrite`, any other file but
 /// an earlier output of this kind. Makes its folder, and removes dead drafts there. One rank calls
-/// it. Earlier predictions in CSV may have no other columns than the `copyable` ones.
+/// it.
 void prepare_output(const std::filesystem::path& out, OutputKind kind, bool overwrite,
                     std::span<const std::string> inputs,
-                    std::span<const std::string> copyable = {});
+                    const PredictionHeader& header = {});
 
 /// Says how many cells of a CSV file gained a `'`.
 void report_guarded_cells(const World& world, std::int64_t cells);

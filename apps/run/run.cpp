@@ -1,7 +1,6 @@
 #include "apps/run/run.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "apps/run/console.hpp"
 #include "apps/run/job_plan.hpp"
@@ -104,16 +103,20 @@ void Run::flush() {
   last_step_end_.reset();
 }
 
-ClickMetrics Run::evaluate(std::int64_t max_samples) {
+Evaluation Run::evaluate(std::int64_t max_samples) {
   flush();
   const auto batches = evaluation_batches(data, {job.train.batch, max_samples});
-  const ClickMetrics metrics = sparsedist::evaluate(*model_, *batches);
-  if (std::isnan(metrics.auc) && !std::exchange(warned_of_one_class_, true))
-    warn(session.world(), "the evaluation samples hold one class only, so AUC is undefined");
-  return metrics;
+  EvaluationCells cells(data);
+  Evaluation found = sparsedist::evaluate(
+      *model_, *batches,
+      {job.data.group_by, job.data.segments, std::bind_front(&EvaluationCells::read, &cells)});
+  for (const std::string& warning : warnings_about(found)) {
+    if (warnings_.insert(warning).second) warn(session.world(), warning);
+  }
+  return found;
 }
 
-void Run::predict(const std::function<void(const std::vector<float>&)>& write) {
+void Run::predict(const std::function<void(const std::vector<double>&)>& write) {
   flush();
   sparsedist::predict(*model_, *evaluation_batches(data, {job.train.batch}), write);
 }

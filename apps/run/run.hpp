@@ -4,7 +4,7 @@
 
 #include "apps/run/session.hpp"
 #include "apps/run/start.hpp"
-#include "lib/metrics/click_metrics.hpp"
+#include "lib/metrics/evaluation.hpp"
 #include "lib/pipeline/pipeline.hpp"
 
 namespace sparsedist {
@@ -29,9 +29,9 @@ class Run {
   Pipeline& pipeline() { return *pipeline_; }
 
   /// Over all evaluation samples, or at most `max_samples`.
-  ClickMetrics evaluate(std::int64_t max_samples = 0);
-  /// Gives rank 0 each batch's probabilities, in the order of the data.
-  void predict(const std::function<void(const std::vector<float>&)>& write);
+  Evaluation evaluate(std::int64_t max_samples = 0);
+  /// Gives rank 0 each batch's predictions, in the order of the data.
+  void predict(const std::function<void(const std::vector<double>&)>& write);
   void save(const std::filesystem::path& path, const ArrayWriter::BeforeCommit& before_commit = {});
   /// Moves all ranks' events into the history.
   void gather_events();
@@ -54,7 +54,7 @@ class Run {
   std::unique_ptr<BatchSource> batches_;
   std::optional<Pipeline> pipeline_;
   std::optional<double> last_step_end_;
-  bool warned_of_one_class_ = false;
+  std::set<std::string> warnings_;  ///< already given
 };
 
 }  // namespace sparsedist

@@ -7,8 +7,13 @@
 
 namespace sparsedist {
 
-/// Names the samples of an evaluation. Only losses of one basis compare.
+/// Names the samples of an evaluation. Only values of one basis compare.
 std::string basis_of(std::int64_t samples, const std::string& eval_fingerprint);
+
+/// What `train.best_by` names.
+Criterion criterion_of(const Job& job);
+/// Whether the job has gone `train.patience` evaluations without a better one.
+bool is_out_of_patience(const Job& job, const ModelHeader& header);
 
 /// Until a RunRecorder takes over, a failure leaves results that give its cause. Bad input leaves
 /// none, and an earlier run's files are not touched.
@@ -40,14 +45,15 @@ class RunRecorder {
 
   OwnSteps& own_steps() { return own_; }
 
-  /// Returns whether the model is now the run's best, by a loss over `samples` evaluation samples.
-  bool judge(double logloss, std::int64_t samples);
+  /// Returns whether the model is now the run's best.
+  bool judge(const Evaluation& evaluation);
   /// To model.h5, unless that holds a better model: then to last.h5.
   void save();
   std::optional<std::int64_t> best_step() const { return header_.best_step; }
   void write_results(const char* status, const Timeline& timeline);
 
  private:
+  void follow_criterion();
   void write_results_file(const std::string& status);
   void record_failure(const std::string& message);
   void clear_earlier_run();
@@ -56,10 +62,11 @@ class RunRecorder {
   World& world_ = run_.session.world();
   const RunFolder& folder_;
   ModelHeader& header_ = run_.header;
+  Criterion criterion_ = criterion_of(run_.job);
   Record attributes_;
   std::vector<Record> ranks_;  ///< as last gathered
   bool has_earlier_run_;       ///< only rank 0 knows
-  bool is_lowest_of_history_ = false;
+  bool is_best_of_history_ = false;
 
   OwnSteps own_;
 };

@@ -8,10 +8,6 @@
 
 namespace sparsedist {
 
-bool is_out_of_patience(const Job& job, const History& history) {
-  return job.train.patience > 0 && history.evals.since_best() >= job.train.patience;
-}
-
 Trainer::Trainer(Run& run, RunRecorder& recorder)
     : run_(run),
       recorder_(recorder),
@@ -34,7 +30,7 @@ Status Trainer::run() {
 Status Trainer::train() {
   if (is_evaluation_due() && evaluate(false)) save();  // the last launch stopped just before it
   last_save_ = elapsed_seconds();
-  while (step_ < end_step_ && !is_out_of_patience(job_, recorder_.history())) {
+  while (step_ < end_step_ && !is_out_of_patience_) {
     if (agreed_ == stop_now) return Status::stopped;
     run_.pipeline().signal(own_request());
     run_.step();
@@ -63,7 +59,11 @@ Status Trainer::finish(Status status) {
   if (!is_done) {
     say(world_, fmt::format("stopped after step {}; --resume continues the run", step_));
   } else if (step_ < end_step_) {
-    say(world_, fmt::format("no lower log loss in {} evaluations", job_.train.patience));
+    const Criterion criterion = criterion_of(job_);
+    const char* lower_loss = job_.data.targets.empty() ? "lower log loss" : "lower loss";
+    say(world_, fmt::format("no {} in {} evaluations",
+                            criterion.task ? "better " + criterion.name() : lower_loss,
+                            job_.train.patience));
   }
   say(world_, fmt::format("results: {}", folder.results().string()));
   if (const auto best = recorder_.best_step(); best && best != step_) {
@@ -104,7 +104,8 @@ bool Trainer::is_save_due() const {
 }
 
 bool Trainer::saves_models() const {
-  return job_.checkpoint.at_end || job_.checkpoint.every || job_.train.patience > 0;
+  return job_.checkpoint.at_end || job_.checkpoint.every ||
+ (job_.train.patience > 0 && data_.eval_samples > 0);
 }
 
 bool Trainer::evaluate(bool is_last) {
@@ -120,10 +121,13 @@ bool Trainer::evaluate(bool is_last) {
   limit_.note_evaluation(elapsed_seconds() - begin);
   evals.add(step_, metrics);
   say(world_, fmt::format("evaluation after step {}: {}", step_, format_metrics(metrics)));
-  if (was_judged || !saves_models()) return false;
-  // Only losses over the same samples compare.
-  if (cap > 0 && metrics.samples > cap) metrics = run_.evaluate(cap);
-  return recorder_.judge(metrics.logloss, metrics.samples);
+  is_out_of_patience_ = is_out_of_patience(job_, run_.header);
+  const bool is_judged = !was_judged && saves_models();
+  // Only values over the same samples compare.
+  if (is_judged && cap > 0 && metrics.samples > cap) metrics = run_.evaluate(cap);
+  const bool is_best = is_judged && recorder_.judge(metrics);
+  evals.keep_details_of(recorder_.best_step());
+  return is_best;
 }
 
 void Trainer::save() {

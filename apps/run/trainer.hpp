@@ -6,8 +6,6 @@
 
 namespace sparsedist {
 
-bool is_out_of_patience(const Job& job, const History& history);
-
 /// The training loop: steps the pipeline, and pauses it to evaluate, save or stop.
 class Trainer {
  public:
@@ -44,6 +42,7 @@ class Trainer {
   std::int64_t end_step_;
   std::int64_t step_;  ///< how many have been issued
   Request agreed_ = carry_on;
+  bool is_out_of_patience_ = is_out_of_patience(job_, run_.header);
   double last_save_ = 0;
 
   TimeLimit limit_;

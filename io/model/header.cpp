@@ -17,6 +17,9 @@ void for_each_entry(Header& header, Rows& fitted, Visit&& visit) {
   visit("/best/step", header.best_step);
   visit("/best/logloss", header.best_logloss);
   visit("/best/basis", header.best_basis);
+  visit("/best/by", header.best_by);
+  visit("/best/value", header.best_value);
+  visit("/best/since", header.best_since);
   visit("/data/train_samples", header.train_samples);
   visit("/data/fingerprint", header.fingerprint);
   for_each_statistic(fitted, visit);
@@ -30,6 +33,13 @@ std::uint64_t checksum_of(std::span<const T> values) {
   } else {
     return checksum(values);
   }
+}
+
+template <class Entry>
+ColumnVisit for_any_column(const Entry& entry) {
+  return [entry](const std::string& path, AnyColumn column) {
+    std::visit([&](auto* values) { entry(path.c_str(), *values); }, column);
+  };
 }
 
 struct EntryWriter {
@@ -90,6 +100,7 @@ void write_header(const h5::File& file, const ModelHeader& header) {
   file.set_format(model_format);
   if (header.compact_bits) file.set_attribute("compact_bits", header.compact_bits);
   for_each_entry(header, fitted, EntryWriter{file});
+  write_task_columns(header.history.evals, for_any_column(EntryWriter{file}));
 }
 
 ModelHeader read_header(const h5::File& file) {
@@ -98,6 +109,7 @@ ModelHeader read_header(const h5::File& file) {
   FittedRows fitted;
   if (file.has_attribute("compact_bits")) header.compact_bits = file.attribute<int>("compact_bits");
   for_each_entry(header, fitted, EntryReader{file});
+  read_task_columns(file, header.history.evals, for_any_column(EntryReader{file}));
   header.fitted = fitted.to_schema(file.file_name());
   return header;
 }

@@ -1,13 +1,14 @@
 #pragma once
 
-// The columns that results.h5 and model.h5 share. `for_each_column` is their one description.
+// The columns that results.h5 and model.h5 share. `for_each_column` describes those that
+// every file has, and eval_rows.hpp the others.
 
 #include <cstdint>
 #include <string>
 #include <tuple>
 #include <vector>
 
-#include "lib/metrics/click_metrics.hpp"
+#include "io/results/eval_rows.hpp"
 #include "lib/spec/plan.hpp"
 
 namespace sparsedist {
@@ -17,19 +18,6 @@ class Model;
 struct StepRows {
   std::vector<double> loss, seconds;
   std::vector<std::int64_t> samples;
-};
-
-struct EvalRows {
-  std::vector<std::int64_t> step, samples;
-  std::vector<double> auc, logloss, ne, calibration;
-
-  void add(std::int64_t after_step, const ClickMetrics& metrics);
-  void drop_last();
-  /// How many evaluations followed the one of lowest log loss. Only those over as many samples as
-  /// the first can be that one.
-  std::int64_t since_best() const;
-  /// Of the evaluations over this many samples.
-  double lowest_logloss(std::int64_t over_samples) const;
 };
 
 struct EventRow {
@@ -71,12 +59,7 @@ void for_each_column(AnyHistory& history, Visit&& visit) {
   visit("/steps/loss", history.steps.loss);
   visit("/steps/samples", history.steps.samples);
   visit("/steps/seconds", history.steps.seconds);
-  visit("/eval/step", history.evals.step);
-  visit("/eval/samples", history.evals.samples);
-  visit("/eval/auc", history.evals.auc);
-  visit("/eval/logloss", history.evals.logloss);
-  visit("/eval/ne", history.evals.ne);
-  visit("/eval/calibration", history.evals.calibration);
+  for_each_common_column(history.evals, visit);
   visit("/events/time", history.events.time);
   visit("/events/step", history.events.step);
   visit("/events/rank", history.events.rank);

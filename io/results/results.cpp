@@ -107,9 +107,28 @@ void write_results(const std::filesystem::path& path, const Results& results) {
   file.write_string("/job", results.job);
   for_each_column(results.history,
                   [&](const char* name, const auto& column) { write_column(file, name, column); });
+  write_task_columns(results.history.evals, [&](const std::string& name, AnyColumn column) {
+    std::visit([&](const auto* values) { write_column(file, name, *values); }, column);
+  });
   write_ranks(file, "/ranks/", results.ranks);
   file.close();
   whole.commit();
+}
+
+EvalRows read_evaluations(const h5::File& file) {
+  const auto read = [&]<class T>(const std::string& name, std::vector<T>& values) {
+    if constexpr (h5::Number<T>) {
+      values = file.dataset(name).read_all<T>();
+    } else {
+      values = file.dataset(name).read_strings();
+    }
+  };
+  EvalRows rows;
+  for_each_common_column(rows, read);
+  read_task_columns(file, rows, [&](const std::string& name, AnyColumn column) {
+    std::visit([&](auto* values) { read(name, *values); }, column);
+  });
+  return rows;
 }
 
 std::string results_attribute(const std::filesystem::path& path, const std::string& name) {

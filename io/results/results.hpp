@@ -30,6 +30,9 @@ void write_ranks(const h5::File& file, const std::string& group, std::span<const
 /// Replaces the file, whole. One rank calls it.
 void write_results(const std::filesystem::path& path, const Results& results);
 
+/// Those of a results file or a model.
+EvalRows read_evaluations(const h5::File& file);
+
 /// A root attribute of a results file, or nothing if the file or the attribute cannot be read.
 std::string results_attribute(const std::filesystem::path& path, const std::string& name);
 

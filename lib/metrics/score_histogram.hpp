@@ -1,39 +1,45 @@
 #pragma once
 
-#include <cstdint>
-#include <tuple>
 #include <vector>
+
+#include "lib/kernels/loss.hpp"
+#include "lib/metrics/evaluation.hpp"
+#include "lib/metrics/ranking.hpp"
+#include "mpi/world.hpp"
 
 namespace sparsedist {
 
-/// The weight of each class at each score, in bounded memory.
+/// A bin for each distinct score of each part, in bounded memory.
 ///
-/// It is exact until there are more distinct scores than bins. Then it drops as few low bits of
-/// every score as it must. Bins exist only where scores do, so scores that crowd together, as an
-/// untrained model's do, are told apart as well as any. The result does not depend on the order of
-/// additions and merges.
+/// It is exact unless a rank fills its room. That rank then merges ties, and drops as few low bits
+/// of every score as will free half of it. Bins exist only where scores do, so scores that crowd
+/// together, as an untrained model's do, are told apart as well as any.
 class ScoreHistogram {
  public:
-  static constexpr std::size_t most_bins = 1 << 18;
+  static constexpr std::size_t usual_room = 1 << 25;
+  static constexpr int curve_points = 20;
 
-  void add(float score, bool is_positive, double weight);
-  void merge(const ScoreHistogram& other);
+  explicit ScoreHistogram(std::size_t room = usual_room) : room_(room) {}
 
-  /// The area under the ROC curve, with tied scores counting half. NaN with one class only.
-  double auc();
-  /// Merges what was added, so that a message need not carry it sample by sample.
-  void compact();
+  void add(const ScoreBin& bin);
+  /// Those that this rank holds.
+  std::size_t bins() const { return bins_.size(); }
 
-  auto members() { return std::tie(bins_, dropped_bits_); }
+  // These are collective. The first comes first, and gives each rank one range of all ranks' bins.
+  void spread(World& world, std::span<const std::uint32_t> new_parts);
+  /// Of each part.
+  std::vector<double> aucs(World& world, std::size_t parts) const;
+  /// For one part only. Its points have about equal weights; tied scores stay together.
+  std::vector<CurvePoint> curve(World& world, const TaskLoss& task) const;
 
  private:
-  struct Bin {
-    std::uint32_t key;  ///< ordered as the scores are
-    double positive;
-    double negative;
-  };
+  void make_room();
+  void sort();
+  void merge_ties();
+  std::vector<std::uint64_t> range_starts(World& world) const;
 
-  std::vector<Bin> bins_;
+  std::size_t room_;
+  std::vector<ScoreBin> bins_;
   int dropped_bits_ = 0;
 };
 

@@ -170,7 +170,7 @@ def losses(sd, *settings, **options):
 def state(path):
     """A model's weights and their state."""
     header = ("@", "job", "steps/", "eval/", "events/", "plan/", "data/", "best/")
-    header += ("progress/world_size",)
+    header += ("progress/world_size", "task_names", "tasks/", "curves/", "segments/")
     return {name: value for name, value in read(path).items() if not name.startswith(header)}
 
 

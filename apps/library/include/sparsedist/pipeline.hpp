@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -7,6 +8,7 @@
 #include <sparsedist/model.hpp>
 #include <sparsedist/world.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace sparsedist::v1 {
@@ -20,13 +22,50 @@ struct StepReport {
   double local_loss = 0;           ///< their mean; NaN if there are none
 };
 
-/// Over all ranks' samples. A value that is undefined, as with one class only, is NaN.
-struct Metrics {
-  std::int64_t samples = 0;
+/// A value that is undefined, as with one class only, or that does not apply to the task, is NaN.
+struct TaskMetrics {
+  std::int64_t samples = 0;  ///< those that have a target
+  double loss = 0;
   double auc = 0;
+  double gauc = 0;     ///< needs the job's `metrics.group_by`
   double logloss = 0;  ///< in nats
   double ne = 0;       ///< log loss over that of always predicting the click rate
   double calibration = 0;
+  double accuracy = 0;
+  double rmse = 0;
+  double mae = 0;
+};
+
+/// It has a fixed size, so that run_on_ranks can return a plain struct that holds Metrics.
+class MetricsByTask {
+ public:
+  std::size_t size() const { return size_; }
+  /// Throws if the job has no such task. That of `data.label` is `prediction`.
+  const TaskMetrics& at(std::string_view name) const;
+  const TaskMetrics& operator[](std::string_view name) const { return at(name); }
+
+ private:
+  friend class Pipeline;
+  struct Entry {
+    std::uint64_t name_hash = 0;
+    TaskMetrics metrics;
+  };
+
+  std::size_t size_ = 0;
+  std::array<Entry, 101> entries_{};
+};
+
+/// Over all ranks' samples.
+struct Metrics {
+  std::int64_t samples = 0;
+  // Of the first binary task, or NaN:
+  double auc = 0;
+  double logloss = 0;
+  double ne = 0;
+  double calibration = 0;
+
+  double loss = 0;  ///< the weighted sum of the tasks' losses
+  MetricsByTask tasks = {};
 };
 
 struct PipelineOptions {
