@@ -18,6 +18,7 @@ std::vector<std::string> input_files(const PredictOptions& options, const Job& j
                                      const Job& stored) {
   std::vector<std::string> paths = {options.model};
   for (const Input& input : find_inputs(job.data, job.data.eval)) paths.push_back(input.path);
+  if (options.overwrite) return paths;
   for (const auto* inputs : {&stored.data.train, &stored.data.eval}) {
     for (const InputSpec& input : *inputs) paths.push_back(input.path);
   }

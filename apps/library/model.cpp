@@ -27,6 +27,23 @@ Value node(const std::string& op, const std::vector<Value>& inputs, Recording::K
   return recording.add(op, name, std::move(keys));
 }
 
+Value any_op(Recording& recording, const std::string& op, Recording::Keys keys,
+             const OpKeys& given) {
+  std::optional<std::string> name;
+  for (const auto& [key, setting] : given) {
+    const Texts texts = recording.texts(setting);
+    if (key == "op" || key == "in") throw InputError("{}: `{}` is an argument, not a key", op, key);
+    if (key != "name") {
+      keys[key] = texts;
+    } else if (texts.size() == 1) {
+      name = texts[0];
+    } else {
+      throw InputError("{}: `name` takes one value, not {}", op, texts.size());
+    }
+  }
+  return recording.add(op, name, std::move(keys));
+}
+
 }  // namespace
 
 int Value::width() const { return Recording::of(*this).width(*this); }
@@ -40,6 +57,12 @@ std::vector<std::string> Tracer::dense_names() const {
 std::vector<Feature> Tracer::features() const {
   std::vector<Feature> all;
   for (const auto& one : recording_->schema().features) all.push_back({one.table, one.column});
+  return all;
+}
+
+std::vector<Task> Tracer::tasks() const {
+  std::vector<Task> all;
+  for (const TaskSpec& task : recording_->schema().tasks) all.push_back({task.name, task.width()});
   return all;
 }
 
@@ -119,5 +142,15 @@ Value sum(const std::vector<Value>& terms) { return node("sum", terms); }
 Value product(const std::vector<Value>& factors) { return node("product", factors); }
 Value dot_interaction(const std::vector<Value>& vectors) { return node("dot", vectors); }
 Value fm_interaction(const std::vector<Value>& vectors) { return node("fm", vectors); }
+
+Value op(const std::string& name, const std::vector<Value>& inputs, const OpKeys& keys) {
+  if (inputs.empty()) throw InputError("{} needs inputs, or the tracer in their place", name);
+  Recording& recording = Recording::of(inputs[0]);
+  return any_op(recording, name, {{"in", recording.names(inputs)}}, keys);
+}
+
+Value op(const std::string& name, Tracer& tracer, const OpKeys& keys) {
+  return any_op(Recording::of(tracer), name, {}, keys);
+}
 
 }  // namespace sparsedist::v1

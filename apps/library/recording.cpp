@@ -45,6 +45,20 @@ std::vector<std::string> Recording::names(const std::vector<Value>& values) cons
   return all;
 }
 
+std::vector<std::string> Recording::texts(const Setting& setting) const {
+  std::vector<std::string> all;
+  for (const auto& item : setting.items_) {
+    if (const auto* value = std::get_if<Value>(&item)) {
+      all.push_back(names({*value})[0]);
+    } else if (const auto* number = std::get_if<double>(&item)) {
+      all.push_back(fmt::format("{}", *number));
+    } else {
+      all.push_back(std::get<std::string>(item));
+    }
+  }
+  return all;
+}
+
 Value Recording::add(const std::string& op, const std::optional<std::string>& name, Keys keys) {
   keys["op"] = {op};
   NodeSpec node{.name = name.value_or(fmt::format("{}#{}", op, entries_.size())),

@@ -122,10 +122,8 @@ void RunRecorder::write_results(const char* status, const Timeline& timeline) {
   ranks_ = run_on_ranks(world_, [&] { return own_.record(world_, timeline); });
   if (world_.is_root()) {
     clear_earlier_run();
-    if (header_.best_step) {
-      attributes_["best_step"] = *header_.best_step;
-      attributes_["best_by"] = criterion_.name();
-    }
+    if (header_.best_step) attributes_["best_step"] = *header_.best_step;
+    if (header_.best_by) attributes_["best_by"] = *header_.best_by;
     write_results_file(status);
   }
   world_.barrier();

@@ -57,6 +57,34 @@ def lines(curves: Sequence[pd.Series], from_zero: bool = False) -> bytes:
     return _svg(draw, (4.4, 2.6))
 
 
+def calibration(curves: Sequence[pd.DataFrame]) -> bytes:
+    """Each frame's observed means against its predicted ones, which agree on the diagonal."""
+
+    def draw(axes: Any) -> None:
+        for index, curve in enumerate(curves):
+            if len(curve):
+                points = curve["predicted"].to_numpy(), curve["observed"].to_numpy()
+                axes.plot(*points, color=colour(index), marker="o", ms=3)
+        ends = axes.get_xlim()
+        axes.plot(ends, ends, color="#999999", linestyle="--", linewidth=0.8, zorder=0)
+        axes.set(xlabel="predicted", ylabel="observed", xlim=ends)
+
+    return _svg(draw, (4.4, 2.6))
+
+
+def by_segment(values: Sequence[pd.Series]) -> bytes:
+    """Each series as dots over its segments' numbers."""
+
+    def draw(axes: Any) -> None:
+        for index, series in enumerate(values):
+            axes.plot(series.index.to_numpy(), series.to_numpy(), "o", color=colour(index), ms=4)
+        axes.set_xlabel("number in the table")
+        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1))
+        axes.grid(color="#e6e6e6")
+
+    return _svg(draw, (4.4, 2.6))
+
+
 def stacked_by_rank(frame: pd.DataFrame, unit: str) -> bytes:
     """A bar for each row, with a part for each column in the colour of its place."""
 

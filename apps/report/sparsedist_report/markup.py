@@ -53,5 +53,9 @@ def table(frame: pd.DataFrame) -> str:
     return f'<div class="scroll"><table><tr>{head}</tr>{rows}</table></div>'
 
 
+def folded(summary: str, markup: str) -> str:
+    return f"<details><summary>{escape(summary)}</summary>{markup}</details>"
+
+
 def folded_text(summary: str, text: str) -> str:
-    return f"<details><summary>{escape(summary)}</summary><pre>{escape(text)}</pre></details>"
+    return folded(summary, f"<pre>{escape(text)}</pre>")

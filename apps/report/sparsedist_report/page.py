@@ -8,14 +8,9 @@ import pandas as pd
 
 from . import charts
 from .markup import figure, folded_text, heading, legend, paragraph, side_by_side, table
+from .quality import task_sections
 from .results import Results
 
-METRICS = {
-    "auc": "AUC",
-    "logloss": "Log loss",
-    "ne": "Normalised entropy",
-    "calibration": "Calibration",
-}
 MOST_RANKS_LISTED = 16
 
 
@@ -31,9 +26,15 @@ def _column(frame: pd.DataFrame, name: str) -> pd.Series:
     return frame[name] if name in frame else pd.Series(dtype=float)
 
 
+def _evaluated_loss(run: Results) -> pd.Series:
+    if run.evaluations.empty:
+        return pd.Series(dtype=float)
+    evaluations = run.evaluations.set_index("step")
+    return evaluations["loss" if "loss" in evaluations else "logloss"]
+
+
 def _summary(name: str, run: Results) -> dict[str, object]:
     seconds = _column(run.steps, "seconds").sum()
-    last = run.evaluations.iloc[-1] if len(run.evaluations) else {}
     return {
         "Run": name,
         "Status": run.attributes.get("status"),
@@ -43,23 +44,18 @@ def _summary(name: str, run: Results) -> dict[str, object]:
         "Back end": run.attributes.get("backend"),
         "Steps": len(run.steps),
         "Samples/s": run.steps["samples"].sum() / seconds if seconds else float("nan"),
-        **{title: last.get(metric, float("nan")) for metric, title in METRICS.items()},
+        "Best step": run.attributes.get("best_step", float("nan")),
+        "Its loss": _evaluated_loss(run).get(run.model_step, float("nan")),
     }
 
 
-def _quality(runs: Sequence[Results]) -> Iterator[str]:
+def _losses(runs: Sequence[Results]) -> Iterator[str]:
     if any(len(run.steps) for run in runs):
         yield figure("Training loss", charts.lines([_column(run.steps, "loss") for run in runs]))
         times = [1e3 * _column(run.steps, "seconds") for run in runs]
         yield figure("Milliseconds a step", charts.lines(times, from_zero=True))
-    evaluations = [
-        run.evaluations.set_index("step") if len(run.evaluations) else run.evaluations
-        for run in runs
-    ]
-    for metric, title in METRICS.items():
-        curves = [_column(frame, metric) for frame in evaluations]
-        if any(curve.notna().any() for curve in curves):
-            yield figure(title, charts.lines(curves))
+    if any(len(run.tasks) > 1 for run in runs):
+        yield figure("Evaluation loss", charts.lines([_evaluated_loss(run) for run in runs]))
 
 
 def _time(run: Results) -> Iterator[str]:
@@ -135,7 +131,8 @@ def _body(runs: Sequence[Results]) -> Iterator[str]:
     yield heading(1, "sparsedist report")
     yield table(pd.DataFrame(map(_summary, names, runs)))
     yield legend(names)
-    yield side_by_side(_quality(runs))
+    yield side_by_side(_losses(runs))
+    yield from task_sections(names, runs)
     for name, run in zip(names, runs):
         yield heading(2, name)
         if "error" in run.attributes:

@@ -10,6 +10,7 @@ import h5py
 import pandas as pd
 
 NEWEST_VERSION = 1
+LABEL_TASK = "prediction"
 
 
 class ResultsError(Exception):
@@ -38,6 +39,18 @@ class Results:
     step_seconds: pd.DataFrame
     """A row for each rank and a column for each step of the latest launch, like the next."""
     rank_loss: pd.DataFrame
+    tasks: dict[str, pd.DataFrame]
+    """Each task's metrics by step, in the job's order."""
+    curves: pd.DataFrame
+    """The points of the calibration curves of the best and the last evaluation, like the next."""
+    segments: pd.DataFrame
+
+    @property
+    def model_step(self) -> int | None:
+        """The step of the best evaluation, or else of the last."""
+        steps: list[int] = list(self.evaluations.get("step", []))
+        best: int | None = self.attributes.get("best_step")
+        return best if best in steps else max(steps, default=None)
 
     def events_named(self, *names: str) -> pd.DataFrame:
         """Those events, with a column for each of their fields."""
@@ -73,6 +86,23 @@ def _by_rank_and_step(file: h5py.File, path: str, last_step: int) -> pd.DataFram
     return pd.DataFrame(values, columns=range(last_step - values.shape[1] + 1, last_step + 1))
 
 
+def _escaped(name: str) -> str:
+    special = {"": "%", ".": "%2E"}
+    return special.get(name, name.replace("%", "%25").replace("/", "%2F").replace("\0", "%00"))
+
+
+def _tasks(file: h5py.File) -> dict[str, pd.DataFrame]:
+    evaluations = _columns(file, "eval")
+    if evaluations.empty:
+        return {}
+    if "task_names" not in file:  # from before there were tasks
+        return {LABEL_TASK: evaluations.set_index("step")}
+    return {
+        name: _columns(file, f"tasks/{_escaped(name)}").set_index(evaluations["step"])
+        for name in file["task_names"].asstr()[()]
+    }
+
+
 def _read(path: Path, file: h5py.File) -> Results:
     attributes = {name: _plain(value) for name, value in file.attrs.items()}
     if attributes.get("format") != "sparsedist-results":
@@ -101,6 +131,9 @@ def _read(path: Path, file: h5py.File) -> Results:
         bytes_sent=_columns(file, "ranks/bytes_sent"),
         step_seconds=_by_rank_and_step(file, "ranks/step_seconds", len(steps)),
         rank_loss=_by_rank_and_step(file, "ranks/loss", len(steps)),
+        tasks=_tasks(file),
+        curves=_columns(file, "curves"),
+        segments=_columns(file, "segments"),
     )
 
 

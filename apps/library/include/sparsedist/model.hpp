@@ -8,11 +8,15 @@
 
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <sparsedist/version.hpp>
 #include <string>
+#include <type_traits>
 #include <utility>
+#include <variant>
 #include <vector>
 
 namespace sparsedist::v1 {
@@ -40,12 +44,20 @@ struct Feature {
   std::string column;
 };
 
+/// Something to predict. That of `data.label` is named `prediction`.
+struct Task {
+  std::string name;
+  int width = 1;  ///< of its output: its classes if it is multiclass
+};
+
 /// What the job's data offers to a model.
 class Tracer {
  public:
   std::vector<std::string> dense_names() const;
   /// In the order of the job's tables, and then of each table's columns.
   std::vector<Feature> features() const;
+  /// In the job's order.
+  std::vector<Task> tasks() const;
 
  private:
   friend class Recording;
@@ -54,7 +66,8 @@ class Tracer {
   std::shared_ptr<Recording> recording_;
 };
 
-/// Returns each sample's logit, and does the same on every rank.
+/// Returns each sample's logit, or the outputs of all tasks side by side, in their order. It does the
+/// same on every rank.
 using ModelFunction = std::function<Value(Tracer&)>;
 
 enum class Activation { none, relu, sigmoid, tanh };
@@ -112,5 +125,49 @@ Value product(const std::vector<Value>& factors);
 Value dot_interaction(const std::vector<Value>& vectors);
 /// The sum of those dot products.
 Value fm_interaction(const std::vector<Value>& vectors);
+
+// Any operation, by its name and keys in a job's `model.graph`.
+
+/// The value of a key: text, a number, a Value, or a list of those.
+class Setting {
+ public:
+  Setting(const char* text) : items_{std::string(text)} {}
+  Setting(std::string text) : items_{std::move(text)} {}
+  Setting(Value value) : items_{std::move(value)} {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Setting(Number number) {
+    if constexpr (std::is_same_v<Number, bool>) {
+      items_.emplace_back(std::string(number ? "true" : "false"));
+    } else if constexpr (std::is_integral_v<Number>) {
+      items_.emplace_back(std::to_string(number));
+    } else {
+      items_.emplace_back(static_cast<double>(number));
+    }
+  }
+  Setting(std::initializer_list<Setting> list) {
+    for (const Setting& one : list) append(one);
+  }
+  template <class T>
+  Setting(const std::vector<T>& list) {
+    for (const T& one : list) append(one);
+  }
+
+ private:
+  friend class Recording;
+  void append(const Setting& more) {
+    items_.insert(items_.end(), more.items_.begin(), more.items_.end());
+  }
+
+  std::vector<std::variant<std::string, double, Value>> items_;
+};
+
+using OpKeys = std::map<std::string, Setting>;
+
+/// As in `op("linear", {x}, {{"name", "hidden"}, {"width", 64}})`. The inputs are the key `in`.
+/// Without the key `name`, a layer is named after its place in the function.
+Value op(const std::string& name, const std::vector<Value>& inputs, const OpKeys& keys = {});
+/// For one without inputs.
+Value op(const std::string& name, Tracer& tracer, const OpKeys& keys = {});
 
 }  // namespace sparsedist::v1
