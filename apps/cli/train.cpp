@@ -30,7 +30,7 @@ void adopt_best(World& world, const RunFolder& folder, const Data& data, ModelHe
   const EvalRows& evals = best.history.evals;
   if (evals.step.empty() || evals.step.back() != best.steps) return;
   header.best_step = best.steps;
-  header.best_logloss = evals.logloss.back();
+  header.best_logloss = evals.loss.back();
   header.best_basis = basis_of(evals.samples.back(), data.eval_fingerprint);
   world.barrier();
   if (best.steps == header.steps || !world.is_root()) return;
@@ -42,7 +42,7 @@ void adopt_best(World& world, const RunFolder& folder, const Data& data, ModelHe
 void find_best(World& world, const RunFolder& folder, const Data& data, ModelHeader& header) {
   if (folder.checkpoints().front() != folder.model()) {
     header.best_step.reset();  // it was deleted
-  } else if (!header.best_step && !header.history.evals.step.empty()) {
+  } else if (!header.best_step && !header.best_by && !header.history.evals.step.empty()) {
     adopt_best(world, folder, data, header);
   }
 }

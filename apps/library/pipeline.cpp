@@ -4,18 +4,56 @@
 #include "apps/library/world_state.hpp"
 #include "apps/run/outputs.hpp"
 #include "apps/run/run.hpp"
+#include "io/job/changes.hpp"
 
 namespace sparsedist::v1 {
 namespace {
 
-Job job_with_model(const PipelineOptions& options) {
+std::filesystem::path default_cache(const PipelineOptions& options) {
+  return default_run_folder(options.job) / "cache";
+}
+
+Job job_with(const PipelineOptions& options, const std::string& model) {
+  std::vector<std::string> settings = options.settings;
+  settings.push_back("model=" + model);
+  return load_job(options.job, settings);
+}
+
+bool lacks_classes(const TaskSpec& task) {
+  return task.type == TaskType::multiclass && task.classes.empty();
+}
+
+/// As the model will see it. Classes and quantiles decide widths, and only the data has those.
+Schema schema_for_model(sparsedist::World& world, const PipelineOptions& options,
+                        const DataSpec& data) {
+  Schema declared = declared_schema(data);
+  if (std::ranges::none_of(declared.tasks, lacks_classes) &&
+      std::ranges::count(declared.dense, DenseTransform::quantile, &DenseColumn::transform) == 0) {
+    return declared;
+  }
+  Job job = job_with(options, "{type: custom, graph: {untraced: {op: dense}}}");
+  DataOptions reading{.default_cache = default_cache(options)};
+  if (!job.train.init_from.empty()) {
+    const Start start(Start::init_from, job.train.init_from);
+    follow_reading(job, start.stored);
+    reading.fitted = start.file->header().fitted;
+    for (TargetSpec& target : job.data.targets) {
+      for (const TargetSpec& stored : start.stored.data.targets) {
+        if (lacks_classes(target.task) && stored.task.name == target.task.name)
+          target.task.classes = stored.task.classes;
+      }
+    }
+  }
+  world.set_timeout(std::chrono::duration<double>(job.train.timeout));
+  return open_data(world, job.data, reading).schema;
+}
+
+Job job_with_model(sparsedist::World& world, const PipelineOptions& options) {
   if (!options.model) return load_job(options.job, options.settings);
   const Job inputs = load_inputs(options.job, options.settings);
-  const Yaml traced =
-      Recording::of_model(options.model, declared_schema(inputs.data), inputs.tables);
-  std::vector<std::string> settings = options.settings;
-  settings.push_back("model=" + to_yaml(traced, true));
-  Job job = load_job(options.job, settings);
+  const Yaml traced = Recording::of_model(
+      options.model, schema_for_model(world, options, inputs.data), inputs.tables);
+  Job job = job_with(options, to_yaml(traced, true));
   for (NodeSpec& node : job.model.graph) node.place.clear();  // nobody typed a --set
   return job;
 }
@@ -40,9 +78,9 @@ const TaskMetrics& MetricsByTask::at(std::string_view name) const {
 
 struct Pipeline::State {
   State(sparsedist::World& world, PipelineOptions chosen)
-      : options(std::move(chosen)), job(job_with_model(options)), session(world, job) {
+      : options(std::move(chosen)), job(job_with_model(world, options)), session(world, job) {
     const Start start = Start::of_training(job);
-    data = start.open_training_data(session, job, default_run_folder(options.job) / "cache");
+    data = start.open_training_data(session, job, default_cache(options));
     run.emplace(session, job, data, start)
         .begin_training(run_length(job, data), [this](const auto& done, double) { report(done); });
   }

@@ -31,6 +31,22 @@ EVERYTHING = """model={type: custom, graph: {
   logit: {op: linear, in: joined, width: 1}}}"""
 
 
+HEADS = """model={type: custom, graph: {
+  ramps: {op: ramps, bins: 3},
+  price: {op: dense},
+  band: {op: bucketize, in: price, boundaries: [-0.3, 0.1]},
+  upper: {op: slice, in: ramps, from: 1, width: 2},
+  gates: {op: linear, in: upper, width: 2},
+  users: {op: ids, table: user},
+  a: {op: lookup, table: user, in: users},
+  b: {op: lookup, table: tags, in: band},
+  mixed: {op: mix, in: [a, b], gates: gates},
+  norm: {op: batch_norm, in: mixed},
+  prediction: {op: linear, in: norm, width: 1},
+  who: {op: linear, in: norm, width: 20},
+  cost: {op: linear, in: norm, width: 1}}}"""
+
+
 def use(*arguments, ranks=1, status=0):
     launcher = [os.environ["MPIEXEC"], "-n", str(ranks)] if ranks > 1 else []
     command = ["timeout", "120", *launcher, os.environ["LIBRARY_USER"], *arguments]
@@ -73,6 +89,16 @@ def test_every_operation_is_the_job_files_and_the_program_reads_the_saved_model(
     again = use("everything", "train.init_from=saved/model.h5", "train.steps=0")
     assert numbers(again, "logloss") == pytest.approx(numbers(done, "logloss"), rel=1e-5)
     assert "another model" in only_message(use("dlrm", "train.init_from=run/model.h5", status=2))
+
+
+def test_a_function_gives_every_task_its_output_and_gets_its_metrics(sd):
+    tasks = "tasks={who: {type: multiclass, column: user}, cost: {type: regression, column: price}}"
+    settings = [tasks, "data.dense.price=quantile"]
+    sd.train(*settings, HEADS)
+    results = read("run/results.h5")
+    paths = ["eval/loss", "eval/auc", "tasks/prediction/accuracy"]
+    expected = [results[path][0] for path in (*paths, "tasks/who/logloss", "tasks/cost/rmse")]
+    assert numbers(use("tasks", *settings, ranks=2), "metric") == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_program_resumes_a_model_saved_half_way(sd):

@@ -42,6 +42,34 @@ Value everything(Tracer& tracer) {
   return logit;
 }
 
+/// Its layers are named after the tasks. tests/e2e/library.py has the same graph as YAML.
+Value heads(Tracer& tracer) {
+  const Value ramps = op("ramps", tracer, {{"bins", 3}});
+  const Value band = op("bucketize", {dense_columns(tracer)}, {{"boundaries", {-0.3, 0.1}}});
+  const Value gates = linear("gates", slice(ramps, 1, ramps.width() - 1), 2);
+  const Value users = lookup("user", feature_ids(tracer, {"user", "user"}));
+  const Value mixed = op("mix", {users, lookup("tags", band)}, {{"gates", gates}});
+  const Value shared = op("batch_norm", {mixed}, {{"name", "norm"}});
+  std::vector<Value> outputs;
+  for (const Task& task : tracer.tasks()) outputs.push_back(linear(task.name, shared, task.width));
+  return concat(outputs);
+}
+
+void measure_tasks(World& world, const Overrides& settings) {
+  struct Plain {
+    Metrics metrics;
+  };
+  Pipeline pipeline(world, {"job.yaml", settings, heads});
+  while (pipeline.step()) continue;
+  const auto ranks = run_on_ranks(world, [&] { return Plain{pipeline.evaluate()}; });
+  if (ranks.empty()) return;
+  const Metrics& last = ranks.back().metrics;
+  for (const double value : {last.loss, last.auc, last.tasks["prediction"].accuracy,
+                             last.tasks["who"].logloss, last.tasks["cost"].rmse}) {
+    std::cout << "metric " << value << '\n';
+  }
+}
+
 void train(World& world, const Overrides& settings, const ModelFunction& model) {
   std::int64_t samples = 0;
   const auto on_step = [&](const StepReport& report) {
@@ -123,6 +151,7 @@ int main(int argc, char** argv) {
       {"dlrm", [&](World& world) { train(world, settings, dlrm); }},
       {"everything", [&](World& world) { train(world, settings, everything); }},
       {"job", [&](World& world) { train(world, settings, {}); }},
+      {"tasks", [&](World& world) { measure_tasks(world, settings); }},
       {"gather", gather},
       {"mistakes", make_mistakes},
       {"fail", fail_alone}};
