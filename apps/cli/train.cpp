@@ -52,8 +52,7 @@ bool has_finished(World& world, const RunFolder& folder, const Job& job, const D
                   const ModelHeader& saved) {
   bool is_done = world.is_root() && results_attribute(folder.results(), "status") == "done";
   broadcast(world, is_done);
-  return is_done &&
-         (saved.steps >= run_length(job, data) || is_out_of_patience(job, saved));
+  return is_done && (saved.steps >= run_length(job, data) || is_out_of_patience(job, saved));
 }
 
 }  // namespace

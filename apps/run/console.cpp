@@ -114,7 +114,8 @@ std::string format_metrics(const Evaluation& evaluation) {
     return fmt::format("{}: {}", task.name, format_figures(task.figures, evaluation));
   };
   if (evaluation.tasks.size() == 1) return line_of(evaluation.tasks[0]);
-  std::string text = format_figures({evaluation.samples, {{Metric::loss, evaluation.loss}}}, evaluation);
+  std::string text =
+      format_figures({evaluation.samples, {{Metric::loss, evaluation.loss}}}, evaluation);
   for (const TaskEvaluation& task : evaluation.tasks) text += "\n  " + line_of(task);
   return text;
 }

@@ -30,8 +30,7 @@ struct PredictionHeader {
 /// an earlier output of this kind. Makes its folder, and removes dead drafts there. One rank calls
 /// it.
 void prepare_output(const std::filesystem::path& out, OutputKind kind, bool overwrite,
-                    std::span<const std::string> inputs,
-                    const PredictionHeader& header = {});
+                    std::span<const std::string> inputs, const PredictionHeader& header = {});
 
 /// Says how many cells of a CSV file gained a `'`.
 void report_guarded_cells(const World& world, std::int64_t cells);

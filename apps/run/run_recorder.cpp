@@ -72,8 +72,8 @@ RunRecorder::RunRecorder(Run& run, const RunFolder& folder, bool resumes)
 
 RunRecorder::~RunRecorder() { world_.on_failure(nullptr); }
 
-/// If a resumed run has another, the weights of its earlier evaluations are gone, so patience starts
-/// afresh. Only model.h5 can defend its place, if it has a like value.
+/// If a resumed run has another, the weights of its earlier evaluations are gone, so patience
+/// starts afresh. Only model.h5 can defend its place, if it has a like value.
 void RunRecorder::follow_criterion() {
   const auto criterion = stored_criterion(run_.job);
   if (std::exchange(header_.best_by, criterion) == criterion) return;
@@ -98,8 +98,9 @@ bool RunRecorder::judge(const Evaluation& evaluation) {
   header_.best_logloss = evaluation.loss;
   header_.best_basis = basis;
   if (header_.best_by) header_.best_value = value;
-  is_best_of_history_ = badness <= history().evals.least_badness(
-                                       criterion_, header_.best_since.value_or(0), evaluation.samples);
+  is_best_of_history_ =
+      badness <=
+      history().evals.least_badness(criterion_, header_.best_since.value_or(0), evaluation.samples);
   return true;
 }
 

@@ -105,7 +105,7 @@ bool Trainer::is_save_due() const {
 
 bool Trainer::saves_models() const {
   return job_.checkpoint.at_end || job_.checkpoint.every ||
- (job_.train.patience > 0 && data_.eval_samples > 0);
+         (job_.train.patience > 0 && data_.eval_samples > 0);
 }
 
 bool Trainer::evaluate(bool is_last) {

@@ -1,8 +1,11 @@
 #include "io/job/job.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "io/job/keys.hpp"
+#include "lib/metrics/criterion.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -41,6 +44,17 @@ void check_missing_columns(Section& root, const DataSpec& data) {
   }
 }
 
+void check_best_by(Section& train, const Job& job) {
+  const std::vector<TaskSpec> tasks = declared_schema(job.data).tasks;
+  const bool has_groups = !job.data.group_by.empty();
+  if (Criterion::find(job.train.best_by, tasks, has_groups)) return;
+  const bool needs_groups = Criterion::find(job.train.best_by, tasks, true).has_value();
+  train.require("best_by", false,
+                fmt::format("is '{}', {}; the job's metrics are {}", job.train.best_by,
+                            needs_groups ? "which needs metrics.group_by" : "which no task has",
+                            fmt::join(Criterion::choices(tasks, has_groups), ", ")));
+}
+
 void input_keys(Section& root, Job& job) {
   task_keys(root, job.data);
   root.section("data", [&](Section& data) { data_keys(data, job.data); });
@@ -56,6 +70,7 @@ void job_keys(Section& root, Job& job) {
   root.section("model", [&](Section& model) { model_keys(model, job.model); });
   root.section("train", [&](Section& train) {
     train_keys(train, job.train);
+    check_best_by(train, job);
     job.optimizers.batch = job.train.batch;
   });
   root.section("pipeline", [&](Section& pipeline) { pipeline_keys(pipeline, job.pipeline); });

@@ -25,13 +25,14 @@ struct ModelHeader {
   std::optional<std::uint64_t> initial_seed;
   // The run's best evaluation so far, whose weights are its model.h5:
   std::optional<std::int64_t> best_step;
-  std::optional<double> best_logloss;  ///< its loss
+  std::optional<double> best_logloss;     ///< its loss
   std::optional<std::string> best_basis;  ///< only values over the same samples compare
   // What makes it the best, if that is not the loss:
   std::optional<std::string> best_by;
   std::optional<double> best_value;
-  std::optional<std::int64_t> best_since;  ///< the first step judged so, if a resumed run changed it
-  int compact_bits = 0;                   ///< of each table weight, if `sparsedist prune` wrote it
+  std::optional<std::int64_t>
+      best_since;        ///< the first step judged so, if a resumed run changed it
+  int compact_bits = 0;  ///< of each table weight, if `sparsedist prune` wrote it
 };
 
 void write_header(const h5::File& file, const ModelHeader& header);

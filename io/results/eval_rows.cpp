@@ -86,7 +86,8 @@ void add_details(EvalRows& rows, std::int64_t step, const TaskEvaluation& task) 
 
 double badness_at(const EvalRows& rows, const Criterion& criterion, std::size_t row) {
   if (!criterion.task) return criterion.badness(rows.loss[row]);
-  const std::size_t t = std::ranges::find(rows.task_names, *criterion.task) - rows.task_names.begin();
+  const std::size_t t =
+      std::ranges::find(rows.task_names, *criterion.task) - rows.task_names.begin();
   if (t == rows.tasks.size()) return INFINITY;
   const auto& column = rows.tasks[t].metrics[static_cast<int>(criterion.metric)];
   return column.empty() ? INFINITY : criterion.badness(column[row]);

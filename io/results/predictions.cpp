@@ -128,7 +128,8 @@ std::vector<PredictedColumn> predicted_columns(std::span<const TaskSpec> tasks) 
       for (int next = place; const std::string& name : task.classes)
         columns.push_back({task.name + '.' + name, probability, next++});
     } else {
-      columns.push_back({task.name, task.type == TaskType::regression ? value : probability, place});
+      columns.push_back(
+          {task.name, task.type == TaskType::regression ? value : probability, place});
     }
     place += task.width();
   }

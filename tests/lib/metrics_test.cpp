@@ -35,7 +35,8 @@ TaskEvaluation pooled(TaskSpec task, const ScoredSamples& samples) {
     return cells;
   };
   EvaluationTotals totals(schema, {"group", {"segment"}, read});
-  Batch batch{1, PinnedBuffer<std::int64_t>(1), {}, PinnedBuffer<float>(1), PinnedBuffer<double>(1)};
+  Batch batch{
+      1, PinnedBuffer<std::int64_t>(1), {}, PinnedBuffer<float>(1), PinnedBuffer<double>(1)};
   for (std::int64_t i = 0; i < std::ssize(samples); ++i) {
     if (world.rank() != (i % 4 == 0 ? 0 : world.size() - 1)) continue;
     batch.rows[0] = i, batch.weights[0] = samples[i].weight, batch.dense[0] = samples[i].target;
@@ -55,7 +56,8 @@ ScoredSamples random_samples(const TaskSpec& task, int count) {
   ScoredSamples samples(count);
   for (Scored& sample : samples) {
     for (int c = 0; c < task.width(); ++c) sample.outputs.push_back(below(9) * 0.5F - 2);
-    const std::array targets{1.0 * (below(3) == 0), below(11) / 10.0, 1e6 + below(50), 1.0 * below(3)};
+    const std::array targets{1.0 * (below(3) == 0), below(11) / 10.0, 1e6 + below(50),
+                             1.0 * below(3)};
     sample.target = below(8) == 0 ? NAN : targets.at(static_cast<int>(task.type));
     sample.weight = below(4) * 0.3F;
     sample.group = below(10) == 0 ? "" : std::to_string(below(25));
@@ -105,7 +107,8 @@ double gauc_by_pairs(const ScoredSamples& samples) {
 
 double plain_prediction(const TaskSpec& task, const Scored& sample) {
   const double x = sample.outputs[0];
-  return task.type == TaskType::regression ? task.mean + task.deviation * x : 1 / (1 + std::exp(-x));
+  return task.type == TaskType::regression ? task.mean + task.deviation * x
+                                           : 1 / (1 + std::exp(-x));
 }
 
 Figures by_definition(const TaskSpec& task, const ScoredSamples& all) {
@@ -120,8 +123,9 @@ Figures by_definition(const TaskSpec& task, const ScoredSamples& all) {
       for (const double output : s.outputs) sum += std::exp(output);
       return std::log(sum) - s.outputs[static_cast<int>(s.target)];
     });
-    values[accuracy] = mean(
-        [](auto& s) { return std::ranges::max_element(s.outputs) - s.outputs.begin() == s.target; });
+    values[accuracy] = mean([](auto& s) {
+      return std::ranges::max_element(s.outputs) - s.outputs.begin() == s.target;
+    });
     return figures;
   }
   const auto p = [&](const Scored& s) { return plain_prediction(task, s); };
@@ -189,13 +193,15 @@ TEST(Metrics, ACurveHasPointsOfEqualWeightInOrder) {
     // 100 scores, each of weight 3, so that each point has five.
     ScoredSamples samples;
     for (int i = 0; i < 200; ++i)
-      samples.push_back({{static_cast<float>(i * 37 % 100 - 50) / 8}, i % 7 / 7.0, i < 100 ? 1.F : 2.F});
+      samples.push_back(
+          {{static_cast<float>(i * 37 % 100 - 50) / 8}, i % 7 / 7.0, i < 100 ? 1.F : 2.F});
     const auto curve = pooled(task, samples).curve;
     ASSERT_EQ(curve.size(), 20);
     for (int point = 0; point < 20; ++point) {
-      const auto own =
-          those(samples, [&](auto& s) { return static_cast<int>(s.outputs[0] * 8 + 50) / 5 == point; });
-      const double predicted = weighted_sum(own, [&](auto& s) { return plain_prediction(task, s); });
+      const auto own = those(
+          samples, [&](auto& s) { return static_cast<int>(s.outputs[0] * 8 + 50) / 5 == point; });
+      const double predicted =
+          weighted_sum(own, [&](auto& s) { return plain_prediction(task, s); });
       EXPECT_EQ(curve[point].weight, 15);
       EXPECT_NEAR(curve[point].predicted, predicted / 15, 1e-12 * predicted);
       EXPECT_NEAR(curve[point].observed, weighted_sum(own, &Scored::target) / 15, 1e-12);

@@ -66,8 +66,8 @@ class Tracer {
   std::shared_ptr<Recording> recording_;
 };
 
-/// Returns each sample's logit, or the outputs of all tasks side by side, in their order. It does the
-/// same on every rank.
+/// Returns each sample's logit, or the outputs of all tasks side by side, in their order. It does
+/// the same on every rank.
 using ModelFunction = std::function<Value(Tracer&)>;
 
 enum class Activation { none, relu, sigmoid, tanh };
