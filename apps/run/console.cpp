@@ -141,7 +141,7 @@ std::vector<std::string> warnings_about(const Evaluation& evaluation) {
 void say_segments(const World& world, const Evaluation& evaluation) {
   for (const TaskEvaluation& task : evaluation.tasks) {
     const std::string of_task = evaluation.tasks.size() == 1 ? "" : task.name + ", ";
-    for (const Segment& segment : task.segments) {
+    for (const SegmentFigures& segment : task.segments) {
       say(world, fmt::format("  {}{} {}: {}", of_task, segment.column, in_quotes(segment.value),
                              format_figures(segment.figures, evaluation)));
     }

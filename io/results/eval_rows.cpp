@@ -75,7 +75,7 @@ void add_details(EvalRows& rows, std::int64_t step, const TaskEvaluation& task) 
     rows.curves.predicted.push_back(point.predicted);
     rows.curves.observed.push_back(point.observed);
   }
-  for (const Segment& segment : task.segments) {
+  for (const SegmentFigures& segment : task.segments) {
     rows.segments.step.push_back(step);
     rows.segments.task.push_back(task.name);
     rows.segments.column.push_back(segment.column);

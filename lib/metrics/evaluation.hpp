@@ -37,7 +37,7 @@ struct CurvePoint {
 };
 
 /// The samples that have one value in a column.
-struct Segment {
+struct SegmentFigures {
   std::string column;
   std::string value;
   Figures figures;
@@ -47,8 +47,8 @@ struct TaskEvaluation {
   std::string name;
   TaskType type = TaskType::binary;
   Figures figures;
-  std::vector<CurvePoint> curve;  ///< of calibration; none for multiclass
-  std::vector<Segment> segments;  ///< column after column, the commonest values first
+  std::vector<CurvePoint> curve;         ///< of calibration; none for multiclass
+  std::vector<SegmentFigures> segments;  ///< column after column, the commonest values first
 };
 
 struct Evaluation {

@@ -139,7 +139,9 @@ def test_metrics_agree_with_scikit_learn(sd, truth, ranks):
         assert curve.empty == (task == "kind")
         if not curve.empty:
             assert 10 < len(curve) <= 20 and curve["predicted"].is_monotonic_increasing
-            assert curve["weight"] @ curve["observed"] == pytest.approx(rows[column] @ rows["weight"])
+            assert curve["weight"] @ curve["observed"] == pytest.approx(
+                rows[column] @ rows["weight"]
+            )
     assert results["eval/loss"] == pytest.approx(total) and total.argmin() == best
     for metric in ("auc", "logloss", "ne", "calibration"):
         assert list(results[f"eval/{metric}"]) == list(results[f"tasks/clicked/{metric}"])

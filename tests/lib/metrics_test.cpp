@@ -168,7 +168,7 @@ TEST(Metrics, MatchTheirDefinitionsOverallAndBySegment) {
     const TaskEvaluation found = pooled(task, samples);
     expect_figures(found.figures, by_definition(task, samples));
     std::set<std::string> values;
-    for (const Segment& segment : found.segments) {
+    for (const SegmentFigures& segment : found.segments) {
       values.insert(segment.value);
       const auto is_in = [&](auto& sample) { return sample.segment == segment.value; };
       expect_figures(segment.figures, by_definition(task, those(samples, is_in)));

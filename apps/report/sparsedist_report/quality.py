@@ -70,9 +70,7 @@ def _segments(names: Sequence[str], runs: Sequence[Results], task: str) -> Itera
         shown = _titled(numbered, ["number", "value", *(["run"] if len(runs) > 1 else [])])
         yield heading(3, f"By {column}")
         yield side_by_side(
-            figure(
-                f"{METRICS[name]} by {column}", charts.by_segment([one[name] for one in by_run])
-            )
+            figure(f"{METRICS[name]} by {column}", charts.by_segment([one[name] for one in by_run]))
             for name in chosen
         )
         yield table(shown[is_drawn.to_numpy()])
