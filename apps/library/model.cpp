@@ -60,8 +60,8 @@ std::vector<Feature> Tracer::features() const {
   return all;
 }
 
-std::vector<Task> Tracer::tasks() const {
-  std::vector<Task> all;
+std::vector<TaskInfo> Tracer::tasks() const {
+  std::vector<TaskInfo> all;
   for (const TaskSpec& task : recording_->schema().tasks) all.push_back({task.name, task.width()});
   return all;
 }

@@ -45,7 +45,7 @@ std::vector<std::string> Recording::names(const std::vector<Value>& values) cons
   return all;
 }
 
-std::vector<std::string> Recording::texts(const Setting& setting) const {
+std::vector<std::string> Recording::texts(const OpSetting& setting) const {
   std::vector<std::string> all;
   for (const auto& item : setting.items_) {
     if (const auto* value = std::get_if<Value>(&item)) {

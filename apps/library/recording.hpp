@@ -30,7 +30,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   const Schema& schema() const { return tracer_.schema(); }
   int width(const Value& value) const { return values_.at(value.node_).width(); }
   std::vector<std::string> names(const std::vector<Value>& values) const;
-  std::vector<std::string> texts(const Setting& setting) const;
+  std::vector<std::string> texts(const OpSetting& setting) const;
 
   /// Traces the node at once, so that a mistake throws from the call that made it.
   Value add(const std::string& op, const std::optional<std::string>& name, Keys keys);

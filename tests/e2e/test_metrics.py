@@ -1,4 +1,4 @@
-"""Each task's metrics against scikit-learn's of predict's output, and what train.best_by decides."""
+"""Each task's metrics against scikit-learn on predict's output, and what train.best_by decides."""
 
 from pathlib import Path
 

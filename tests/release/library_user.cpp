@@ -51,7 +51,8 @@ Value heads(Tracer& tracer) {
   const Value mixed = op("mix", {users, lookup("tags", band)}, {{"gates", gates}});
   const Value shared = op("batch_norm", {mixed}, {{"name", "norm"}});
   std::vector<Value> outputs;
-  for (const Task& task : tracer.tasks()) outputs.push_back(linear(task.name, shared, task.width));
+  for (const TaskInfo& task : tracer.tasks())
+    outputs.push_back(linear(task.name, shared, task.width));
   return concat(outputs);
 }
 

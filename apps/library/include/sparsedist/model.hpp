@@ -45,7 +45,7 @@ struct Feature {
 };
 
 /// Something to predict. That of `data.label` is named `prediction`.
-struct Task {
+struct TaskInfo {
   std::string name;
   int width = 1;  ///< of its output: its classes if it is multiclass
 };
@@ -57,7 +57,7 @@ class Tracer {
   /// In the order of the job's tables, and then of each table's columns.
   std::vector<Feature> features() const;
   /// In the job's order.
-  std::vector<Task> tasks() const;
+  std::vector<TaskInfo> tasks() const;
 
  private:
   friend class Recording;
@@ -129,14 +129,14 @@ Value fm_interaction(const std::vector<Value>& vectors);
 // Any operation, by its name and keys in a job's `model.graph`.
 
 /// The value of a key: text, a number, a Value, or a list of those.
-class Setting {
+class OpSetting {
  public:
-  Setting(const char* text) : items_{std::string(text)} {}
-  Setting(std::string text) : items_{std::move(text)} {}
-  Setting(Value value) : items_{std::move(value)} {}
+  OpSetting(const char* text) : items_{std::string(text)} {}
+  OpSetting(std::string text) : items_{std::move(text)} {}
+  OpSetting(Value value) : items_{std::move(value)} {}
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  Setting(Number number) {
+  OpSetting(Number number) {
     if constexpr (std::is_same_v<Number, bool>) {
       items_.emplace_back(std::string(number ? "true" : "false"));
     } else if constexpr (std::is_integral_v<Number>) {
@@ -145,24 +145,24 @@ class Setting {
       items_.emplace_back(static_cast<double>(number));
     }
   }
-  Setting(std::initializer_list<Setting> list) {
-    for (const Setting& one : list) append(one);
+  OpSetting(std::initializer_list<OpSetting> list) {
+    for (const OpSetting& one : list) append(one);
   }
   template <class T>
-  Setting(const std::vector<T>& list) {
+  OpSetting(const std::vector<T>& list) {
     for (const T& one : list) append(one);
   }
 
  private:
   friend class Recording;
-  void append(const Setting& more) {
+  void append(const OpSetting& more) {
     items_.insert(items_.end(), more.items_.begin(), more.items_.end());
   }
 
   std::vector<std::variant<std::string, double, Value>> items_;
 };
 
-using OpKeys = std::map<std::string, Setting>;
+using OpKeys = std::map<std::string, OpSetting>;
 
 /// As in `op("linear", {x}, {{"name", "hidden"}, {"width", 64}})`. The inputs are the key `in`.
 /// Without the key `name`, a layer is named after its place in the function.
