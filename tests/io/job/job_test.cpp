@@ -137,7 +137,7 @@ TEST(Job, RefusesWrongValues) {
       {"train.seed=-1", "at least 0"},
       {"train=3", "a map of keys"},
       {"train.time_limit=90", "units"},
-      {"train.patience=2", "needs data.eval"},
+      {"train.best_by=gauc", "needs metrics.group_by"},
       {"data.holdout=1", "below 1"},
       {"data.shuffle=2", "true or false"},
       {"optimizer.dense.lr=nan", "a number"},
