@@ -4,6 +4,7 @@
 
 #include "apps/run/console.hpp"
 #include "io/data/data_file.hpp"
+#include "io/data/read/input.hpp"
 #include "io/job/changes.hpp"
 
 namespace sparsedist {
@@ -46,17 +47,21 @@ std::vector<std::string> in_place_of_synthetic(const std::string& paths, const J
 
 /// By the files' names, where those tell, and otherwise as in training.
 DataFormat format_of(std::span<const std::string> inputs, DataFormat trained_on) {
-  const auto all_end_in = [&](std::initializer_list<const char*> endings) {
-    return std::ranges::all_of(inputs, [&](const std::string& path) {
-      return std::ranges::any_of(endings, [&](const char* end) { return path.ends_with(end); });
-    });
+  const auto format_of_one = [&](const std::string& path) {
+    const std::optional<DataFormat> named = format_named(path);
+    if (named)
+      return named == DataFormat::csv && trained_on == DataFormat::criteo ? trained_on : *named;
+    const auto ends_in = [&](const char* ending) { return path.ends_with(ending); };
+    const bool is_text =
+        std::ranges::any_of(std::array{".txt", ".gz", ".zst", ".bz2", ".xz", ".zip"}, ends_in);
+    const bool was_text = trained_on == DataFormat::criteo || trained_on == DataFormat::libsvm ||
+                          trained_on == DataFormat::jsonl;
+    return is_text && !was_text ? DataFormat::csv : trained_on;
   };
-  if (all_end_in({".h5", ".hdf5"})) return DataFormat::hdf5;
-  if (all_end_in({".parquet"})) return DataFormat::parquet;
-  const bool is_text = all_end_in({".csv", ".tsv", ".txt", ".gz", ".zst", ".bz2", ".xz", ".zip"});
-  if (trained_on == DataFormat::synthetic || (is_text && trained_on != DataFormat::criteo))
-    return DataFormat::csv;
-  return trained_on;
+  const DataFormat first = format_of_one(inputs[0]);
+  const auto agrees = [&](const std::string& path) { return format_of_one(path) == first; };
+  const DataFormat format = std::ranges::all_of(inputs, agrees) ? first : trained_on;
+  return format == DataFormat::synthetic ? DataFormat::csv : format;
 }
 
 /// Settings that read `inputs` for evaluation.

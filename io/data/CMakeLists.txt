@@ -3,12 +3,14 @@ add_library(sparsedist_data STATIC
   scratch_folder.cpp statistics.cpp survey.cpp text.cpp
   convert/cache.cpp convert/census.cpp convert/conversion.cpp convert/crew.cpp
   convert/data_set_layout.cpp convert/data_set_writer.cpp
+  join/join_plan.cpp join/joined_source.cpp join/joins.cpp join/side_table.cpp join/side_writer.cpp
   load/batch_assembly.cpp load/batches.cpp load/loader.cpp load/reading_team.cpp
   load/sample_reader.cpp load/sample_set.cpp load/selection.cpp load/shuffle.cpp
   load/stream_windows.cpp
   packed/packed_file.cpp packed/packer.cpp
-  read/byte_stream.cpp read/cells.cpp read/columns.cpp read/habits.cpp read/hdf5_arrays.cpp
-  read/hdf5_source.cpp read/header.cpp read/id_list.cpp read/ids.cpp read/input.cpp
+  read/byte_stream.cpp read/cells.cpp read/columns.cpp read/escaped_rows.cpp read/habits.cpp
+  read/hdf5_arrays.cpp read/hdf5_source.cpp read/header.cpp read/id_list.cpp read/ids.cpp
+  read/input.cpp read/jsonl_source.cpp read/libsvm_source.cpp read/line_source.cpp
   read/npy_array.cpp read/npy_source.cpp read/number_text.cpp read/row_reader.cpp
   read/sample_parser.cpp read/source.cpp read/spelled_numbers.cpp read/summaries.cpp
   read/synthetic_source.cpp read/targets.cpp read/text_source.cpp read/time_text.cpp
@@ -17,7 +19,8 @@ target_include_directories(sparsedist_data SYSTEM PRIVATE
   ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(sparsedist_data
   PUBLIC sparsedist_hdf5 sparsedist_mpi
-  PRIVATE LibArchive::LibArchive ZLIB::ZLIB Iconv::Iconv ${UTF8PROC_LIBRARY} Threads::Threads)
+  PRIVATE LibArchive::LibArchive ZLIB::ZLIB Iconv::Iconv ${UTF8PROC_LIBRARY} Threads::Threads
+    nlohmann_json::nlohmann_json)
 
 # The loops that widen, narrow, hash and copy columns are worth vectorising.
 set_source_files_properties(

@@ -36,14 +36,10 @@ void settle_classes(std::span<const Prepared> train, std::vector<TargetSpec>& ta
     LabelCounts seen;
     for (const Prepared& file : train) seen.add(file.report.target_values[t]);
     for (const auto& [name, count] : seen.counts) task.classes.push_back(name);
-    const std::string place =
-        fmt::format("{}: column {}", list_inputs(train), in_quotes(targets[t].rule.column));
-    if (task.classes.size() > most_classes) {
-      throw InputError("{}: task {} has more classes than the limit of {}", place,
-                       in_quotes(task.name), most_classes);
-    }
+    check_class_count(targets[t], seen, list_inputs(train));
     if (task.classes.size() == 1) {
-      throw InputError("{}: task {} has only the class {}", place, in_quotes(task.name),
+      throw InputError("{}: column {}: task {} has only the class {}", list_inputs(train),
+                       in_quotes(targets[t].rule.column), in_quotes(task.name),
                        in_quotes(task.classes[0]));
     }
     sort_classes(task.classes);

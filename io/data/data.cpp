@@ -76,7 +76,10 @@ std::vector<Prepared> prepare_all(Crew& crew, const std::vector<Input>& train,
   std::vector<Order> orders;
   orders.reserve(train.size() + eval.size());
   for (const Input& input : train) orders.push_back({input, &recipes.train});
-  for (const Input& input : eval) orders.push_back({input, &recipes.eval});
+  // With one recipe, they also share their side tables.
+  const bool are_alike = recipes.eval.spelled == recipes.train.spelled;
+  for (const Input& input : eval)
+    orders.push_back({input, are_alike ? &recipes.train : &recipes.eval});
   std::vector<Prepared> prepared = prepare_inputs(crew, orders, cache);
   if (!recipes.train.labelled) return prepared;
 
@@ -130,6 +133,7 @@ void open_on_crew(Crew& crew, Recipes& recipes, const DataOptions& options, Data
   const auto train =
       without_leaks(std::span(prepared).first(inputs.size()), eval, has_holdout, data);
   review_inputs(prepared, recipe, data);
+  review_joins(prepared, recipe, data);
   review_training(train, recipe);
   if (is_training) note_cache(prepared, cache, data);
   if (recipe.reads_label()) {
@@ -209,13 +213,16 @@ Data convert_data(World& world, const DataSpec& spec, const std::filesystem::pat
       }
       return found;
     });
+    const auto convert = [&] {
+      return convert_inputs(crew, inputs, Joins(crew, *recipe, inputs, scratch.path()), packed);
+    };
     Prepared whole{inputs.size() == 1 ? inputs[0].path : "data.train", packed,
-                   Prepared::Origin::converted, convert_inputs(crew, inputs, *recipe, packed)};
+                   Prepared::Origin::converted, convert()};
     settle_classes({&whole, 1}, recipe->spec.targets);
     recipe->checks_classes = true;
-    if (has_unknown_class(whole.report, recipe->targets()))
-      whole.report = convert_inputs(crew, inputs, *recipe, packed);
+    if (has_unknown_class(whole.report, recipe->targets())) whole.report = convert();
     review_inputs({&whole, 1}, *recipe, data);
+    review_joins({&whole, 1}, *recipe, data);
     if (recipe->reads_label()) warn_of_one_class({&whole, 1}, data);
     data.train_samples = whole.report.samples;
   });

@@ -73,6 +73,19 @@ std::string stored_target_name(const Recipe& recipe, std::size_t target) {
   return is_first ? column : column + "@" + own.task.name;
 }
 
+std::vector<std::string> stored_columns(const h5::File& file) {
+  std::vector<std::string> names;
+  for (const char* group : {"/dense", "/ids", "/text"}) {
+    if (!file.is_group(group)) continue;
+    for (const std::string& part : file.children(group)) names.push_back(h5::unescape(part));
+  }
+  return names;
+}
+
+bool is_joined(const h5::File& file) {
+  return file.has("/conversion") && file.object("/conversion").has_attribute("joins");
+}
+
 DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
     : file(h5::File::open(path)) {
   file.expect_format(data_format);
@@ -223,10 +236,19 @@ void read_ids_as_in(const std::vector<InputSpec>& entries, DataSpec& spec) {
     }
     return;
   }
-  const DataFile data(find_inputs(spec, entries).at(0).path, Recipe(spec, false));
-  for (std::size_t f = 0; f < spec.features.size(); ++f) {
-    const DataFile::BagColumn& column = data.bags[f];
-    IdKind& kind = spec.features[f].ids;
+  const std::string path = find_inputs(spec, entries).at(0).path;
+  Recipe recipe(spec, false);
+  const std::vector<std::string> stored = stored_columns(h5::File::open(path));
+  const auto is_in_side_table = [&](const std::string& column) {
+    return !spec.joins.empty() && match_name(stored, column).empty();
+  };
+  std::erase_if(recipe.spec.dense, [&](auto& dense) { return is_in_side_table(dense.name); });
+  std::erase_if(recipe.spec.features, [&](auto& ids) { return is_in_side_table(ids.column); });
+  const DataFile data(path, recipe);
+  for (std::size_t next = 0; FeatureSpec & feature : spec.features) {
+    if (is_in_side_table(feature.column)) continue;
+    const DataFile::BagColumn& column = data.bags[next++];
+    IdKind& kind = feature.ids;
     if (column.made_by == IdKind::hash && kind != IdKind::index) {
       kind = IdKind::hash;
     } else if (kind == IdKind::hash && !column.may_be_hashed) {

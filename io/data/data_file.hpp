@@ -17,6 +17,11 @@ std::string stored_bag_name(const Recipe& recipe, std::size_t column);
 /// The name under /dense of a Recipe's target.
 std::string stored_target_name(const Recipe& recipe, std::size_t target);
 
+/// The names under /dense, /ids and /text.
+std::vector<std::string> stored_columns(const h5::File& file);
+/// Whether a conversion has already added the columns of side tables.
+bool is_joined(const h5::File& file);
+
 /// The datasets that hold what a Recipe asks for. Their types and shapes are checked; their
 /// values are not.
 struct DataFile {

@@ -34,6 +34,11 @@ void review_inputs(std::span<const Prepared> files, const Recipe& recipe, Data& 
                                                  report.bad_rows, report.bad_rows == 1 ? "" : "s"));
       for (const std::string& example : report.examples) warning += "\n  " + example;
     }
+    for (const auto& [name, is_present] : report.is_present) {
+      if (!is_present && report.samples > 0)
+        data.warnings.push_back(
+            fmt::format("{}: no line has the column {}", input, in_quotes(name)));
+    }
     for (const std::string& note : report.notes) {
       if (notes_given.insert(note).second) data.notes.push_back(fmt::format("{}: {}", input, note));
     }
@@ -44,8 +49,40 @@ void review_inputs(std::span<const Prepared> files, const Recipe& recipe, Data& 
     check_binary_values(recipe.targets()[t], target_values[t], list_inputs(files));
 }
 
+void review_joins(std::span<const Prepared> files, const Recipe& recipe, Data& data) {
+  for (std::size_t j = 0; j < recipe.spec.joins.size(); ++j) {
+    std::int64_t samples = 0, unmatched = 0;
+    for (const Prepared& file : files) {
+      samples += file.report.samples;
+      unmatched += file.report.unmatched[j];
+    }
+    if (unmatched == 0) continue;
+    const JoinSpec& join = recipe.spec.joins[j];
+    if (unmatched < samples) {
+      data.notes.push_back(
+          fmt::format("{} of {} rows have no match in {}; its columns are missing there", unmatched,
+                      samples, join.input.path));
+      continue;
+    }
+    std::string message =
+        fmt::format("{}: column {}: no row has a match in {}; check that both spell the key alike",
+                    list_inputs(files), list_in_quotes(join.on), join.input.path);
+    // A few rows to predict may well all be new users.
+    if (recipe.labelled) throw InputError("{}", message);
+    data.warnings.push_back(std::move(message));
+  }
+}
+
 void review_training(std::span<const Prepared> files, const Recipe& recipe) {
   if (std::ranges::all_of(files, [](auto& file) { return file.report.samples == 0; })) return;
+  std::map<std::string, bool> is_anywhere;
+  for (const Prepared& file : files) {
+    for (const auto& [name, is_present] : file.report.is_present) is_anywhere[name] |= is_present;
+  }
+  for (const auto& [name, is_present] : is_anywhere) {
+    if (!is_present)
+      throw InputError("{}: no line has the column {}", list_inputs(files), in_quotes(name));
+  }
   for (std::size_t t = 0; t < recipe.targets().size(); ++t) {
     const auto has_target = [&](const Prepared& file) { return file.report.target_counts[t] > 0; };
     if (std::ranges::any_of(files, has_target)) continue;

@@ -16,6 +16,8 @@ std::string list_inputs(std::span<const Prepared> files);
 
 /// Applies `data.max_bad_rows` to all inputs together, and tells the user what reading showed.
 void review_inputs(std::span<const Prepared> files, const Recipe& recipe, Data& data);
+/// Counts the samples that found no row. If none did, that is refused, or in predicting warned of.
+void review_joins(std::span<const Prepared> files, const Recipe& recipe, Data& data);
 /// Refuses training data that lacks what the job needs in every row.
 void review_training(std::span<const Prepared> files, const Recipe& recipe);
 void note_cache(std::span<const Prepared> files, const std::filesystem::path& folder, Data& data);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "io/data/read/input.hpp"
 #include "io/data/read/row_reader.hpp"
 #include "io/job/keys.hpp"
 
@@ -12,6 +13,10 @@ bool is_text(DataFormat format) {
   return format == DataFormat::csv || format == DataFormat::criteo;
 }
 
+bool has_lines(DataFormat format) {
+  return is_text(format) || format == DataFormat::libsvm || format == DataFormat::jsonl;
+}
+
 std::string with_format(DataFormat format) {
   return fmt::format("with data.format: {}", name_of(format));
 }
@@ -22,7 +27,7 @@ void delimiter_key(Section& section, std::optional<std::string>& delimiter) {
       "delimiter",
       !delimiter || (!delimiter->empty() && delimiter->size() <= RowReader::longest_delimiter &&
                      delimiter->find_first_of("\"\r\n") == delimiter->npos),
-      "must be tab, space, or up to 16 characters with no double quote or line break");
+      "must be tab, space, or up to 64 characters with no double quote or line break");
 }
 
 /// A list for all columns, or a map of lists.
@@ -40,17 +45,22 @@ Yaml read_missing(const Given& given, DataSpec& spec) {
   return as_run;
 }
 
+void input_entry_keys(Section& entry, DataFormat format, const std::string& otherwise,
+                      InputSpec& input) {
+  entry.only_if(has_lines(format), otherwise, [&] { entry.key("skip_rows", input.skip_rows); });
+  entry.only_if(is_text(format), otherwise, [&] {
+    delimiter_key(entry, input.delimiter);
+    entry.key("columns", input.columns);
+  });
+}
+
 Yaml read_input(const Section& data, const Given& given, DataFormat format, InputSpec& input) {
   std::filesystem::path path;
   Yaml as_run;
   if (given.value.kind == Yaml::Kind::map) {
     as_run = data.nested(given.value, given.key, "data.INPUT", [&](Section& entry) {
       entry.required("path", path);
-      entry.only_if(is_text(format), with_format(format), [&] {
-        entry.key("skip_rows", input.skip_rows);
-        delimiter_key(entry, input.delimiter);
-        entry.key("columns", input.columns);
-      });
+      input_entry_keys(entry, format, with_format(format), input);
     });
   } else {
     decode(given, path);
@@ -75,8 +85,50 @@ void input_key(Section& data, const std::string& name, DataFormat format,
   });
 }
 
+/// What `join` holds beforehand comes from `data`. The job as run spells it out, since the side
+/// table stays as it is when a model reads other files in another way.
+void join_keys(Section& entry, JoinSpec& join) {
+  std::filesystem::path path;
+  entry.required("path", path);
+  join.input.path = path;
+  entry.required("on", join.on);
+  entry.require("on", !join.on.empty(), "must name a column");
+  join.format = format_named(join.input.path).value_or(DataFormat::csv);
+  entry.key("format", join.format);
+  entry.require("format",
+                join.format == DataFormat::csv || join.format == DataFormat::jsonl ||
+                    join.format == DataFormat::parquet,
+                "must be csv, jsonl or parquet");
+  const std::string otherwise = fmt::format("with format: {}", name_of(join.format));
+  input_entry_keys(entry, join.format, otherwise, join.input);
+  if (!is_text(join.format)) join.quoting.reset(), join.decimal.reset();
+  entry.only_if(is_text(join.format), otherwise, [&] {
+    entry.key("quoting", join.quoting);
+    entry.key("decimal", join.decimal);
+  });
+  entry.only_if(has_lines(join.format), otherwise, [&] { entry.key("encoding", join.encoding); });
+}
+
+Yaml read_joins(const Section& data, const Given& given, DataSpec& spec) {
+  if (given.value.kind == Yaml::Kind::null) return {};
+  Yaml as_run{.kind = Yaml::Kind::list};
+  for (Yaml item :
+       given.value.kind == Yaml::Kind::list ? given.value.items : std::vector{given.value}) {
+    // A job that has been through a reader of YAML 1.1, such as PyYAML, has `true` for `on`.
+    if (Yaml* on = item.find("true"); on && !item.find("on")) on->key = "on";
+    JoinSpec& join = spec.joins.emplace_back();
+    join.quoting = spec.quoting;
+    join.decimal = spec.decimal;
+    join.encoding = spec.encoding.empty() ? "utf-8" : spec.encoding;
+    as_run.items.push_back(
+        data.nested(item, given.key, "data.JOIN", [&](Section& entry) { join_keys(entry, join); }));
+  }
+  return as_run;
+}
+
 void label_keys(Section& label, DataFormat format, LabelSpec& spec) {
-  if (format != DataFormat::csv && format != DataFormat::parquet) spec.column = "label";
+  if (format != DataFormat::csv && format != DataFormat::parquet && format != DataFormat::jsonl)
+    spec.column = "label";
   label.key("column", spec.column);
   label.require("column", !spec.column.empty(), "is missing");
   label_rule_keys(label, spec);
@@ -168,13 +220,19 @@ void data_keys(Section& data, DataSpec& spec) {
     delimiter_key(data, spec.delimiter);
     data.key("quoting", spec.quoting);
     data.key("decimal", spec.decimal);
-    data.optional("encoding", spec.encoding);
     data.optional("columns", spec.columns);
+  });
+  data.only_if(has_lines(spec.format), otherwise, [&] {
+    data.optional("encoding", spec.encoding);
     data.key("skip_rows", spec.skip_rows);
     data.key("max_bad_rows", spec.max_bad_rows);
   });
-  data.only_if(is_text(spec.format) || spec.format == DataFormat::parquet, otherwise, [&] {
+  data.only_if(has_lines(spec.format) || spec.format == DataFormat::parquet, otherwise, [&] {
     data.custom("missing", [&](const Given& given) { return read_missing(given, spec); });
+  });
+  const bool may_join = !is_synthetic && spec.format != DataFormat::npy;
+  data.only_if(may_join, otherwise, [&] {
+    data.custom("join", [&](const Given& given) { return read_joins(data, given, spec); });
   });
   data.key("normalize", spec.normalize);
 }

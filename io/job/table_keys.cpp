@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/data/read/libsvm_source.hpp"
 #include "io/job/keys.hpp"
 
 namespace sparsedist {
@@ -126,7 +127,9 @@ void table_keys(Section& root, Job& job) {
   const DataFormat format = job.data.format;
   TableKeys defaults;
   if (format == DataFormat::criteo) defaults.feature.ids = IdKind::hex;
-  if (format == DataFormat::npy) defaults.feature.ids = IdKind::modulo;
+  if (format == DataFormat::npy || format == DataFormat::libsvm)
+    defaults.feature.ids = IdKind::modulo;
+  defaults.feature.is_weighted = format == DataFormat::libsvm;
   root.section("embedding", [&](Section& section) {
     shared_table_keys(section, format, defaults);
     prune_key(section, defaults.table.prune);
@@ -135,6 +138,10 @@ void table_keys(Section& root, Job& job) {
   root.custom("tables", [&](const Given& given) {
     std::vector<Yaml> entries = named_entries(given);
     if (has_criteo_columns(format)) entries = with_presets(entries, root.place("embedding"));
+    if (format == DataFormat::libsvm && given.value.kind == Yaml::Kind::null) {
+      for (const std::string& column : preset_libsvm_columns(job.data))
+        entries.push_back({.key = column, .place = root.place("embedding")});
+    }
     Yaml as_run{.kind = Yaml::Kind::map};
     for (const Yaml& entry : entries) {
       as_run.items.push_back(

@@ -13,7 +13,7 @@ namespace sparsedist {
 namespace {
 
 /// Raise it whenever the same input and job would convert to other samples.
-constexpr int conversion_version = 3;
+constexpr int conversion_version = 4;
 
 class CacheKey {
  public:
@@ -35,6 +35,18 @@ class CacheKey {
 
   std::uint64_t hash_ = 0;
 };
+
+void add_joins(CacheKey& key, const DataSpec& spec) {
+  for (const JoinSpec& join : spec.joins) {
+    key.add(name_of(join.format), join.encoding, join.quoting ? name_of(*join.quoting) : "",
+            join.decimal ? name_of(*join.decimal) : "");
+    key.add_list(join.on);
+    for (const Input& input : find_side_inputs(spec, join)) {
+      key.add(input.stamp, input.skip_rows, input.delimiter.value_or("\n"), input.likely_delimiter);
+      key.add_list(input.columns);
+    }
+  }
+}
 
 std::string cache_name(const Input& input, const Recipe& recipe) {
   const DataSpec& spec = recipe.spec;
@@ -70,6 +82,7 @@ std::string cache_name(const Input& input, const Recipe& recipe) {
     // Other tables can be resized without converting again.
     if (is_synthetic || feature.ids == IdKind::index) key.add(feature.rows, feature.ids_per_sample);
   }
+  if (needs_joins(input, recipe)) add_joins(key, spec);
   const std::string name = std::filesystem::path(input.path).filename();
   return fmt::format("{:.48}-{:016x}.pack", name, key.value());
 }
@@ -89,12 +102,12 @@ std::optional<Report> cached_report(const std::string& path, std::int64_t& bytes
 
 struct Task {
   auto members() { return std::tie(prepared, can_seek); }
+  bool is_cached() const { return prepared.origin == Prepared::Origin::cached; }
 
   Prepared prepared;
   bool can_seek = true;
 };
 
-/// Also opens every input to be converted, so that a wrong header stops the job at once.
 std::vector<Task> plan_tasks(Crew& crew, const std::vector<Order>& orders,
                              const std::filesystem::path& folder) {
   std::int64_t bytes_to_check = std::int64_t{1} << 30;
@@ -105,12 +118,27 @@ std::vector<Task> plan_tasks(Crew& crew, const std::vector<Order>& orders,
     if (auto report = cached_report(task.prepared.path, bytes_to_check)) {
       task.prepared.origin = Prepared::Origin::cached;
       task.prepared.report = std::move(*report);
-      continue;
     }
-    task.can_seek = open_source(input, *recipe)->can_seek();
     crew.report_progress();
   }
   return tasks;
+}
+
+/// For each recipe that has inputs to convert.
+std::map<const Recipe*, Joins> prepare_joins(Crew& crew, const std::vector<Order>& orders,
+                                             const std::vector<Task>& tasks,
+                                             const std::filesystem::path& folder) {
+  std::map<const Recipe*, Joins> joins;
+  for (const Order& order : orders) {
+    if (joins.contains(order.recipe)) continue;
+    std::vector<Input> inputs;
+    for (std::size_t i = 0; i < orders.size(); ++i) {
+      if (orders[i].recipe == order.recipe && !tasks[i].is_cached())
+        inputs.push_back(orders[i].input);
+    }
+    joins.try_emplace(order.recipe, crew, *order.recipe, inputs, folder);
+  }
+  return joins;
 }
 
 /// Gives small and compressed inputs, where there are several, to single ranks, since sharing
@@ -121,7 +149,7 @@ std::vector<int> assign_tasks(const std::vector<Task>& tasks, const std::vector<
   const auto bytes = [&](std::size_t i) { return orders[i].input.bytes; };
   std::vector<std::size_t> whole;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
-    if (tasks[i].prepared.origin == Prepared::Origin::cached) continue;
+    if (tasks[i].is_cached()) continue;
     if (!tasks[i].can_seek || bytes(i) < small_bytes) whole.push_back(i);
   }
   std::vector<int> owners(tasks.size(), -1);
@@ -140,12 +168,22 @@ std::vector<int> assign_tasks(const std::vector<Task>& tasks, const std::vector<
 std::vector<Prepared> prepare_inputs(Crew& crew, const std::vector<Order>& orders,
                                      const std::filesystem::path& folder) {
   std::vector<Task> tasks = crew.from_leader([&] { return plan_tasks(crew, orders, folder); });
+  const auto joins = prepare_joins(crew, orders, tasks, folder);
+  // Opening them all first also lets a wrong header stop the job at once.
+  tasks = crew.from_leader([&] {
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      if (tasks[i].is_cached()) continue;
+      tasks[i].can_seek = joins.at(orders[i].recipe).open(orders[i].input)->can_seek();
+      crew.report_progress();
+    }
+    return tasks;
+  });
   const std::vector<int> owners = assign_tasks(tasks, orders, crew.size());
 
   const auto perform = [&](Crew& team, std::size_t i) {
     const Prepared& planned = tasks[i].prepared;
-    if (planned.origin == Prepared::Origin::cached) return planned.report;
-    return convert_inputs(team, {&orders[i].input, 1}, *orders[i].recipe, planned.path);
+    if (tasks[i].is_cached()) return planned.report;
+    return convert_inputs(team, {&orders[i].input, 1}, joins.at(orders[i].recipe), planned.path);
   };
   std::map<std::size_t, Report> own_reports;
   crew.split_up([&, rank = crew.rank()](Crew& alone) {

@@ -2,6 +2,7 @@
 
 #include "io/data/packed/packed_file.hpp"
 #include "io/data/read/source.hpp"
+#include "io/data/text.hpp"
 #include "io/files/whole_file.hpp"
 #include "lib/spec/byte_sizes.hpp"
 
@@ -18,16 +19,20 @@ class Conversion {
         samples_(recipe.no_samples()),
         index_{.extent = Extent(samples_), .census = Census(samples_)} {
     index_.report.target_values = samples_.target_values;
+    index_.report.unmatched.resize(recipe.spec.joins.size());
   }
 
-  void read(const Input& input) {
-    const std::unique_ptr<Source> source = open_source(input, recipe_);
+  void read(const Input& input, std::unique_ptr<Source> source) {
     Report& report = index_.report;
     for (const std::string& note : source->notes) report.notes.push_back(note);
     Cursor cursor{input.path};
     own_ = {.census = Census(recipe_.no_samples())};
     own_.target_values.resize(recipe_.targets().size());
     for (std::int64_t first = 0; read_round(*source, first, cursor);) first += crew_.size();
+    if (!cursor.unused.empty()) {
+      const std::vector<std::string> names(cursor.unused.begin(), cursor.unused.end());
+      report.notes.push_back("unused columns: " + list_in_quotes(names));
+    }
 
     Census whole(recipe_.no_samples());
     for (const Findings& part : crew_.exchange(own_)) {
@@ -66,6 +71,7 @@ class Conversion {
     std::optional<std::int64_t> position;
     std::int64_t lines = 0;
     std::vector<std::uint64_t> checksums;
+    std::set<std::string> unused;
   };
 
   /// What a member tells the others of its piece, so that each knows where its own belongs.
@@ -149,6 +155,12 @@ class Conversion {
     cursor.checksums.resize(piece.checksums.size());
     for (std::size_t i = 0; i < piece.checksums.size(); ++i)
       cursor.checksums[i] += piece.checksums[i];
+    constexpr std::size_t most_unused = 1000;
+    if (cursor.unused.size() < most_unused)
+      cursor.unused.insert(piece.unused.begin(), piece.unused.end());
+    for (const auto& [name, is_present] : piece.is_present) report.is_present[name] |= is_present;
+    for (std::size_t j = 0; j < piece.unmatched.size(); ++j)
+      report.unmatched[j] += piece.unmatched[j];
     index_.extent += claim.extent;
     index_.page_rows.insert(index_.page_rows.end(), claim.page_rows.begin(), claim.page_rows.end());
   }
@@ -177,8 +189,9 @@ void check_room_for_synthetic(const DataSpec& spec, const std::filesystem::path&
 
 }  // namespace
 
-Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Recipe& recipe,
+Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Joins& joins,
                       const std::filesystem::path& output) {
+  const Recipe& recipe = joins.recipe;
   std::optional<WholeFile> whole;
   const std::string draft = crew.from_leader([&] {
     create_folder(output.parent_path());
@@ -188,7 +201,7 @@ Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Recipe& r
     return whole->draft().string();
   });
   Conversion conversion(crew, recipe, draft);
-  for (const Input& input : inputs) conversion.read(input);
+  for (const Input& input : inputs) conversion.read(input, joins.open(input));
   Report report = conversion.finish();
   if (whole) whole->commit();
   crew.meet();

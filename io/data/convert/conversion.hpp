@@ -5,14 +5,13 @@
 
 #include "io/data/convert/crew.hpp"
 #include "io/data/convert/report.hpp"
-#include "io/data/read/input.hpp"
-#include "io/data/recipe.hpp"
+#include "io/data/join/joins.hpp"
 
 namespace sparsedist {
 
 /// The crew reads the inputs, one after the other, into one packed file, which is whole or absent.
 /// In each round, each member reads one piece and writes its pages.
-Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Recipe& recipe,
+Report convert_inputs(Crew& crew, std::span<const Input> inputs, const Joins& joins,
                       const std::filesystem::path& output);
 
 /// Throws if there are more than `data.max_bad_rows`, showing the first.

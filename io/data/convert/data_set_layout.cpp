@@ -86,6 +86,8 @@ void describe_conversion(const h5::File& file, const Report& report, const Recip
   group.set_attribute("content_hash", report.content_hash);
   group.set_attribute("bad_rows", report.bad_rows);
   group.set_attribute("normalized", std::int64_t{recipe.spec.normalize});
+  if (!recipe.spec.joins.empty())
+    group.set_attribute("joins", std::int64_t{std::ssize(recipe.spec.joins)});
   file.write_fixed_strings("/conversion/first_bad_rows", report.examples,
                            {std::ssize(report.examples)});
   file.write_fixed_strings("/conversion/notes", report.notes, {std::ssize(report.notes)});

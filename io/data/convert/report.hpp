@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -13,7 +14,7 @@ namespace sparsedist {
 struct Report {
   auto members() {
     return std::tie(samples, positives, content_hash, bad_rows, examples, notes, unlisted_labels,
-                    target_values, target_counts);
+                    target_values, target_counts, is_present, unmatched);
   }
 
   std::int64_t samples = 0;
@@ -25,6 +26,8 @@ struct Report {
   LabelCounts unlisted_labels;
   std::vector<LabelCounts> target_values;   ///< see Samples
   std::vector<std::int64_t> target_counts;  ///< how many samples have each target
+  std::map<std::string, bool> is_present;   ///< see Piece
+  std::vector<std::int64_t> unmatched;      ///< likewise
 };
 
 }  // namespace sparsedist

@@ -34,6 +34,8 @@ class Hdf5Source final : public ArraySource {
     }
   }
 
+  std::vector<std::string> column_names() const override { return stored_columns(file_.file); }
+
   void verify(std::span<const std::uint64_t> checksums, std::int64_t positives) const override {
     arrays_.verify(checksums);
     // The first release stored no checksums, but this count shows labels that were zeroed.

@@ -43,6 +43,7 @@ class HeaderFinder {
     } else {
       take_given_names(first);
     }
+    reader_.expect_width(header_.names.size());
     locate_columns();
     measure_first_row();
     return header_;
@@ -82,8 +83,8 @@ class HeaderFinder {
                         line.cells.size());
     };
     Reading best = read_at(begin, input_.delimiter.value_or(","));
-    for (const char* delimiter : {";", "\t", "::"}) {
-      if (input_.delimiter) break;
+    for (const char* delimiter : {";", "\t", "::", input_.likely_delimiter.c_str()}) {
+      if (input_.delimiter || *delimiter == 0) break;
       if (Reading other = read_at(begin, delimiter); merit(other) > merit(best)) best = other;
     }
     // A bar more often separates a cell's ids, so it counts only where it shows the header.
@@ -119,6 +120,11 @@ class HeaderFinder {
   void take_names(const Reading& line) {
     if (line.outcome != RowReader::Outcome::row) refuse(line.lines_above, describe(line.outcome));
     header_.names = read_at(line.begin, line.delimiter).cells;
+    const auto is_gap = [](auto& a, auto& b) { return a.empty() && !b.empty(); };
+    // Only a first name may be empty, as that of a data frame's index is. Others are alignment.
+    if (line.delimiter == " " && std::adjacent_find(header_.names.begin() + 1, header_.names.end(),
+                                                    is_gap) != header_.names.end())
+      std::erase(header_.names, "");
     header_.lines = line.lines_above + reader_.lines();
     names_line_ = line.lines_above;
     found_no_name_ = line.known_names == 0;

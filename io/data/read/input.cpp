@@ -84,6 +84,23 @@ std::vector<std::string> npy_trio(const std::string& path) {
 
 }  // namespace
 
+std::string delimiter_named(const std::string& name) {
+  return name == "tab" || name == "\\t" ? "\t" : name == "space" ? " " : name;
+}
+
+std::optional<DataFormat> format_named(std::string_view path) {
+  using enum DataFormat;
+  static const std::map<std::string, DataFormat> by_ending{
+      {".h5", hdf5},       {".hdf5", hdf5},   {".parquet", parquet}, {".csv", csv},
+      {".tsv", csv},       {".jsonl", jsonl}, {".ndjson", jsonl},    {".json", jsonl},
+      {".libsvm", libsvm}, {".svm", libsvm},  {".libffm", libsvm},   {".ffm", libsvm}};
+  for (const std::string_view ending : {".gz", ".zst", ".bz2", ".xz", ".zip"}) {
+    if (path.ends_with(ending)) path.remove_suffix(ending.size());
+  }
+  const auto found = by_ending.find(lower_case(fs::path(path).extension().string()));
+  return found == by_ending.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::vector<Input> find_inputs(const DataSpec& spec, const std::vector<InputSpec>& entries) {
   std::vector<Input> inputs;
   for (const InputSpec& entry : entries) {
@@ -94,8 +111,7 @@ std::vector<Input> find_inputs(const DataSpec& spec, const std::vector<InputSpec
                   .skip_rows = entry.skip_rows.value_or(spec.skip_rows),
                   .delimiter = entry.delimiter ? entry.delimiter : spec.delimiter,
                   .columns = entry.columns.value_or(spec.columns)};
-      if (input.delimiter == "tab" || input.delimiter == "\\t") input.delimiter = "\t";
-      if (input.delimiter == "space") input.delimiter = " ";
+      if (input.delimiter) input.delimiter = delimiter_named(*input.delimiter);
       if (spec.format == DataFormat::npy) {
         const std::vector<std::string> trio = npy_trio(path);
         if (inputs.size() > earlier && inputs.back().path == trio[0]) continue;

@@ -37,6 +37,13 @@ class ParquetSource final : public ArraySource {
 
   bool can_seek() const override { return false; }
 
+  std::vector<std::string> column_names() const override {
+    std::vector<std::string> names;
+    for (const auto& field : file_->manifest().schema_fields)
+      names.emplace_back(trim(field.field->name()));
+    return names;
+  }
+
  private:
   void expect(const arrow::Status& status) const {
     if (status.ok()) return;
@@ -66,9 +73,7 @@ class ParquetSource final : public ArraySource {
 
   void locate_columns() {
     const auto& fields = file_->manifest().schema_fields;
-    std::vector<std::string> names;
-    names.reserve(fields.size());
-    for (const auto& field : fields) names.emplace_back(trim(field.field->name()));
+    const std::vector<std::string> names = column_names();
     try {
       columns_ = Columns(names, recipe_);
     } catch (const InputError& error) {

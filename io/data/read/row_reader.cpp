@@ -18,7 +18,7 @@ const char* after_line_break(const char* at) {
 
 RowReader::RowReader(const std::string& path, const DataSpec& spec)
     : stream_(ByteStream::of_text(path, spec.encoding)),
-      has_quotes_(spec.quoting != Quoting::none) {
+      quoting_(spec.quoting.value_or(Quoting::csv)) {
   read_ahead_to(1024);
   const std::string_view start(text_.data(), text_.size());
   if (start.find('\0') != start.npos) {
@@ -69,6 +69,27 @@ RowReader::Outcome RowReader::scan_with_enough_text(Scan scan) {
   }
 }
 
+std::int64_t RowReader::seek_piece(std::int64_t first_row, std::int64_t index, int divisor,
+                                   std::optional<std::int64_t> begin) {
+  const std::int64_t piece_bytes = (1 << 20) / divisor;
+  const std::int64_t start = first_row + index * piece_bytes;
+  if (index == 0) begin = first_row;
+  forget_before(start - 1);
+  read_ahead_to(start + piece_bytes);
+  seek(begin.value_or(start - 1));
+  // The guess is wrong where this line break lies within quotes.
+  if (!begin) skip_line();
+  return start + piece_bytes;
+}
+
+RowReader::Outcome RowReader::next_line(std::string_view& line) {
+  const std::int64_t begin = position_;
+  const Outcome outcome = skip_line();
+  if (outcome == Outcome::row)
+    line = trim({&text_[begin - text_begin_], text_.data() + (position_ - text_begin_)});
+  return outcome;
+}
+
 RowReader::Outcome RowReader::skip_line() {
   return scan_with_enough_text(
       [](const char* start, Outcome&) { return after_line_break(StopFinder(start, '\n').next()); });
@@ -76,8 +97,22 @@ RowReader::Outcome RowReader::skip_line() {
 
 RowReader::Outcome RowReader::next_row() {
   row_begin_ = position_;
-  return scan_with_enough_text(
-      [this](const char* start, Outcome& outcome) { return scan_row(start, outcome); });
+  const Outcome result = scan_with_enough_text([this](const char* start, Outcome& outcome) {
+    cells_.resize(0);
+    unquoted_.resize(0);
+    lines_ = 1;
+    row_has_quotes_ = false;
+    return quoting_ == Quoting::backslash ? scan_escaped_row(start, outcome)
+                                          : scan_row(start, outcome);
+  });
+  if (aligned_width_ > 0 && result == Outcome::row) drop_aligning_spaces();
+  return result;
+}
+
+void RowReader::drop_aligning_spaces() {
+  const auto extra = cells().subspan(std::min(aligned_width_, cells().size()));
+  if (std::ranges::all_of(extra, &std::string_view::empty)) return;
+  cells_.resize(std::remove(cells_.begin(), cells_.end(), "") - cells_.begin());
 }
 
 const char* RowReader::scan_row(const char* at, Outcome& outcome) {
@@ -92,16 +127,12 @@ const char* RowReader::scan_row(const char* at, Outcome& outcome) {
   const auto skip_padding = [&] {
     while ((*at == ' ' || *at == '\t') && *at != delimiter) ++at;
   };
-  cells_.resize(0);
-  unquoted_.resize(0);
-  lines_ = 1;
-  row_has_quotes_ = false;
   for (StopFinder stops(at, delimiter);; ++at) {
     const char* stop = next_stop(stops);
     // One test, seldom true, covers padding and quotes.
     const bool is_unusual = (stop != at) & (static_cast<unsigned char>(*at) <= '"');
     if (is_unusual) skip_padding();
-    if (is_unusual && *at == '"' && has_quotes_) {
+    if (is_unusual && *at == '"' && quoting_ == Quoting::csv) {
       row_has_quotes_ = true;
       at = scan_quoted(at);
       if (!at) {
@@ -193,7 +224,7 @@ std::string describe(RowReader::Outcome outcome) {
   switch (outcome) {
     case text_after_quote:
       return "text follows a closing quote; a quote inside a quoted cell must be doubled, or set "
-             "data.quoting: none";
+             "data.quoting: none or backslash";
     case open_quote:
       return fmt::format(
           "a quote is not closed before the file ends or {} MiB have passed; if quotes are plain "

@@ -12,27 +12,29 @@ void ArraySource::set_size(std::int64_t rows, double values_per_row) {
 
 Piece ArraySource::read(std::int64_t index, std::optional<std::int64_t>, Samples& samples) {
   std::ranges::fill(checksums_, 0);
-  const std::int64_t first = index * piece_rows_;
-  if (const std::int64_t count = std::min(piece_rows_, rows_ - first); count > 0) {
+  const std::int64_t most = std::max<std::int64_t>(1, piece_rows_ / piece_divisor);
+  const std::int64_t first = index * most;
+  if (const std::int64_t count = std::min(most, rows_ - first); count > 0) {
     std::fill_n(samples.labels.extend(count), count, 0.0F);
     std::fill_n(samples.weights.extend(count), count, 1.0F);
     read_rows(first, count, samples);
   }
-  return {.is_last = first + piece_rows_ >= rows_, .checksums = checksums_};
+  return {.is_last = first + most >= rows_, .first_row = first, .checksums = checksums_};
 }
 
 std::unique_ptr<Source> open_source(const Input& input, const Recipe& recipe) {
   const DataFormat format = recipe.spec.format;
   if (format == DataFormat::csv || format == DataFormat::criteo) return open_text(input, recipe);
   if (format == DataFormat::parquet) return open_parquet(input, recipe);
+  if (format == DataFormat::jsonl) return open_jsonl(input, recipe);
+  if (format == DataFormat::libsvm) return open_libsvm(input, recipe);
   if (!recipe.copy.empty()) {
     throw InputError("--copy takes columns of text or Parquet, but data.format is {}",
                      name_of(format));
   }
   if (format == DataFormat::hdf5) return open_hdf5(input, recipe);
   if (format == DataFormat::npy) return open_npy(input, recipe);
-  if (format == DataFormat::synthetic) return open_synthetic(recipe);
-  throw InputError("data.format: {} is not read", name_of(format));
+  return open_synthetic(recipe);
 }
 
 }  // namespace sparsedist

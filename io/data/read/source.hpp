@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <tuple>
@@ -26,11 +28,13 @@ constexpr std::size_t bad_rows_shown = 3;
 /// What came of reading a piece of an input.
 struct Piece {
   auto members() {
-    return std::tie(is_last, begin, end, lines, bad_rows, examples, summaries, fatal, checksums);
+    return std::tie(is_last, first_row, begin, end, lines, bad_rows, examples, summaries, fatal,
+                    checksums, is_present, unused, unmatched);
   }
 
   bool is_last = false;
-  // Only text needs the rest. A piece is right if it begins where the one before it ends.
+  std::optional<std::int64_t> first_row;  ///< in a source that has no lines
+  // Only text needs these. A piece is right if it begins where the one before it ends.
   std::int64_t begin = 0;
   std::int64_t end = 0;
   std::int64_t lines = 0;
@@ -39,6 +43,10 @@ struct Piece {
   std::vector<BadRow> summaries;         ///< rows of totals, which are skipped
   std::optional<BadRow> fatal;           ///< a row past which nothing can be read
   std::vector<std::uint64_t> checksums;  ///< of a data set: its share of each array's
+  // Where each line names its own columns:
+  std::map<std::string, bool> is_present;  ///< for the job's, whether any line has them
+  std::set<std::string> unused;            ///< some of the others
+  std::vector<std::int64_t> unmatched;     ///< for each join, the samples that found no row
 };
 
 /// An input, cut into small numbered pieces that any rank can read.
@@ -53,6 +61,9 @@ class Source {
   /// Whether a rank reaches its pieces without decoding those before them.
   virtual bool can_seek() const { return true; }
 
+  /// All that the input has, where a join may need to know.
+  virtual std::vector<std::string> column_names() const { return {}; }
+
   /// Refuses an input whose pieces' checksums, or whose positive labels, do not add up as they
   /// should.
   virtual void verify(std::span<const std::uint64_t> /*checksums*/,
@@ -60,6 +71,8 @@ class Source {
 
   /// What the user should know, such as which columns go unused.
   std::vector<std::string> notes;
+  /// Makes the pieces this many times smaller, where rows will grow. Set it before the first read.
+  int piece_divisor = 1;
 };
 
 /// A source that knows its number of rows.
@@ -78,11 +91,13 @@ class ArraySource : public Source {
   std::int64_t piece_rows_ = 1;
 };
 
-/// A source refers to `recipe` for as long as it lives.
+/// Leaves out `data.join`, which Joins adds. A source refers to `recipe` for as long as it lives.
 std::unique_ptr<Source> open_source(const Input& input, const Recipe& recipe);
 
 // One for each format.
 std::unique_ptr<Source> open_text(const Input& input, const Recipe& recipe);
+std::unique_ptr<Source> open_jsonl(const Input& input, const Recipe& recipe);
+std::unique_ptr<Source> open_libsvm(const Input& input, const Recipe& recipe);
 std::unique_ptr<Source> open_synthetic(const Recipe& recipe);
 std::unique_ptr<Source> open_hdf5(const Input& input, const Recipe& recipe);
 std::unique_ptr<Source> open_parquet(const Input& input, const Recipe& recipe);

@@ -74,6 +74,13 @@ double TargetReader::code_of(std::string_view text, LabelCounts& seen) const {
   return class_code(name);
 }
 
+void check_class_count(const TargetSpec& target, const LabelCounts& seen,
+                       const std::string& place) {
+  if (seen.counts.size() <= most_classes) return;
+  throw InputError("{}: column {}: task {} has more classes than the limit of {}", place,
+                   in_quotes(target.rule.column), in_quotes(target.task.name), most_classes);
+}
+
 void check_binary_values(const TargetSpec& target, const LabelCounts& seen,
                          const std::string& place) {
   if (target.task.type != TaskType::binary) return;

@@ -39,7 +39,9 @@ class TargetReader {
   std::set<std::string> allowed_classes_;  ///< if empty, any
 };
 
-/// Refuses a binary task's values that fit neither side. `place` names the inputs.
+/// Refuses more classes than a task may have. `place` names the inputs.
+void check_class_count(const TargetSpec& target, const LabelCounts& seen, const std::string& place);
+/// Likewise for a binary task's values that fit neither side.
 void check_binary_values(const TargetSpec& target, const LabelCounts& seen,
                          const std::string& place);
 

@@ -7,9 +7,6 @@
 namespace sparsedist {
 namespace {
 
-/// Piece i holds the rows that begin in the ith run of this many bytes below the header.
-constexpr std::int64_t text_piece_bytes = 1 << 20;
-
 class TextSource final : public Source {
  public:
   TextSource(const Input& input, const Recipe& recipe)
@@ -25,17 +22,11 @@ class TextSource final : public Source {
 
   bool can_seek() const override { return reader_.can_seek(); }
 
+  std::vector<std::string> column_names() const override { return header_.names; }
+
   Piece read(std::int64_t index, std::optional<std::int64_t> begin, Samples& samples) override {
     if (header_.names.empty()) return {.is_last = true};
-    const std::int64_t start = first_row_ + index * text_piece_bytes;
-    const std::int64_t stop = start + text_piece_bytes;
-    if (index == 0) begin = first_row_;
-    reader_.forget_before(start - 1);
-    reader_.read_ahead_to(stop);
-    reader_.seek(begin.value_or(start - 1));
-    // The guess is wrong where this line break lies within quotes.
-    if (!begin) reader_.skip_line();
-
+    const std::int64_t stop = reader_.seek_piece(first_row_, index, piece_divisor, begin);
     Piece piece{.begin = reader_.position(), .lines = index == 0 ? header_.lines : 0};
     while (reader_.position() < stop && read_row(piece, samples)) {
     }

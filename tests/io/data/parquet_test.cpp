@@ -35,6 +35,37 @@ class Parquet : public DataTest {
   }
 };
 
+TEST_F(Parquet, HoldsTargetsVectorsWeightsAndTimesAndMayBeASideTable) {
+  spec.dense = {{.name = "v", .element = 0}, {.name = "v", .element = 1}};
+  spec.features.push_back(
+      {.table = "w", .column = "tags", .split = "|", .ignore = {"0"}, .is_weighted = true});
+  spec.targets = {{{"kind", TaskType::multiclass}, {"kind"}},
+                  {{"share", TaskType::rate}, {"share"}}};
+  spec.segments = {"kind"};
+  spec.time = "day";
+  spec.holdout = 0.3;
+  spec.holdout_by = HoldoutBy::time;
+  const auto expected = samples_of(
+      "y,id,v,tags,kind,share,day\n1,1,,,10,,9\n0,2,1;NaN,a:2|0:3|b,2,0.5,1\n1,3,,,,1,2\n");
+  using namespace arrow;
+  train_on_columns({{"y", int8(), "[1, 0, 1]"},
+                    {"id", int64(), "[1, 2, 3]"},
+                    {"v", list(float32()), "[null, [1, null], []]"},
+                    {"tags", list(utf8()), R"([[], ["a:2", "0:3", "b"], null])"},
+                    {"kind", float64(), "[10, 2, null]"},
+                    {"share", float32(), "[null, 0.5, 1]"},
+                    {"day", date32(), "[9, 1, 2]"}});
+  EXPECT_EQ(samples(), expected);
+  EXPECT_EQ(cells_of(open(), "kind"), std::vector<std::string>{"10"});
+
+  spec.joins = {{spec.train[0], {"id"}, DataFormat::parquet}};
+  spec.format = DataFormat::csv;
+  EXPECT_EQ(samples_of("id\n1\n2\n3\n"), expected);
+  spec.joins[0].on = {"y"};
+  spec.has_label = false;
+  EXPECT_TRUE(mentions(refusal_of("y\n1\n"), {"in.parquet, position 2", "in.parquet, position 0"}));
+}
+
 TEST_F(Parquet, GivesTheSamplesOfTheSameText) {
   spec.dense.push_back({"time"});
   spec.features = {{"a", "id"}, {"b", "tags", IdKind::hash, "|"}, {"c", "city"}};
