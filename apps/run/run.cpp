@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "apps/run/console.hpp"
+#include "apps/run/first_weights.hpp"
 #include "apps/run/job_plan.hpp"
 #include "apps/run/stopping.hpp"
 #include "io/hdf5/shape.hpp"
@@ -33,32 +34,26 @@ std::int64_t run_length(const Job& job, const Data& data) {
 Run::Run(Session& on, const Job& described, const Data& opened, const Start& start)
     : session(on), job(described), data(opened) {
   build(start);
-  if (const auto& file = start.file) {
-    const std::int64_t steps = start.kind == Start::init_from ? 0 : file->header().steps;
-    session.log().set_step(steps);
-    session.log().scope({"load", "", {{"path", file->name()}}},
-                        [&](Fields&) { file->load(session.world(), model_->state()); });
-    model_->restored(steps, file->header().updates);
-  }
+  give_first_weights(session, job, start, *model_);
   if (start.kind == Start::resume) header = start.file->header();
   header.job = to_yaml(job.as_run);
   header.world_size = session.world().size();
   header.train_samples = data.train_samples;
   header.fingerprint = data.fingerprint;
   header.fitted = data.schema;
-  header.initial_seed = model_->options().initial_seed;
+  if (start.file) {
+    header.initial_seed = start.file->header().initial_seed;
+  } else if (job.optimizers.tables.lr > 0) {
+    header.initial_seed = job.train.seed;
+  }
+  header.starts = StartRows::of(model_->graph().tables, model_->starts(), header.initial_seed);
   header.history.plan = PlanRows::of(*model_);
 }
 
 void Run::build(const Start& start) {
   World& world = session.world();
-  ModelOptions options{job.train.seed, job.train.precision, {}, !start.file};
+  ModelOptions options{job.train.seed, job.train.precision, {}, needs_random_start(job, start)};
   if (start.kind != Start::inference) options.optimizers = job.optimizers;
-  if (start.file) {
-    options.initial_seed = start.file->header().initial_seed;
-  } else if (job.optimizers.tables.lr > 0) {
-    options.initial_seed = job.train.seed;
-  }
   Graph graph = trace_job(job, data);
   if (start.file && start.file->header().compact_bits) make_compact(graph.tables, *start.file);
 

@@ -103,8 +103,7 @@ Start Start::of_training(Job& job, const std::string& checkpoint) {
       checkpoint.empty() ? Start(init_from, job.train.init_from) : Start(resume, checkpoint);
   follow_reading(job, start.stored);
   take_classes(job, declared_schema(start.stored.data).tasks);
-  (start.kind == resume ? check_resumable : check_same_model)(job, start.stored,
-                                                              start.file->name());
+  (start.kind == resume ? check_resumable : check_init_from)(job, start.stored, start.file->name());
   start.file->refuse_compact("training needs the full model");
   return start;
 }

@@ -128,6 +128,18 @@ std::vector<std::string> Dataset::read_strings() const {
   });
 }
 
+std::vector<std::string> Dataset::read_strings(const Slab& slab) const {
+  if (type_ != Type::string || shape_.size() != 1)
+    refuse(origin_, fmt::format("{} is not a list of texts", origin_.path));
+  const auto lock = lock_library();
+  const auto spaces = select(handle_, shape_, origin_, slab);
+  if (!spaces) return {};
+  return read_text(Handle(H5Dget_type(handle_)), slab.rows, [&](hid_t type, void* buffer) {
+    check(H5Dread(handle_, type, spaces->memory, spaces->file, H5P_DEFAULT, buffer), origin_,
+          "read");
+  });
+}
+
 std::string Dataset::read_string() const {
   if (elements() != 1) refuse(origin_, fmt::format("{} is not one string", origin_.path));
   return read_strings()[0];

@@ -84,6 +84,8 @@ class Dataset : public Object {
     return values;
   }
   std::vector<std::string> read_strings() const;
+  /// Some rows of a list.
+  std::vector<std::string> read_strings(const Slab& slab) const;
   std::string read_string() const;
 
  private:

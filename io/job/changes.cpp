@@ -102,6 +102,8 @@ struct Comparison {
                      shown(then), stored_name, consequence);
   }
 
+  static bool is_set(const Yaml* flag) { return flag && flag->text == "true"; }
+
   static Yaml keys_of(const Yaml& map) {
     Yaml list{.kind = Yaml::Kind::list};
     for (const Yaml& item : map.items) list.items.push_back(encode(item.key));
@@ -113,6 +115,8 @@ struct Comparison {
     if (free_keys.contains(pattern)) return;
     if (pattern == "tasks.NAME.classes" && !now) return;  // the stored ones hold
     if (now && !now->place.empty()) place = now->place;
+    const bool is_flag = pattern == "tables.NAME.frozen" || pattern == "tables.NAME.weighted";
+    if (is_flag && is_set(now) == is_set(then)) return;
     if (!now || !then) refuse(place, key, now, then);
     if (now->kind != Yaml::Kind::map || then->kind != Yaml::Kind::map) {
       if (to_yaml(*now, true) != to_yaml(*then, true)) refuse(place, key, now, then);
@@ -140,6 +144,25 @@ struct Comparison {
 std::set<std::string> with_ready_ids(std::set<std::string> keys, const Job& stored) {
   if (has_ready_ids(stored.data.format)) keys.insert({"tables.NAME.ids", "data.normalize"});
   return keys;
+}
+
+void compare_models(const Job& job, const Job& stored, const std::string& stored_name,
+                    const char* consequence) {
+  const Comparison comparison{with_ready_ids(free_for_same_model, stored), stored_name,
+                              consequence};
+  comparison.compare(&job.as_run, &stored.as_run, "", "", "");
+  if (job.data.has_label == stored.data.has_label) return;
+  const Yaml& data = *job.as_run.find("data");
+  comparison.refuse(data.place, "data.label", data.find("label"),
+                    stored.as_run.find("data")->find("label"));
+}
+
+/// All that decides which number an id's text becomes. Nothing if a graph derives the table's ids.
+std::optional<std::pair<IdKind, bool>> id_reading(const DataSpec& data, const std::string& table) {
+  const auto feature = std::ranges::find(data.features, table, &FeatureSpec::table);
+  if (feature == data.features.end()) return std::nullopt;
+  return std::pair(feature->ids == IdKind::index ? IdKind::modulo : feature->ids,
+                   feature->ids == IdKind::hash && data.normalize);
 }
 
 }  // namespace
@@ -178,13 +201,25 @@ void check_resumable(const Job& job, const Job& stored, const std::string& store
 }
 
 void check_same_model(const Job& job, const Job& stored, const std::string& stored_name) {
-  const Comparison comparison{with_ready_ids(free_for_same_model, stored), stored_name,
-                              "that makes it another model"};
-  comparison.compare(&job.as_run, &stored.as_run, "", "", "");
-  if (job.data.has_label == stored.data.has_label) return;
-  const Yaml& data = *job.as_run.find("data");
-  comparison.refuse(data.place, "data.label", data.find("label"),
-                    stored.as_run.find("data")->find("label"));
+  compare_models(job, stored, stored_name, "that makes it another model");
+}
+
+void check_init_from(const Job& job, const Job& stored, const std::string& stored_name) {
+  if (job.train.init_partly) return;
+  compare_models(job, stored, stored_name,
+                 "that makes it another model, from which train.init_partly takes what matches");
+}
+
+bool reads_alike(const Job& job, const Job& stored, const std::string& table) {
+  // One that the model adds, such as NAME.linear, reads as the table NAME does.
+  const bool is_listed = std::ranges::count(job.tables, table, &TableSpec::name) > 0;
+  const std::string name = is_listed ? table : table.substr(0, table.rfind('.'));
+  const auto now = std::ranges::find(job.tables, name, &TableSpec::name);
+  const auto then = std::ranges::find(stored.tables, name, &TableSpec::name);
+  if (now == job.tables.end() || then == stored.tables.end()) return false;
+  if (now->rows != then->rows || now->prune.has_value() != then->prune.has_value()) return false;
+  const bool is_open = stored.data.format == DataFormat::synthetic || !stored.data.follows_model;
+  return is_open || id_reading(job.data, name) == id_reading(stored.data, name);
 }
 
 }  // namespace sparsedist

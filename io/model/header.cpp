@@ -14,6 +14,7 @@ void for_each_entry(Header& header, Rows& fitted, Visit&& visit) {
   visit("/progress/updates", header.updates);
   visit("/progress/world_size", header.world_size);
   visit("/progress/initial_seed", header.initial_seed);
+  for_each_start(header.starts, visit);
   visit("/best/step", header.best_step);
   visit("/best/logloss", header.best_logloss);
   visit("/best/basis", header.best_basis);

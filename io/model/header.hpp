@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/hdf5/file.hpp"
+#include "io/model/start_rows.hpp"
 #include "io/results/history.hpp"
 #include "lib/spec/schema.hpp"
 
@@ -23,6 +24,7 @@ struct ModelHeader {
   History history;
   /// With it, a row that still has its initial weights counts as missing.
   std::optional<std::uint64_t> initial_seed;
+  StartRows starts;
   // The run's best evaluation so far, whose weights are its model.h5:
   std::optional<std::int64_t> best_step;
   std::optional<double> best_logloss;     ///< its loss

@@ -49,9 +49,14 @@ void ModelFile::refuse_compact(std::string_view advice) const {
   throw InputError("{} is already pruned for inference; {}", name(), advice);
 }
 
+TableStart ModelFile::start_of(const TableSpec& table) const {
+  return header_.starts.find(table, header_.initial_seed, name());
+}
+
 std::optional<InitialRows> ModelFile::initial_rows(const TableSpec& table) const {
-  if (!header_.initial_seed || header_.updates == 0 || table.prune) return std::nullopt;
-  return InitialRows(table, *header_.initial_seed);
+  const TableStart start = start_of(table);
+  if (!start.hides_rows(header_.updates) || table.prune) return std::nullopt;
+  return InitialRows(table, start);
 }
 
 void ModelFile::load(World& world, std::span<const StateArray> state) const {

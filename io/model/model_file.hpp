@@ -34,6 +34,7 @@ class ModelFile {
   /// Throws if `sparsedist prune` wrote it.
   void refuse_compact(std::string_view advice) const;
 
+  TableStart start_of(const TableSpec& table) const;
   /// What tells a table's untrained rows, unless all of them count.
   std::optional<InitialRows> initial_rows(const TableSpec& table) const;
 

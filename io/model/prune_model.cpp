@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/data/text.hpp"
 #include "io/model/compact_rows.hpp"
 #include "io/model/selection.hpp"
 #include "io/results/sinks.hpp"
@@ -16,6 +17,7 @@ class ModelPruner {
       : world_(world), source_(source), bits_(bits), header_(source.header()) {
     header_.history = {};          // a long run's would outweigh the tables
     header_.initial_seed.reset();  // untrained rows become zeros
+    header_.starts = {};
     header_.compact_bits = bits;
     for (const std::string& name : source.file().children("/tables")) {
       tables_.emplace_back(source, "/tables/" + name);
@@ -24,9 +26,16 @@ class ModelPruner {
       const h5::Dataset dataset = source.file().dataset(path);
       dense_.push_back({path, dataset.type(), dataset.shape()});
     }
+    make_uses_comparable(world, tables_);
   }
 
-  bool records_use() const { return std::ranges::all_of(tables_, &StoredTable::records_use); }
+  std::vector<std::string> tables_without_record() const {
+    std::vector<std::string> found;
+    for (const StoredTable& table : tables_) {
+      if (table.record() == StoredTable::Record::none) found.push_back(table.name());
+    }
+    return found;
+  }
 
   RowSelection select_share(double keep) const {
     std::int64_t rows = 0;
@@ -160,8 +169,12 @@ std::vector<std::string> prune_model(World& world, const ModelFile& source,
   pruner.write(request.keep ? pruner.select_share(*request.keep)
                             : pruner.select_bytes(request.bytes.value(), target),
                target, log);
-  if (pruner.records_use()) return {};
-  return {"SGD keeps no record of a row's use, so the rows were ranked by their norm alone"};
+  const std::vector<std::string> unrecorded = pruner.tables_without_record();
+  if (unrecorded.empty()) return {};
+  return {
+      fmt::format("SGD keeps no record of a row's use, nor does a frozen table, so the rows of {} "
+                  "were ranked by their norm alone",
+                  list_in_quotes(unrecorded))};
 }
 
 }  // namespace sparsedist

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "mpi/collectives.hpp"
 
@@ -16,6 +17,26 @@ std::uint32_t grade_of(const StoredTable::Row& row) {
 }
 
 }  // namespace
+
+void make_uses_comparable(World& world, std::span<StoredTable> tables) {
+  if (std::ranges::count(tables, tables[0].record(), &StoredTable::record) == std::ssize(tables))
+    return;
+  std::vector<double> totals(tables.size());
+  for (std::size_t t = 0; t < tables.size(); ++t)
+    tables[t].scan(world, [&](const auto& row) { totals[t] += row.use; });
+  totals = all_reduce_each(world, std::move(totals), std::plus());
+  for (std::size_t t = 0; t < tables.size(); ++t) {
+    const StoredTable::Record kind = tables[t].record();
+    double sum = 0, count = 0;
+    for (std::size_t other = 0; other < tables.size(); ++other) {
+      if (kind == StoredTable::Record::none ? other != t : tables[other].record() != kind) continue;
+      sum += totals[other];
+      ++count;
+    }
+    // A power of two, so that the order of the ranks' additions does not matter.
+    if (sum > 0) tables[t].scale_use(std::exp2(std::round(std::log2(count / sum))));
+  }
+}
 
 RowSelection::RowSelection(World& world, std::span<const StoredTable> tables,
                            std::span<const std::int64_t> costs, std::int64_t budget)

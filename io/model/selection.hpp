@@ -9,6 +9,10 @@
 
 namespace sparsedist {
 
+/// Collective. If the tables keep different records of use, scales each kind so that its tables'
+/// total is 1 on average, as each sample reads each table. Rows with no record share that evenly.
+void make_uses_comparable(World& world, std::span<StoredTable> tables);
+
 /// The most important rows of all tables that a budget can pay for. It holds a histogram and a few
 /// counts, never a list of rows, and chooses the same rows on any number of ranks.
 class RowSelection {

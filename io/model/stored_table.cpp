@@ -17,6 +17,7 @@ StoredTable::StoredTable(const ModelFile& model, std::string group)
   for (const char* state : {"/rowwise_adagrad_sum", "/adagrad_sum", "/adam_v"}) {
     if (file.has(group_ + state)) squares_.emplace(file.dataset(group_ + state));
   }
+  if (squares_) record_ = file.has(group_ + "/adam_v") ? Record::running_mean : Record::sum;
   if (file.has(group_ + "/row_ids")) read_owners(file.dataset(group_ + "/row_ids"));
   if (!is_remapped_) initial_ = model.initial_rows({name(), rows()});
 }
@@ -67,9 +68,11 @@ void StoredTable::visit_run(const h5::Slab& run, std::int64_t first_id, const Vi
     const auto row = std::span(weights).subspan(i * dim(), dim());
     if (initial_) initial_->clear_if_untrained(first_id + i, row);
     const auto uses = std::span(squares).subspan(i * squares_per_row, squares_per_row);
-    const double use = std::accumulate(uses.begin(), uses.end(), 0.0) / squares_per_row;
+    const double use =
+        use_factor_ * std::accumulate(uses.begin(), uses.end(), 0.0) / squares_per_row;
     const double norm_squared = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
-    visit({first_id + i, row, static_cast<float>(std::sqrt(norm_squared * use))});
+    visit({first_id + i, row, static_cast<float>(std::sqrt(norm_squared * use)),
+           norm_squared > 0 ? use : 0});
   }
 }
 

@@ -22,6 +22,7 @@ class StoredTable {
     /// Its norm, times the root of its optimiser's sum of squared gradients if there is one. That
     /// sum grows with use, and a large row that is seldom read matters little.
     float importance;
+    double use;  ///< that sum, or 1; for a row of zeros, 0
   };
 
   /// `group` is "/tables/NAME", escaped.
@@ -32,7 +33,11 @@ class StoredTable {
   /// Those that belong to one id each.
   std::int64_t rows() const { return is_remapped_ ? std::ssize(owners_) : weights_.shape()[0]; }
   std::int64_t dim() const { return weights_.shape()[1]; }
-  bool records_use() const { return squares_.has_value(); }
+  /// The kind of its optimiser's record of a row's use. Only those of one kind compare.
+  enum class Record { none, sum, running_mean };
+  Record record() const { return record_; }
+  /// Multiplies every row's use.
+  void scale_use(double factor) { use_factor_ = factor; }
 
   /// A table pruned in training has rows that all other ids share, [fallback_rows, dim].
   std::int64_t fallback_rows() const { return std::ssize(fallback_rows_); }
@@ -51,6 +56,8 @@ class StoredTable {
   std::string group_;
   h5::Dataset weights_;
   std::optional<h5::Dataset> squares_;
+  Record record_ = Record::none;
+  double use_factor_ = 1;
   std::optional<InitialRows> initial_;
 
   bool is_remapped_ = false;

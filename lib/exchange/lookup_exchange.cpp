@@ -38,8 +38,14 @@ void LookupExchange::route(Stream stream) {
     const std::vector<int>& inputs = frame_.graph().nodes[plan_.lookups.nodes[i]].inputs;
     const RoutePlan::Table& table = plan_.tables[i];
     const Bags& bags = frame_.bags(inputs[0]);
+    const auto holds_bags = [&](int input) {
+      return frame_.graph().nodes[input].kind == ValueKind::ids;
+    };
     lookups_[i] = {bags,
-                   weighted ? frame_.value(inputs[1]) : Matrix{},
+                   weighted && !holds_bags(inputs[1]) ? frame_.value(inputs[1]) : Matrix{},
+                   weighted && holds_bags(inputs.back())
+                       ? BagWeights{frame_.bags(inputs.back()), true}
+                       : BagWeights{},
                    static_cast<std::uint64_t>(table.rows),
                    table.partitions,
                    static_cast<std::uint64_t>(table.block_rows),

@@ -41,6 +41,7 @@ class LookupExchange {
   Transfer weight_gradients() { return weight_gradients_.homeward(); }
   void collect_weight_gradients(Stream stream);
 
+  bool is_trained() const { return plan_.lookups.is_trained; }
   /// What this rank's shards were asked for.
   const Segments& segments() const { return segments_; }
   /// Part of the update, so that evaluating or repeating a lookup counts nothing.

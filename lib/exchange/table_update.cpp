@@ -10,6 +10,7 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
   std::int64_t ids = 0;
   std::int64_t uses = 0;
   for (const LookupExchange& exchange : exchanges) {
+    if (!exchange.is_trained()) continue;
     ids += exchange.segments().ids;
     uses += use_count(exchange.segments());
     gradient_shapes_.add(exchange.segments().shapes);
@@ -24,6 +25,7 @@ void TableUpdate::sort(Stream stream, std::span<const LookupExchange> exchanges)
 
   ids = uses = 0;
   for (const LookupExchange& exchange : exchanges) {
+    if (!exchange.is_trained()) continue;
     const Segments& segments = exchange.segments();
     list_uses(stream, segments, pairs_.items.data() + ids, uses_.data(), uses);
     ids += segments.ids;

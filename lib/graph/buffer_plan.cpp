@@ -118,9 +118,12 @@ class BufferPlanner {
     std::vector<bool> is_learned(nodes_.size());
     for (int index = 0; index <= last(); ++index) {
       const Node& node = nodes_[index];
+      const bool reads_trained_rows = node.is_lookup() && !graph_.tables[node.table()].is_frozen;
+      // A loss gives an output its gradient even if all before it is frozen.
+      const bool is_output = std::ranges::count(graph_.outputs, index, &Named::index) > 0;
       is_learned[index] =
           node.kind == ValueKind::dense &&
-          (node.is_lookup() || !node.parameters.empty() ||
+          (reads_trained_rows || is_output || !node.parameters.empty() ||
            std::ranges::any_of(node.inputs, [&](int input) { return is_learned[input]; }));
     }
     for (const Named& loss : graph_.losses) plan_.nodes[loss.index].has_gradient = true;

@@ -48,7 +48,7 @@ struct Node {
   std::vector<double> constants;  ///< what its settings and the schema imply, for its kernel
 
   bool is_early() const { return depends_on.empty(); }
-  /// Then its inputs are its ids and, if it has them, their weights.
+  /// Then its inputs are its ids and, if it has them, dense weights and the ids' own weights.
   bool is_lookup() const { return op->traits.is_lookup; }
   int table() const { return setting<Named>("table").index; }
   /// The op with its settings, such as "linear(relu)".

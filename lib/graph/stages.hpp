@@ -19,6 +19,9 @@ struct Lookups {
   int space = sample_space;
   bool is_hoisted = true;
   bool weighted = false;
+  bool is_trained = true;  ///< false for those of frozen tables
+
+  bool updates_rows() const { return is_trained && !nodes.empty(); }
 };
 
 using Stage = std::variant<Compute, Lookups>;

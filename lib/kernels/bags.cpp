@@ -61,6 +61,27 @@ struct Crossing {
   }
 };
 
+struct CrossedWeight {
+  BagWeights left, right;
+  KOKKOS_FUNCTION std::uint64_t operator()(std::int64_t b, std::int64_t j) const {
+    const std::int64_t across = length_of(right.bits, b);
+    return bits_as<std::uint32_t>(left.of(b, j / across) * right.of(b, j % across));
+  }
+};
+
+Bags crossed_bounds(const Bags& a, const Bags& b) {
+  const double most_ids = std::min(1.0 * a.most_ids * b.longest, 1.0 * b.most_ids * a.longest);
+  if (most_ids >= 0x1p31) {
+    throw InputError(
+        "crossing bags of up to {} and {} ids could give 2^31 ids in one batch; "
+        "truncate them first",
+        a.longest, b.longest);
+  }
+  return {.samples = a.samples,
+          .most_ids = static_cast<std::int64_t>(most_ids),
+          .longest = a.longest * b.longest};
+}
+
 struct Bucketing {
   Matrix x;
   int count;
@@ -92,18 +113,13 @@ Bags truncate_bags(Stream stream, BagStorage& storage, const Bags& bags, std::in
 }
 
 Bags cross_bags(Stream stream, BagStorage& storage, const Bags& a, const Bags& b) {
-  const double most_ids = std::min(1.0 * a.most_ids * b.longest, 1.0 * b.most_ids * a.longest);
-  if (most_ids >= 0x1p31) {
-    throw InputError(
-        "crossing bags of up to {} and {} ids could give 2^31 ids in one batch; "
-        "truncate them first",
-        a.longest, b.longest);
-  }
-  const Bags bounds{.samples = a.samples,
-                    .most_ids = static_cast<std::int64_t>(most_ids),
-                    .longest = a.longest * b.longest};
   const kernels::Crossing crossing{a, b};
-  return kernels::make_bags(stream, storage, bounds, crossing, crossing);
+  return kernels::make_bags(stream, storage, kernels::crossed_bounds(a, b), crossing, crossing);
+}
+
+Bags cross_weights(Stream stream, BagStorage& storage, const BagWeights& a, const BagWeights& b) {
+  return kernels::make_bags(stream, storage, kernels::crossed_bounds(a.bits, b.bits),
+                            kernels::Crossing{a.bits, b.bits}, kernels::CrossedWeight{a, b});
 }
 
 Bags bucketize(Stream stream, BagStorage& storage, const Matrix& x,

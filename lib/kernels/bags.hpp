@@ -26,6 +26,16 @@ struct Bags {
   }
 };
 
+/// The weights of some bags' ids.
+struct BagWeights {
+  Bags bits;               ///< of the same lengths, with a float's bits in place of each id
+  bool are_given = false;  ///< otherwise each is 1
+
+  SPARSEDIST_INLINE float of(std::int64_t b, std::int64_t j) const {
+    return are_given ? bits_as<float>(static_cast<std::uint32_t>(bits.id(b, j))) : 1.F;
+  }
+};
+
 /// The memory of the bags that a transform makes.
 struct BagStorage {
   DeviceBuffer<std::int64_t> offsets;
@@ -38,6 +48,8 @@ Bags fold_ids(Stream stream, BagStorage& storage, const Bags& bags, std::uint64_
 Bags truncate_bags(Stream stream, BagStorage& storage, const Bags& bags, std::int64_t length);
 /// One hashed id for each pair of an id in `a` and an id in `b`.
 Bags cross_bags(Stream stream, BagStorage& storage, const Bags& a, const Bags& b);
+/// The bits of the product of each such pair's weights.
+Bags cross_weights(Stream stream, BagStorage& storage, const BagWeights& a, const BagWeights& b);
 /// One id a sample: how many of the ascending boundaries are at most x's one column.
 Bags bucketize(Stream stream, BagStorage& storage, const Matrix& x,
                std::span<const float> boundaries);

@@ -26,13 +26,14 @@ KOKKOS_INLINE_FUNCTION int weight_column(const Matrix& weights, std::int64_t j) 
 }
 
 KOKKOS_INLINE_FUNCTION float weight_of(const RoutedBag& bag, std::int64_t j) {
-  return number_at(bag.lookup.weights, bag.sample, weight_column(bag.lookup.weights, j));
+  const Matrix& weights = bag.lookup.weights;
+  const float own = bag.lookup.id_weights.of(bag.sample, j);
+  return weights.columns == 0 ? own
+                              : own * number_at(weights, bag.sample, weight_column(weights, j));
 }
 
 /// The common case: the whole bag goes one way, so no id needs looking at to count it.
-KOKKOS_INLINE_FUNCTION bool stays_whole(const RoutedBag& bag) {
-  return bag.shards() == 1 && !bag.routing.weighted;
-}
+KOKKOS_INLINE_FUNCTION bool stays_whole(const RoutedBag& bag) { return bag.shards() == 1; }
 
 /// In a count: the bag travels even if it has no id.
 constexpr std::uint32_t sent_anyway = 1U << 31;
@@ -70,6 +71,12 @@ KOKKOS_INLINE_FUNCTION void write_whole_bag(const RoutedBag& bag, std::uint32_t*
     }
   };
   bags.narrow_ids ? write_rows(bags.narrow_ids) : write_rows(bags.wide_ids);
+  if (!bag.routing.weighted) return;
+  for (std::int64_t j = 0, written = 0; j < length; ++j) {
+    if (bag.lookup.trained.bits && !bag.lookup.counts(bag.lookup.place_of(bags.id(bag.sample, j))))
+      continue;
+    cursor.weights[written++] = bits_as<std::uint32_t>(weight_of(bag, j));
+  }
 }
 
 KOKKOS_INLINE_FUNCTION void write_bag(const RoutedBag& bag, std::uint32_t* messages) {
@@ -124,7 +131,8 @@ void collect_weight_gradients(Stream stream, Routing routing, int lookup, const 
         const RoutedBag bag(routing, lookup, b);
         bag.walk([&](std::int64_t j, int route, std::uint32_t, std::uint32_t earlier) {
           T& sum = Cells<T>(gradient)(b, weight_column(gradient, j));
-          sum = sum + id_gradients[bag.before(route).ids() + bag.ahead(route).ids() + earlier];
+          sum = sum + bag.lookup.id_weights.of(b, j) *
+                          id_gradients[bag.before(route).ids() + bag.ahead(route).ids() + earlier];
         });
       });
 }

@@ -39,7 +39,8 @@ struct RowMask {
 
 struct LookupRoutes {
   Bags bags;
-  Matrix weights;  ///< the j-th id has column j's weight, or the last column's
+  Matrix weights;         ///< the j-th id has column j's weight, or the last column's; may be empty
+  BagWeights id_weights;  ///< a further factor
   std::uint64_t table_rows;
   Partitions partitions;
   std::uint64_t block_rows;

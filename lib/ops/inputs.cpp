@@ -1,6 +1,7 @@
 // Where values enter the graph: the batch's ids and the tables.
 
 #include "lib/dense/call.hpp"
+#include "lib/ops/id_weights.hpp"
 #include "lib/ops/node_keys.hpp"
 
 namespace sparsedist {
@@ -77,6 +78,7 @@ Value lookup(const std::string& table, Value ids, std::optional<Value> weights,
     if (chosen == Pooling::mean) throw InputError("a lookup with weights needs `pooling: sum`");
     inputs.push_back(*weights);
   }
+  if (const auto own = weights_of_ids(ids)) inputs.push_back(*own);
   const Settings settings{{"table", Named{table, index}},
                           {"pooling", Named{name_of(chosen), static_cast<int>(chosen)}}};
   return ids.tracer().add({.op = &lookup_op, .settings = settings, .width = spec.dim}, inputs);

@@ -35,19 +35,34 @@ void Model::restored(std::int64_t steps, std::int64_t updates) {
   world_.wait([] { return is_idle({}); });
 }
 
+void Model::set_starts(std::vector<TableStart> starts) {
+  starts_ = std::move(starts);
+  trained_rows_.reset();
+}
+
 std::shared_ptr<TrainedRows> Model::trained_rows() {
-  if (!options_.initial_seed || updates() == 0) return nullptr;
-  if (!trained_rows_)
-    trained_rows_ =
-        std::make_shared<TrainedRows>(world_, graph_.tables, tables_, *options_.initial_seed);
+  if (!trained_rows_) trained_rows_ = find_trained_rows(false);
   return trained_rows_;
+}
+
+std::shared_ptr<TrainedRows> Model::find_trained_rows(bool only_if_frozen) {
+  std::vector<std::optional<TableStart>> hiding(starts_.size());
+  bool hides_any = false;
+  for (std::size_t t = 0; t < hiding.size(); ++t) {
+    const TableSpec& table = graph_.tables[t];
+    // Pruned tables have their own rule for rare ids.
+    if (table.prune || table.compact || !starts_[t].hides_rows(updates_)) continue;
+    if (only_if_frozen && !table.is_frozen) continue;
+    hiding[t] = starts_[t];
+    hides_any = true;
+  }
+  return hides_any ? std::make_shared<TrainedRows>(world_, tables_, hiding) : nullptr;
 }
 
 std::int64_t Model::bytes_of(const TableSpec& table, const Shard& shard) const {
   if (table.compact) return compact_bytes(table, shard);
-  const OptimizerType type = options_.optimizers
-                                 ? table.optimizer.value_or(options_.optimizers->tables).type
-                                 : OptimizerType::sgd;
+  const auto optimizer = optimizer_of(table, options_.optimizers);
+  const OptimizerType type = optimizer ? optimizer->type : OptimizerType::sgd;
   return shard.rows * (shard.columns + state_floats(type, shard.columns)) *
              std::int64_t{sizeof(float)} +
          pruning_bytes(table, shard);

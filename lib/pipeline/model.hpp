@@ -17,8 +17,6 @@ struct ModelOptions {
   Precision precision = Precision::fp32;
   std::optional<Optimizers> optimizers;  ///< none for a model that is only evaluated
   bool initialize = true;                ///< false if the caller fills state() instead
-  /// The seed of the tables' start. With it, evaluation reads an untrained row as a missing value.
-  std::optional<std::uint64_t> initial_seed;
 };
 
 /// A traced graph with its parameters, spread over the ranks. A Pipeline runs it.
@@ -45,13 +43,20 @@ class Model {
   /// One more update has been issued.
   void count_step() { ++steps_, ++updates_, trained_rows_.reset(); }
 
+  /// For each table. Until they are set, every row counts.
+  void set_starts(std::vector<TableStart> starts);
+  const std::vector<TableStart>& starts() const { return starts_; }
   /// Collective, and needs a flushed pipeline. Null if every row counts.
   std::shared_ptr<TrainedRows> trained_rows();
+  /// Likewise for training, which can train any row but a frozen table's.
+  std::shared_ptr<TrainedRows> frozen_rows() { return find_trained_rows(true); }
 
   /// What a shard occupies, with its optimiser and pruning state.
   std::int64_t bytes_of(const TableSpec& table, const Shard& shard) const;
 
  private:
+  std::shared_ptr<TrainedRows> find_trained_rows(bool only_if_frozen);
+
   World& world_;
   Transport& transport_;
   Graph graph_;
@@ -59,6 +64,7 @@ class Model {
   ModelOptions options_;
   DenseParameters dense_;
   Tables tables_;
+  std::vector<TableStart> starts_ = std::vector<TableStart>(graph_.tables.size());
   std::shared_ptr<TrainedRows> trained_rows_;
   std::int64_t steps_ = 0;
   std::int64_t updates_ = 0;

@@ -11,13 +11,16 @@ using Trip = LookupExchange;
 bool StepTasks::has_learned_weights(const Group& group) const {
   return std::ranges::any_of(group.routes.lookups.nodes, [&](int node) {
     const auto& writes = workspace_.buffers.nodes[node].input_writes;
-    return writes.size() == 2 && writes[1] != GradientWrite::none;
+    return writes.size() > 1 && writes[1] != GradientWrite::none;
   });
 }
 
+/// Those whose tables are trained.
 StepTasks::Resources StepTasks::of_groups(Resource Group::*resource) const {
   Resources all;
-  for (const Group& group : groups_) all.push_back(group.*resource);
+  for (const Group& group : groups_) {
+    if (group.routes.lookups.is_trained) all.push_back(group.*resource);
+  }
   return all;
 }
 
@@ -64,6 +67,7 @@ void StepTasks::add_arrival(Group& group) {
 
 /// Its place in the backward pass. Learned weights need an answer before the pass can go on.
 void StepTasks::add_departure(Group& group) {
+  if (!group.routes.lookups.updates_rows() && !has_learned_weights(group)) return;
   add_work(Phase::embedding_grad_dist, group, &Trip::spread, {batch_, group.messages, activations_},
            {group.vectors});
   if (!has_learned_weights(group)) return;
@@ -84,6 +88,7 @@ void StepTasks::add_grad_dist(Group& group) {
 }
 
 void StepTasks::add_sort() {
+  if (model_.tables().rules().empty()) return;
   add_work(
       Phase::embedding_backward, of_groups(&Group::messages), {sorted_uses_},
       [this](Context& context, Stream stream) { table_update_.sort(stream, context.exchanges); });
@@ -91,6 +96,7 @@ void StepTasks::add_sort() {
 
 void StepTasks::add_table_update() {
   Tables& tables = model_.tables();
+  if (tables.rules().empty()) return;
   Resources reads = of_groups(&Group::vectors);
   reads.push_back(sorted_uses_);
   add_work(Phase::embedding_update, reads, {tables_, replica_gradients_},
@@ -110,10 +116,12 @@ void StepTasks::add_table_update() {
 }
 
 void StepTasks::add_learning() {
-  if (model_.tables().indexes().empty()) return;
+  if (model_.tables().indexes().empty() || model_.tables().rules().empty()) return;
   const Resources messages = of_groups(&Group::messages);
   add_work(Phase::embedding_prune, messages, {tables_}, [this](Context& context, Stream stream) {
-    for (const LookupExchange& exchange : context.exchanges) exchange.count_keys(stream);
+    for (const LookupExchange& exchange : context.exchanges) {
+      if (exchange.is_trained()) exchange.count_keys(stream);
+    }
     for (const auto& index : model_.tables().indexes())
       index->learn(stream, context.frame.step() + 1);
   });

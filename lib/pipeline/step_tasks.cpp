@@ -13,7 +13,7 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
                  find_row(schedule, Phase::dense_backward) != nullptr),
       table_update_(model.tables()) {
   batch_ = new_resource(contexts);
-  if (!is_training()) trained_rows_ = model.trained_rows();
+  trained_rows_ = is_training() ? model.frozen_rows() : model.trained_rows();
   for (const Lookups* group : workspace_.stages.groups()) {
     // The largest buffers of a step, so no more copies than batches between lookup and update.
     const int copies =
@@ -67,7 +67,8 @@ void StepTasks::expand(Phase row) {
       return add_backward();
     case Phase::embedding_grad_dist:
       for (Group& group : groups_) {
-        if (!has_learned_weights(group)) add_grad_dist(group);
+        if (group.routes.lookups.updates_rows() && !has_learned_weights(group))
+          add_grad_dist(group);
       }
       return;
     case Phase::embedding_backward:

@@ -42,6 +42,7 @@ std::string more_ranks(const Workload& work, const Cluster& cluster) {
 
 /// Pruning costs memory for every id, so it pays only if it drops enough rows.
 bool gains_by_pruning(const TableSpec& table, std::int64_t keep_rows) {
+  if (table.is_frozen) return false;
   if (table.prune) return keep_rows < table.prune->keep_rows;
   if (table.sharding == Sharding::data_parallel || table.rows <= keep_rows) return false;
   TableSpec pruned = table;

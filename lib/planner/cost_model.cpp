@@ -60,10 +60,10 @@ ShardCost CostModel::of(const TableDemand& table, Sharding sharding, const Shard
   ShardCost cost{.rows = static_cast<double>(shard.rows),
                  .table_bytes = table_bytes(table.spec, shard)};
   if (sharding == Sharding::data_parallel) {
-    cost.owner = serving(table.spec, shard, flow, 1);
+    cost.owner = serving(table, shard, flow, 1);
     cost.owner += asking(table, shard, flow);
-    cost.hot_seconds = hot_seconds(table.spec, shard, flow.ids);
-    if (work_.is_training() && shards > 1) {
+    cost.hot_seconds = hot_seconds(table, shard, flow.ids);
+    if (work_.updates(table.spec) && shards > 1) {
       cost.reduced_bytes = shard.rows * (shard.columns + 1.0) * word_bytes;
       cost.table_bytes += cost.reduced_bytes;
       cost.owner.seconds += 2 * cost.reduced_bytes / hardware_.stream_rate;
@@ -71,16 +71,17 @@ ShardCost CostModel::of(const TableDemand& table, Sharding sharding, const Shard
     return cost;
   }
 
-  cost.owner = serving(table.spec, shard, flow, static_cast<int>(ranks_));
-  cost.hot_seconds = hot_seconds(table.spec, shard, flow.ids * ranks_);
+  cost.owner = serving(table, shard, flow, static_cast<int>(ranks_));
+  cost.hot_seconds = hot_seconds(table, shard, flow.ids * ranks_);
   // Of a relayed table's shards, each answers its share of the ranks for all of them.
   Flow answered = flow;
   if (is_relayed) answered.vector_bytes /= shards;
   cost.everyone = asking(table, shard, answered);
   const double id_bytes = flow.message_bytes + table.lookups * sizeof(std::uint64_t);
-  cost.between_nodes = {id_bytes + (passes() - 1) * answered.vector_bytes, answered.vector_bytes};
+  cost.between_nodes = {id_bytes + (passes(table) - 1) * answered.vector_bytes,
+                        answered.vector_bytes};
   cost.within_node = is_relayed ? Traffic{id_bytes, 0} : cost.between_nodes;
-  if (is_relayed) add_relay(cost, flow, shards);
+  if (is_relayed) add_relay(cost, table, flow, shards);
   return cost;
 }
 
@@ -111,8 +112,9 @@ double CostModel::table_bytes(const TableSpec& table, const Shard& shard) const 
 }
 
 /// Pools the bags of `sources` ranks and, in training, sorts their ids and updates the rows.
-Expense CostModel::serving(const TableSpec& table, const Shard& shard, const Flow& flow,
+Expense CostModel::serving(const TableDemand& demand, const Shard& shard, const Flow& flow,
                            int sources) const {
+  const TableSpec& table = demand.spec;
   const double share = share_of(table, shard);
   const double ids = flow.ids * sources;
   const double weight_bytes = std::max(cache_line, shard.columns * word_bytes);
@@ -120,12 +122,12 @@ Expense CostModel::serving(const TableSpec& table, const Shard& shard, const Flo
   const double touched = share * distinct_rows(ids / share, table.physical_rows());
   const double remapping = table.prune || table.compact ? cache_line / hardware_.gather_rate : 0;
 
-  Expense expense{ids * (remapping + passes() * weight_bytes / hardware_.cache_rate) +
+  Expense expense{ids * (remapping + passes(demand) * weight_bytes / hardware_.cache_rate) +
                       touched * weight_bytes / hardware_.gather_rate +
-                      passes() * sources * flow.vector_bytes / hardware_.stream_rate,
+                      passes(demand) * sources * flow.vector_bytes / hardware_.stream_rate,
                   (sources - 1) * (work_.batches_in_flight * flow.message_bytes +
                                    work_.vectors_in_flight * flow.vector_bytes)};
-  if (work_.is_training()) {
+  if (work_.updates(table)) {
     expense += {ids * hardware_.id_seconds + touched * updated_bytes / hardware_.gather_rate,
                 (ids + flow.bags * sources) * sort_bytes};
   }
@@ -134,12 +136,13 @@ Expense CostModel::serving(const TableSpec& table, const Shard& shard, const Flo
 }
 
 /// `ids` is what the shard gets if the table's are spread evenly.
-double CostModel::hot_seconds(const TableSpec& table, const Shard& shard, double ids) const {
+double CostModel::hot_seconds(const TableDemand& demand, const Shard& shard, double ids) const {
+  const TableSpec& table = demand.spec;
   const double share = share_of(table, shard);
   const double uses = ids / share / std::log2(table.rows + 1.0);  // by Zipf's law
   const double weight_bytes = std::max(cache_line, shard.columns * word_bytes);
-  double use_seconds = passes() * weight_bytes / hardware_.cache_rate;
-  if (!work_.is_training()) return uses * (1 - share) * use_seconds;
+  double use_seconds = passes(demand) * weight_bytes / hardware_.cache_rate;
+  if (!work_.updates(table)) return uses * (1 - share) * use_seconds;
 
   use_seconds += hardware_.id_seconds;
   const double fan = std::exp2(KernelLimits().tree_bits);
@@ -154,14 +157,15 @@ Expense CostModel::asking(const TableDemand& table, const Shard& shard, const Fl
                                   ? flow.ids + samples_ * table.lookups
                                   : 0;
   return {searched_ids * hardware_.id_seconds +
-              2 * (route_bytes + passes() * flow.vector_bytes) / hardware_.stream_rate,
+              2 * (route_bytes + passes(table) * flow.vector_bytes) / hardware_.stream_rate,
           hardware_.buffer_margin * (work_.batches_in_flight * route_bytes +
                                      work_.vectors_in_flight * flow.vector_bytes)};
 }
 
-void CostModel::add_relay(ShardCost& cost, const Flow& flow, int shards) const {
+void CostModel::add_relay(ShardCost& cost, const TableDemand& table, const Flow& flow,
+                          int shards) const {
   const double partial_bytes = ranks_ * flow.vector_bytes * (shards - 1) / shards;
-  cost.relayed_bytes = passes() * partial_bytes;
+  cost.relayed_bytes = passes(table) * partial_bytes;
   cost.owner += {2 * cost.relayed_bytes / hardware_.stream_rate,
                  hardware_.buffer_margin * work_.vectors_in_flight * partial_bytes};
 }
@@ -171,7 +175,8 @@ double CostModel::dense_seconds() const {
   const double flops =
       work_.precision == Precision::bf16 ? hardware_.bf16_flops : hardware_.fp32_flops;
   return 2 * products * work_.dense_parameters * samples_ / flops +
-         passes() * (work_.dense_bytes + samples_ * work_.sample_bytes) / hardware_.stream_rate;
+         (work_.is_training() ? 2 : 1) * (work_.dense_bytes + samples_ * work_.sample_bytes) /
+             hardware_.stream_rate;
 }
 
 double CostModel::dense_bytes() const {

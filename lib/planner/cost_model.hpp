@@ -74,11 +74,15 @@ class CostModel {
   Flow flow_to(const TableDemand& table, const Shard& shard, bool keeps_empty_bags) const;
   double row_bytes(const TableSpec& table, int columns) const;
   double table_bytes(const TableSpec& table, const Shard& shard) const;
-  Expense serving(const TableSpec& table, const Shard& shard, const Flow& flow, int sources) const;
-  double hot_seconds(const TableSpec& table, const Shard& shard, double ids) const;
+  Expense serving(const TableDemand& demand, const Shard& shard, const Flow& flow,
+                  int sources) const;
+  double hot_seconds(const TableDemand& demand, const Shard& shard, double ids) const;
   Expense asking(const TableDemand& table, const Shard& shard, const Flow& flow) const;
-  void add_relay(ShardCost& cost, const Flow& flow, int shards) const;
-  double passes() const { return work_.is_training() ? 2 : 1; }
+  void add_relay(ShardCost& cost, const TableDemand& table, const Flow& flow, int shards) const;
+  /// Its vectors travel, and perhaps their gradients.
+  double passes(const TableDemand& table) const {
+    return work_.updates(table.spec) || table.has_learned_weights ? 2 : 1;
+  }
 
   const Workload& work_;
   Hardware hardware_;

@@ -37,10 +37,10 @@ void add_exchanges(RankForecast& rank, const Surroundings& at, const CostModel& 
 
 void add_messages(RankForecast& rank, const Surroundings& at, const Workload& work,
                   const Hardware& hardware) {
-  const int passes = work.is_training() ? 2 : 1;
   const int relay_peers = at.own.relayed_bytes > 0 ? at.node_peers : 0;
   const int peers = at.node_peers + at.network_peers;
-  rank.messages = work.lookup_groups * ((2 + passes) * peers + passes * relay_peers);
+  rank.messages = work.lookup_groups * 2 * peers +
+                  (work.lookup_groups + work.groups_with_gradients) * (peers + relay_peers);
   rank.exchange_seconds += rank.messages * hardware.message_seconds;
   const double header_bytes =
       1.0 * work.lookup_groups * splits_header_words(1) * sizeof(std::uint64_t);

@@ -15,8 +15,9 @@ namespace {
 double staged_bytes(const Graph& graph) {
   std::map<std::string_view, double> bag_sizes;
   for (const TableSpec& table : graph.tables) bag_sizes[table.name] = table.ids_per_sample;
-  double words = 2.0 + graph.schema.dense.size();
-  for (const auto& feature : graph.schema.features) words += 1 + bag_sizes[feature.table];
+  double words = 2.0 + graph.schema.row_width();
+  for (const auto& feature : graph.schema.features)
+    words += (feature.weights < 0 ? 1 : 2) * (1 + bag_sizes[feature.table]);
   return words * sizeof(std::uint64_t);
 }
 
@@ -28,11 +29,6 @@ Workload::Workload(const Graph& graph, const Options& options)
       batches_in_flight(std::ranges::max(options.schedule, {}, &ScheduleRow::batch).batch + 2),
       vectors_in_flight(find_row(options.schedule, Phase::embedding_lookup)->batch + 1) {
   for (const TableSpec& table : graph.tables) tables.push_back({table});
-  for (const Node& node : graph.nodes) {
-    if (!node.is_lookup()) continue;
-    ++tables[node.table()].lookups;
-    if (node.inputs.size() > 1) ++tables[node.table()].weighted_lookups;
-  }
 
   double floats_per_parameter = precision == Precision::bf16 ? 1.5 : 1;
   if (options.optimizers) {
@@ -45,14 +41,28 @@ Workload::Workload(const Graph& graph, const Options& options)
   dense_bytes = dense_parameters * floats_per_parameter * sizeof(float);
 
   const Stages stages = cut_at_exchanges(graph);
-  const RowBytes row = plan_buffers(graph, stages, precision, is_training()).spaces[sample_space];
-  lookup_groups = static_cast<int>(stages.groups().size());
+  const BufferPlan buffers = plan_buffers(graph, stages, precision, is_training());
+  for (const Lookups* group : stages.groups()) {
+    bool has_gradients = is_training() && group->updates_rows();
+    for (const int index : group->nodes) {
+      const Node& node = graph.nodes[index];
+      const bool learns_weights = group->weighted && buffers.nodes[node.inputs[1]].has_gradient;
+      TableDemand& table = tables[node.table()];
+      ++table.lookups;
+      table.weighted_lookups += group->weighted;
+      table.has_learned_weights |= learns_weights;
+      has_gradients |= learns_weights;
+    }
+    ++lookup_groups;
+    groups_with_gradients += has_gradients;
+  }
+  const RowBytes row = buffers.spaces[sample_space];
   input_bytes = staged_bytes(graph);
   sample_bytes = row.arena + batches_in_flight * (row.early + input_bytes);
 }
 
 OptimizerType Workload::optimizer_of(const TableSpec& table) const {
-  if (!is_training()) return OptimizerType::sgd;  // which has no state
+  if (!updates(table)) return OptimizerType::sgd;  // which has no state
   return table.optimizer ? table.optimizer->type : *table_optimizer;
 }
 

@@ -15,6 +15,7 @@ struct TableDemand {
   TableSpec spec;
   int lookups = 0;
   int weighted_lookups = 0;
+  bool has_learned_weights = false;  ///< then gradients travel to it even if it is frozen
 };
 
 /// All that the planner knows of a job.
@@ -28,6 +29,7 @@ struct Workload {
   Workload(const Graph& graph, const Options& options);
 
   bool is_training() const { return table_optimizer.has_value(); }
+  bool updates(const TableSpec& table) const { return is_training() && !table.is_frozen; }
   OptimizerType optimizer_of(const TableSpec& table) const;
   /// Row-wise Adagrad needs a whole row, and a compact table's scale spans one.
   bool can_split_columns(const TableSpec& table) const;
@@ -39,6 +41,7 @@ struct Workload {
   int batches_in_flight;
   int vectors_in_flight;  ///< batches between their lookup and their update
   int lookup_groups = 0;
+  int groups_with_gradients = 0;
 
   double dense_parameters = 0;
   double dense_bytes = 0;   ///< with their gradients and optimiser state

@@ -15,7 +15,7 @@ enum class Pass { none, warm_up, evict };
 /// What follows a table's `step`-th update. Within the first interval, rows are also reassigned
 /// after steps 1, 2, 4, ..., or a long one would pass with every id on a fallback row.
 Pass pass_after(const TableSpec& table, std::int64_t step) {
-  if (!table.prune || step < 1) return Pass::none;
+  if (!table.prune || table.is_frozen || step < 1) return Pass::none;
   if (step % table.prune->every == 0) return Pass::evict;
   const bool is_early = step < table.prune->every && std::has_single_bit<std::uint64_t>(step);
   return is_early ? Pass::warm_up : Pass::none;
@@ -89,7 +89,8 @@ void PrunedIndex::add_shard(int number, const ShardView* rows, std::int64_t firs
   const bool learns = held_.optimizers[shape.table].has_value();
   PrunedShard& shard = shards_.emplace_back(PrunedShard{shape, number, first_count});
   shard.slots = DeviceBuffer<std::int32_t>(ids);
-  shard.utility = DeviceBuffer<float>(learns ? ids : 0);
+  // A frozen table keeps its utilities, or thawing it would evict every id at once.
+  shard.utility = DeviceBuffer<float>(held_.is_training ? ids : 0);
   shard.row_ids = DeviceBuffer<std::int64_t>(shape.rows);
   shard.claims = DeviceBuffer<Claim>(learns ? shape.rows : 0);
   shard.view = {rows,
@@ -179,7 +180,7 @@ std::vector<StateArray> PrunedIndex::state() {
                                view.utility, is_copy});
     }
     state.insert(state.end(), {row_ids, slots});
-    if (held_.optimizers[table]) state.push_back(utility);
+    if (held_.is_training) state.push_back(utility);
   }
   return state;
 }

@@ -26,6 +26,7 @@ struct LocalShard : Shard {
 /// What one rank holds of a model's tables.
 struct Holdings {
   const std::vector<TableSpec>& tables;
+  bool is_training;
   std::vector<LocalShard> shards;                        ///< by table, then by index
   std::vector<std::optional<OptimizerSpec>> optimizers;  ///< by table; none if it is not trained
 };

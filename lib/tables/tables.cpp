@@ -26,12 +26,17 @@ float table_bound(const TableSpec& table) {
   return static_cast<float>(table.scale.value_or(1 / std::sqrt(table.rows)));
 }
 
+std::optional<OptimizerSpec> optimizer_of(const TableSpec& table,
+                                          const std::optional<Optimizers>& optimizers) {
+  if (!optimizers || table.is_frozen) return std::nullopt;
+  return table.optimizer.value_or(optimizers->tables);
+}
+
 Tables::Tables(const std::vector<TableSpec>& tables, const ShardingPlan& plan, int rank,
                const std::optional<Optimizers>& optimizers, std::uint64_t seed)
-    : held_{tables} {
+    : held_{tables, optimizers.has_value()} {
   for (int t = 0; t < std::ssize(plan); ++t) {
-    auto& optimizer = held_.optimizers.emplace_back();
-    if (optimizers) optimizer = tables[t].optimizer.value_or(optimizers->tables);
+    const auto& optimizer = held_.optimizers.emplace_back(optimizer_of(tables[t], optimizers));
     if (optimizer && std::ranges::count(rules_, *optimizer) == 0) rules_.push_back(*optimizer);
 
     const auto& shards = plan[t].shards;
@@ -91,14 +96,14 @@ void Tables::initialize(std::uint64_t seed, const std::function<void()>& on_prog
   }
 }
 
-std::vector<std::uint32_t> Tables::changed_rows(int table, std::uint64_t seed) const {
+std::vector<std::uint32_t> Tables::changed_rows(int table, const TableStart& start) const {
   const TableSpec& spec = held_.tables[table];
   std::vector<std::uint32_t> all((spec.rows + 31) / 32);
   for (int number = number_of(table, 0); number < number_of(table + 1, 0); ++number) {
     const LocalShard& shard = held_.shards[number];
     if (shard.is_copy()) continue;
     DeviceBuffer<std::uint32_t> words((shard.first_row % 32 + shard.rows + 31) / 32);
-    mark_changed_rows({}, weights_of(views_[number]), table_bound(spec), table_random(spec, seed),
+    mark_changed_rows({}, weights_of(views_[number]), start.bound, table_random(spec, start.seed),
                       shard.first_row, shard.first_column, words.data());
     std::int64_t at = shard.first_row / 32;
     for (const std::uint32_t word : downloaded(words)) all[at++] |= word;

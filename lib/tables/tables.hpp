@@ -4,12 +4,16 @@
 
 #include "lib/kernels/random.hpp"
 #include "lib/tables/shard.hpp"
+#include "lib/tables/table_start.hpp"
 
 namespace sparsedist {
 
 // A row starts uniform within the bound.
 Random table_random(const TableSpec& table, std::uint64_t seed);
 float table_bound(const TableSpec& table);
+/// None for a frozen table, or in a model that is only evaluated.
+std::optional<OptimizerSpec> optimizer_of(const TableSpec& table,
+                                          const std::optional<Optimizers>& optimizers);
 
 /// The shards that one rank holds, with their indexes and their store.
 class Tables {
@@ -20,8 +24,8 @@ class Tables {
 
   /// Calls `on_progress` between shards, since a large model takes a while.
   void initialize(std::uint64_t seed, const std::function<void()>& on_progress);
-  /// A bit for each row of the table, set if this rank's part of it has changed since `initialize`.
-  std::vector<std::uint32_t> changed_rows(int table, std::uint64_t seed) const;
+  /// A bit for each row of the table, set if this rank's part of it differs from its start.
+  std::vector<std::uint32_t> changed_rows(int table, const TableStart& start) const;
 
   /// Its place among this rank's shards, from its place in the table's plan.
   int number_of(int table, int index) const;

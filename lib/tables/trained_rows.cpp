@@ -8,12 +8,14 @@
 
 namespace sparsedist {
 
-TrainedRows::TrainedRows(World& world, const std::vector<TableSpec>& tables, Tables& store,
-                         std::uint64_t seed)
-    : bits_(tables.size()), dropped_(uploaded(std::vector<std::uint64_t>(tables.size()))) {
-  for (int table = 0; table < std::ssize(tables); ++table) {
-    if (tables[table].prune || tables[table].compact) continue;
-    bits_[table] = uploaded(all_reduce_each(world, store.changed_rows(table, seed), std::bit_or()));
+TrainedRows::TrainedRows(World& world, const Tables& store,
+                         std::span<const std::optional<TableStart>> starts)
+    : bits_(starts.size()), dropped_(uploaded(std::vector<std::uint64_t>(starts.size()))) {
+  for (int table = 0; table < std::ssize(starts); ++table) {
+    const std::optional<TableStart>& start = starts[table];
+    if (!start) continue;
+    bits_[table] =
+        uploaded(all_reduce_each(world, store.changed_rows(table, *start), std::bit_or()));
     world.poll();
   }
 }

@@ -16,10 +16,8 @@ namespace sparsedist {
 /// Which rows of each table are trained, on every rank: a bit a row.
 class TrainedRows {
  public:
-  /// Collective. `seed` gave the tables their start. Pruned tables have their own rule for rare
-  /// ids.
-  TrainedRows(World& world, const std::vector<TableSpec>& tables, Tables& store,
-              std::uint64_t seed);
+  /// Collective. In a table that is given no start, every row counts.
+  TrainedRows(World& world, const Tables& store, std::span<const std::optional<TableStart>> starts);
 
   RowMask mask_of(int table) { return {bits_[table].data(), dropped_.data() + table}; }
   /// Collective. How many ids of each table were read as missing.
@@ -33,8 +31,8 @@ class TrainedRows {
 /// The same question, of one row on the host.
 class InitialRows {
  public:
-  InitialRows(const TableSpec& table, std::uint64_t seed)
-      : random_(table_random(table, seed)), bound_(table_bound(table)) {}
+  InitialRows(const TableSpec& table, const TableStart& start)
+      : random_(table_random(table, start.seed)), bound_(start.bound) {}
 
   /// Zeroes the weights if they are still those that the row started with, and then returns true.
   bool clear_if_untrained(std::int64_t row, std::span<float> weights) const;

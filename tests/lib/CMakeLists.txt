@@ -11,7 +11,7 @@ test_objects(lib_support -O1
 test_objects(lib_tests -O0
   graph_test.cpp kernels_test.cpp metrics_test.cpp ops_test.cpp pipeline_test.cpp
   pruning_test.cpp training_test.cpp)
-test_objects(sharding_tests -O0 sharding_test.cpp)
+test_objects(sharding_tests -O0 sharding_test.cpp table_options_test.cpp)
 
 sparsedist_test(lib RANKS 1 2 3 4 LIBRARIES lib_tests lib_support sparsedist_lib)
 sparsedist_test(sharding RANKS 1 2 3 4 LIBRARIES sharding_tests lib_support sparsedist_lib)

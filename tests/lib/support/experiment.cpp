@@ -128,7 +128,7 @@ bool SampleSource::try_take(Batch& batch) {
   }
   std::vector<std::int64_t> offsets{0};
   std::vector<std::uint64_t> ids;
-  for (std::size_t feature = 0; feature < experiment_.schema.features.size(); ++feature) {
+  for (std::size_t feature = 0; feature < experiment_.samples[0].bags.size(); ++feature) {
     for (const std::int64_t row : rows) {
       const auto& bag = experiment_.samples[row].bags[feature];
       ids.insert(ids.end(), bag.begin(), bag.end());

@@ -15,7 +15,7 @@ struct Sample {
   float label = 0;
   float weight = 1;
   std::vector<double> dense;
-  std::vector<std::vector<std::uint64_t>> bags;  ///< for each feature
+  std::vector<std::vector<std::uint64_t>> bags;  ///< for each feature, then any ids' weights
 };
 
 /// Every array of a model, whole, by its path.

@@ -29,6 +29,7 @@ void Reference::update(const std::string& path, const std::map<std::int64_t, dou
   const bool is_dense = path.starts_with("/dense/");
   OptimizerSpec optimizer = is_dense ? experiment_.optimizers.dense : experiment_.optimizers.tables;
   for (const TableSpec& table : experiment_.tables) {
+    if (table.is_frozen && path.starts_with("/tables/" + table.name + '/')) return;
     if (table.optimizer && path.starts_with("/tables/" + table.name + '/'))
       optimizer = *table.optimizer;
   }
