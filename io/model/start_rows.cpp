@@ -41,7 +41,7 @@ TableStart StartRows::find(const TableSpec& spec, Seed initial_seed,
   const auto reaches = [&](const auto& column) { return column && row < column->size(); };
   const auto rule = reaches(missing) ? from_name<Untrained>((*missing)[row]) : std::nullopt;
   if (!rule || !reaches(seed) || !reaches(scale))
-    throw InputError("{}: /progress/starts does not describe table '{}'", file_name, spec.name);
+    throw InputError("{}: /data/table_starts does not describe table '{}'", file_name, spec.name);
   return {*rule, (*seed)[row], (*scale)[row]};
 }
 

@@ -28,10 +28,10 @@ struct StartRows {
 
 template <class Rows, class Visit>
 void for_each_start(Rows& rows, Visit&& visit) {
-  visit("/progress/starts/table", rows.table);
-  visit("/progress/starts/missing", rows.missing);
-  visit("/progress/starts/seed", rows.seed);
-  visit("/progress/starts/scale", rows.scale);
+  visit("/data/table_starts/table", rows.table);
+  visit("/data/table_starts/missing", rows.missing);
+  visit("/data/table_starts/seed", rows.seed);
+  visit("/data/table_starts/scale", rows.scale);
 }
 
 }  // namespace sparsedist

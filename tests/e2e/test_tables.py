@@ -5,7 +5,6 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import pandas
 import pytest
 from conftest import JOB, losses, only_message, read, state
 
@@ -123,7 +122,7 @@ def test_a_frozen_table_keeps_its_file_and_reads_other_ids_as_missing(sd, shardi
 
 def test_every_spelling_of_a_file_of_vectors_gives_the_same_table(sd):
     given = random_vectors(["a", "=b", "x,y", '"', "é", "7"])
-    frame = pandas.DataFrame(given).T
+    frame = pytest.importorskip("pandas").DataFrame(given).T
     frame.to_csv("indexed.csv")
     frame.rename_axis("word").to_csv("named.tsv", sep="\t")
     frame.rename_axis("tags").reset_index().to_csv("counted.csv.gz")
