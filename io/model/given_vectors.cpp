@@ -24,15 +24,16 @@ class GivenVectors {
   GivenVectors(World& world, const TableSpec& table, const DataSpec& data)
       : world_(world), table_(table), ids_(data, reading_of(table, data)) {}
 
-  /// Calls visit(its number, its text, its id, its vector) for each entry whose id is not missing.
-  /// Returns their count.
+  /// Calls visit(its number, its text, its id, its vector) for each entry whose id is neither
+  /// missing nor ignored. Returns their count.
   template <class Visit>
   std::int64_t scan(bool skips_numbers, const Visit& visit) const {
     std::int64_t entries = 0, lines = 0;
     const VectorFile file{table_, ids_.feature.column, skips_numbers};
     file.scan([&](std::string_view text, std::span<const float> vector) {
       if (++lines % 256 == 0) world_.poll();
-      if (!ids_.is_missing(text)) visit(entries++, text, ids_.id_of(text), vector);
+      if (ids_.is_missing(text)) return;
+      if (const auto id = ids_.counted_id(text)) visit(entries++, text, *id, vector);
     });
     return entries;
   }

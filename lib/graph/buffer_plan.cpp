@@ -116,14 +116,14 @@ class BufferPlanner {
   /// A node has a gradient if it is between a parameter and a loss, with no ids on the way.
   void find_gradients() {
     std::vector<bool> is_learned(nodes_.size());
+    // A loss gives its input a gradient even if all before it is frozen.
+    for (const Named& loss : graph_.losses) is_learned[nodes_[loss.index].inputs[0]] = true;
     for (int index = 0; index <= last(); ++index) {
       const Node& node = nodes_[index];
       const bool reads_trained_rows = node.is_lookup() && !graph_.tables[node.table()].is_frozen;
-      // A loss gives an output its gradient even if all before it is frozen.
-      const bool is_output = std::ranges::count(graph_.outputs, index, &Named::index) > 0;
       is_learned[index] =
           node.kind == ValueKind::dense &&
-          (reads_trained_rows || is_output || !node.parameters.empty() ||
+          (reads_trained_rows || is_learned[index] || !node.parameters.empty() ||
            std::ranges::any_of(node.inputs, [&](int input) { return is_learned[input]; }));
     }
     for (const Named& loss : graph_.losses) plan_.nodes[loss.index].has_gradient = true;

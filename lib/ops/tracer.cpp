@@ -94,7 +94,8 @@ Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Param
 
   if (!node.is_early() && !node.is_lookup()) {
     for (int& input : node.inputs) {
-      if (this->node(input).is_early()) input = handed_to_model(input);
+      const Node& source = this->node(input);
+      if (source.is_early() && source.kind == ValueKind::dense) input = handed_to_model(input);
     }
   }
 

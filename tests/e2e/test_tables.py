@@ -1,6 +1,7 @@
 """Jobs with no tables, and tables with options of their own."""
 
 import json
+import re
 from pathlib import Path
 
 import h5py
@@ -185,6 +186,28 @@ def test_a_pruned_table_starts_from_a_file_and_can_be_frozen(sd, sharding):
         sd.train(*table, "train.init_from=run/model.h5", out="thawed")
         assert set(range(10)) <= set(read("thawed/model.h5")["tables/user/row_ids"])
         assert "frozen and pruned" in only_message(sd.train(*frozen, out="no", status=2))
+
+
+def test_a_weight_of_two_is_the_id_twice_also_in_a_compact_model(sd):
+    header, *rows = Path("clicks.csv").read_text().splitlines()
+    for path, spelling in [("weighted.csv", r"\1:2"), ("twice.csv", r"\1|\1")]:
+        lines = [header, *(re.sub("([a-c])", spelling, row) for row in rows)]
+        Path(path).write_text("\n".join(lines) + "\n")
+    summed = ["tables.tags.pooling=sum", "tables.tags.sharding=row_wise"]
+    sd.train(*summed, "data.train=twice.csv", out="twice")
+    sd.train(*summed, "data.train=weighted.csv", "tables.tags.weighted=true", ranks=3)
+    assert_same_state("twice/model.h5", "run/model.h5", 1e-3)
+    sd.run("prune", "run/model.h5", "--keep", 1, "--out", "small.h5")
+    wanted = predictions(sd, "twice/model.h5", "twice.csv")
+    for model in ("run/model.h5", "small.h5"):
+        np.testing.assert_allclose(predictions(sd, model, "weighted.csv", 2), wanted, 1e-3)
+
+
+def test_an_ignored_id_takes_no_vector_and_gives_none(sd):
+    given = random_vectors([-1, 15])  # as 64 bits, -1 folds to row 15
+    write_vectors("users.csv", given)
+    sd.train("tables.user={ids: modulo, ignore: [-1], init: users.csv, frozen: true}")
+    np.testing.assert_array_equal(vectors_of(sd, "user", given), [[0] * 4, given[15]])
 
 
 def test_another_optimiser_starts_with_fresh_state(sd):

@@ -188,6 +188,25 @@ TEST(TableOptions, CrossedIdsMultiplyTheirWeights) {
   expect_matches_twin(experiment, twin);
 }
 
+TEST(TableOptions, WeightedIdsCrossWithIdsThatTheModelComputes) {
+  Experiment experiment = with_unsplit_state();
+  weigh_ids(experiment, 1);
+  Experiment twin = experiment;
+  std::vector<std::string> lines{"x: op=dense",
+                                 "w: op=slice in=x from=3 width=3",
+                                 "score: op=linear in=w width=1",
+                                 "level: op=bucketize in=score boundaries=-0.2,0,0.2",
+                                 "seen: op=ids column=seen",
+                                 "pairs: op=cross_ids in=level,seen",
+                                 "late: op=lookup table=user in=pairs",
+                                 "all: op=concat in=late,score",
+                                 "logit: op=linear in=all width=1"};
+  set_graph(experiment, lines);
+  lines[6] += " weights=w";
+  set_graph(twin, lines);
+  expect_matches_twin(experiment, twin);
+}
+
 TEST(TableOptions, BuiltInModelsReadAWeightOfTwoAsTheIdTwice) {
   Experiment experiment = with_unsplit_state();
   experiment.model.type = ModelType::deepfm;

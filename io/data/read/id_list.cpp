@@ -19,7 +19,8 @@ void visit_id_list(const std::string& path, const DataSpec& spec, const FeatureS
     }
     const std::string_view text = trim(cells[0]);
     std::optional<std::int64_t> row;
-    if (!ids.is_missing(text)) row = ids.id_of(text) % feature.rows;
+    if (const auto id = ids.is_missing(text) ? std::nullopt : ids.counted_id(text))
+      row = *id % feature.rows;
     visit(text, row);
     return true;
   });

@@ -195,11 +195,16 @@ std::uint64_t IdReader::id_as(IdKind kind, std::string_view text) const {
   return kind == IdKind::hex ? parse_hex(text) : parse_integer_id(text, kind, feature.rows);
 }
 
+std::optional<std::uint64_t> IdReader::counted_id(std::string_view text) const {
+  if (std::binary_search(feature.ignore.begin(), feature.ignore.end(), text)) return std::nullopt;
+  const std::uint64_t id = id_as(unchecked_kind_, text);
+  if (ignores(id)) return std::nullopt;
+  return feature.ids == unchecked_kind_ ? id : id_of(text);
+}
+
 void IdReader::add_id(std::string_view text, const Bag& bag, float weight) const {
   if (feature.ignore.empty()) return bag.add(id_of(text), weight);
-  if (std::binary_search(feature.ignore.begin(), feature.ignore.end(), text)) return;
-  const std::uint64_t id = id_as(unchecked_kind_, text);
-  if (!ignores(id)) bag.add(feature.ids == unchecked_kind_ ? id : id_of(text), weight);
+  if (const auto id = counted_id(text)) bag.add(*id, weight);
 }
 
 void IdReader::add_integer(std::uint64_t bits, bool is_signed, const Bag& bag, float weight) const {

@@ -51,6 +51,8 @@ class IdReader {
   IdReader(const DataSpec& spec, const FeatureSpec& read);
 
   std::uint64_t id_of(std::string_view text) const { return id_as(feature.ids, text); }
+  /// Nothing if it is ignored.
+  std::optional<std::uint64_t> counted_id(std::string_view text) const;
   // These add what is not ignored, and leave the bag open.
   /// All of a cell's ids.
   void add(std::string_view text, const Bag& bag) const;
