@@ -64,7 +64,9 @@ class GivenVectors {
         if (seen[i].first == seen[i - 1].first) limit = std::min(limit, seen[i].second);
       }
     };
-    scan(true, [&](std::int64_t entry, auto, std::uint64_t id, auto) {
+    scan(true, [&](std::int64_t entry, std::string_view text, std::uint64_t id, auto) {
+      // A list of words may have both "2" and "2.0". Those only collide.
+      if (ids_.feature.ids == IdKind::hash) id = std::hash<std::string_view>()(text);
       if (entry >= limit || Random::mix(id) % shares != share) return;
       if (seen.size() == seen.capacity()) settle();  // so that one id cannot fill the memory
       if (entry < limit) seen.emplace_back(id, entry);
@@ -100,8 +102,8 @@ std::vector<std::string> load_given_vectors(World& world, const TableSpec& table
   if (collided > 0) {
     given.refuse_repeats(entries);
     warnings.push_back(
-        fmt::format("{}: {} of {} ids fall on the row of an earlier id, and read its vector; raise "
-                    "tables.{}.rows",
+        fmt::format("{}: {} of {} ids fall on the row of an earlier id, and read its vector; a "
+                    "larger tables.{}.rows makes that rarer",
                     table.init, collided, entries, table.name));
   }
   if (without_row > 0) {

@@ -43,7 +43,8 @@ std::optional<Value> weights_of_crossing(Value left_ids, Value right_ids) {
 
 std::optional<Value> weights_of_ids(Value ids) {
   Tracer& tracer = ids.tracer();
-  const Node node = ids.node();  // a copy, since adding a node moves them all
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): adding a node moves them all
+  const Node node = ids.node();
   const std::string_view op = node.op->name;
   const auto input = [&](int i) { return Value(tracer, node.inputs[i]); };
   if (op == "ids") return weights_of_column(tracer, node);

@@ -168,6 +168,8 @@ def test_a_bad_file_of_vectors_gets_one_message_with_its_place(sd):
     Path("v.csv").write_text(good)
     done = sd.train(table, flags=["--overwrite"], ranks=2)
     assert "1 of 2 ids fall on the row of an earlier id" in done.stderr
+    Path("words.txt").write_text("2 1 2 3 4\n2.0 1 2 3 4\n")
+    assert "1 of 2 ids" in sd.train("tables.tags.init=words.txt", flags=["--overwrite"]).stderr
 
 
 @pytest.mark.parametrize("sharding", ["row_wise", "column_wise"])
@@ -219,7 +221,9 @@ def test_another_optimiser_starts_with_fresh_state(sd):
     sd.train(*adam, "train.steps=1", out="next", ranks=2)
     before, after = read("run/model.h5"), read("next/model.h5")
     # Adam's first step is as long as its rate, if its moments are corrected for their true age.
-    np.testing.assert_allclose(abs(after["dense/top.1.bias"] - before["dense/top.1.bias"]), 0.01, 1e-3)
+    np.testing.assert_allclose(
+        abs(after["dense/top.1.bias"] - before["dense/top.1.bias"]), 0.01, 1e-3
+    )
     name = "tables/user/rowwise_adagrad_sum"
     assert (after[name] >= before[name]).all()
 
