@@ -49,6 +49,7 @@ struct Recipe {
   /// Whether a class that its task does not list makes a row malformed. Otherwise it is only
   /// counted, so that one converted file serves before and after the classes are known.
   bool checks_classes = false;
+  bool is_side_table = false;
 };
 
 /// "rating at_least 4", or empty if the label is taken as it is.

@@ -65,31 +65,35 @@ def test_json_lines_train_and_predict_as_csv_does(sd):
 def test_libsvm_and_libffm_need_no_tables(sd):
     job = yaml.safe_load(JOB) | {"model": {"type": "dlrm", "top": [8, 1]}}
     del job["tables"]
+    job["embedding"]["split"] = "|"
     job["data"] = {"format": "libsvm", "train": "in.txt", "holdout": 0.2}
     Path("job.yaml").write_text(yaml.safe_dump(job))
-    for line, tables in [
-        ("{clicked} {user}:1 30:0.5\n", ["features"]),
-        ("{clicked} 0:{user}:1 1:30:0.5\n", ["0", "1"]),
+    weighted = ["embedding.weighted=true", "embedding.ids=modulo"]
+    as_csv = [*weighted, "data.format=csv", "data.label.column=y", "data.train=in.csv"]
+    for line, tables, cells in [
+        ("{clicked} {user}:1 30:0.5\n", "features", "{clicked},{user}|30:0.5\n"),
+        ("{clicked} 0:{user}:1 1:30:0.5\n", "0,1", "{clicked},{user},30:0.5\n"),
     ]:
         Path("in.txt").write_text("".join(line.format(**row) for row in clicks()))
-        sd.train("train.epochs=5", flags=["--overwrite"])
-        results = read("run/results.h5")
-        assert list(yaml.safe_load(results["job"])["tables"]) == tables
-        assert results["eval/auc"][-1] > 0.7
-        assert len(predictions(sd, "in.txt").splitlines()) == 201
+        Path("in.csv").write_text(f"y,{tables}\n" + "".join(cells.format(**r) for r in clicks()))
+        assert losses(sd, *as_csv, f"tables=[{tables}]") == losses(sd)
+        assert predictions(sd, "in.txt") == predictions(sd, "in.csv")
 
 
 def test_a_model_keeps_the_classes_that_training_found(sd):
-    rows = [row | {"size": f"s{9 + int(row['user']) % 3}"} for row in clicks()]
+    rows = [row | {"size": f"s{9 + int(row['user']) % 2}"} for row in clicks()]
     write_table("clicks.csv", rows)
     write_table("fewer.csv", [row for row in rows if row["size"] != "s9"])
     write_table("more.csv", [*rows[:5], rows[5] | {"size": "xl"}])
-    task = "tasks.size.type=multiclass"
-    sd.train(task)
-    sd.resume(task, "train.epochs=2")
-    sd.train(task, "train.init_from=run/model.h5", "data.train=fewer.csv", out="tuned")
+    graph = "{u: {op: lookup, table: user}, size: {op: linear, in: u, width: 2}}"
+    task = ["tasks.size.type=multiclass", "data.label=null"]
+    task.append(f"model={{type: custom, graph: {graph}}}")
+    sd.train(*task)
+    sd.resume(*task, "train.epochs=2")
+    sd.train(*task, "train.init_from=run/model.h5", "data.train=fewer.csv", out="tuned")
     for model in ("run/model.h5", "tuned/model.h5"):
-        assert yaml.safe_load(read(model)["job"])["tasks"]["size"]["classes"] == ["s9", "s10", "s11"]
+        stored = yaml.safe_load(read(model)["job"])
+        assert stored["tasks"]["size"]["classes"] == ["s9", "s10"]
     message = only_message(sd.run("eval", "run/model.h5", "more.csv", ranks=2, status=2))
     assert "more.csv:7: column 'size'" in message and "'xl'" in message
 

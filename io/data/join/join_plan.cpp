@@ -49,7 +49,7 @@ class JoinPlanner {
     Recipe& recipe = part.recipe;
     DataSpec& spec = recipe.spec;
     if (p > 0) spec = side_spec(spec, joins_[p - 1]);
-    spec.joins.clear();
+    recipe.is_side_table = p > 0;
     spec.has_label = spec.has_label && owns(spec.label.column);
     if (!whole_.weighted() || !owns(spec.weight)) spec.weight.clear();
 
@@ -108,6 +108,7 @@ DataSpec side_spec(const DataSpec& spec, const JoinSpec& join) {
   side.encoding = join.encoding;
   side.delimiter.reset();
   side.columns.clear();
+  side.joins.clear();
   side.skip_rows = side.max_bad_rows = 0;
   return side;
 }

@@ -34,7 +34,7 @@ class JoinedSource final : public Source {
       added_values += side.values_per_row;
     }
     // A piece should take about as much memory however wide its rows become.
-    constexpr double usual_values = 16, most_divisor = 4096;
+    constexpr double usual_values = 4, most_divisor = 16384;
     main_->piece_divisor =
         static_cast<int>(std::min(1 + added_values / usual_values, most_divisor));
   }

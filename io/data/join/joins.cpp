@@ -7,6 +7,17 @@
 namespace sparsedist {
 namespace {
 
+/// A reader's advice names the keys of `data`, but a side table has its own.
+template <class Read>
+auto with_side_advice(Read&& read) try {
+  return read();
+} catch (const InputError& error) {
+  std::string message = error.what();
+  for (const char* key : {"columns", "decimal", "delimiter", "encoding", "format", "quoting"})
+    message = replaced(message, fmt::format(" data.{}", key), fmt::format(" the join's {}", key));
+  throw InputError("{}", message);
+}
+
 /// Those of its first file that has any. Refuses a table that lacks a key.
 std::vector<std::string> columns_of(const DataSpec& spec, const JoinSpec& join) {
   Recipe keys(side_spec(spec, join), false);
@@ -44,7 +55,8 @@ Joins::Joins(Crew& crew, const Recipe& whole, std::span<const Input> inputs,
     std::vector<std::vector<std::string>> all;
     if (std::ranges::none_of(inputs, [&](auto& input) { return needs_joins(input, whole); }))
       return all;
-    for (const JoinSpec& join : spec.joins) all.push_back(columns_of(spec, join));
+    for (const JoinSpec& join : spec.joins)
+      all.push_back(with_side_advice([&] { return columns_of(spec, join); }));
     return all;
   });
   if (side_columns.empty()) return;
@@ -57,8 +69,10 @@ Joins::Joins(Crew& crew, const Recipe& whole, std::span<const Input> inputs,
     std::vector<WrittenSide> written(spec.joins.size());
     for (std::size_t j = 0; j < written.size(); ++j) {
       if (parts_[j + 1].own_keys.empty()) continue;
-      written[j] = write_side_table(crew, find_side_inputs(spec, spec.joins[j]), parts_[j + 1],
-                                    drafts_.emplace_back(folder / "join").draft());
+      const std::filesystem::path& path = drafts_.emplace_back(folder / "join").draft();
+      written[j] = with_side_advice([&] {
+        return write_side_table(crew, find_side_inputs(spec, spec.joins[j]), parts_[j + 1], path);
+      });
     }
     return written;
   });

@@ -117,8 +117,12 @@ double NumberReader::operator()(std::string_view text) const {
   if (const auto value = number(text)) return checked_dense(*value);
   expect_utf8(text);
   if (const auto truth = to_boolean(text)) return *truth;
-  throw InputError("{} is not a number; if it stands for a missing value, add it to data.missing",
-                   in_quotes(text));
+  const auto divides_in_three = [&](char mark) { return std::ranges::count(text, mark) == 2; };
+  const bool may_be_date =
+      text.size() >= 6 && std::ranges::any_of(std::string_view("/.-"), divides_in_three);
+  throw InputError("{} is not a number{}; if it stands for a missing value, add it to data.missing",
+                   in_quotes(text),
+                   may_be_date ? " (in data.dense, dates such as 2024-01-31 are)" : "");
 }
 
 double NumberReader::or_date(std::string_view text) const {

@@ -17,8 +17,9 @@ Columns::Columns(std::span<const std::string> names, const Recipe& recipe) : is_
   const auto locate = [&](const std::string& name) {
     const std::vector<int> found = match_name(names, name);
     if (found.empty()) {
-      throw InputError("there is no column {}; the columns are {}", in_quotes(name),
-                       list_in_quotes(names));
+      throw InputError("there is no column {}; the columns are {}{}", in_quotes(name),
+                       list_in_quotes(names),
+                       recipe.spec.joins.empty() ? "" : ", and data.join does not add it");
     }
     if (found.size() > 1) {
       throw InputError("columns {} and {} are both named {}", found[0] + 1, found[1] + 1,

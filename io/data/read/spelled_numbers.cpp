@@ -21,6 +21,7 @@ void spell_bags(const IdColumn& bags, bool is_signed, IdColumn& texts) {
 void spell_inputs(const Recipe& recipe, Samples& samples) {
   if (recipe.spelled.empty()) return;
   std::vector<std::string> names;
+  names.reserve(recipe.spec.dense.size() + recipe.spec.features.size());
   for (const DenseColumn& column : recipe.spec.dense) names.push_back(column.name);
   const std::size_t dense = names.size();
   for (const FeatureSpec& feature : recipe.spec.features) names.push_back(feature.column);

@@ -78,7 +78,7 @@ class TextSource final : public Source {
   }
 
   std::string hint_for(std::int64_t begin) const {
-    if (begin != first_row_) return "";
+    if (begin != first_row_ || recipe_.is_side_table) return "";
     return header_.lines == 0 ? " (if this line is a title, set data.skip_rows)"
                               : " (if this line holds units, set data.max_bad_rows)";
   }

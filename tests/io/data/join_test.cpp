@@ -106,6 +106,7 @@ TEST_F(Join, RefusalsNameTheirCause) {
   EXPECT_TRUE(
       mentions(refusal_with("id,age,x\n1,30,2\n"), {"'x' is in both", "in.csv", "side.csv"}));
   EXPECT_TRUE(mentions(refusal_with("id,age\n1,30\n2,old\n"), {"side.csv:3: column 'age'"}));
+  EXPECT_TRUE(mentions(refusal_with("1,30\n"), {"side.csv:1", "in the join's columns"}));
   EXPECT_TRUE(mentions(refusal_with(""), {"side.csv", "no rows"}));
   spec.weight = "w";
   EXPECT_TRUE(mentions(refusal_with("id,age,w\n0,30,1\n"), {"in.csv:3: column 'w'", "side.csv"}));
