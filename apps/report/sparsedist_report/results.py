@@ -50,7 +50,7 @@ class Results:
         """The step of the best evaluation, or else of the last."""
         steps: list[int] = list(self.evaluations.get("step", []))
         best: int | None = self.attributes.get("best_step")
-        return best if best in steps else max(steps, default=None)
+        return best if best in steps or not steps else steps[-1]
 
     def events_named(self, *names: str) -> pd.DataFrame:
         """Those events, with a column for each of their fields."""
