@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,8 +36,7 @@ HEADS = """model={type: custom, graph: {
   ramps: {op: ramps, bins: 3},
   price: {op: dense},
   band: {op: bucketize, in: price, boundaries: [-0.3, 0.1]},
-  upper: {op: slice, in: ramps, from: 1, width: 2},
-  gates: {op: linear, in: upper, width: 2},
+  gates: {op: linear, in: ramps, width: 2},
   users: {op: ids, table: user},
   a: {op: lookup, table: user, in: users},
   b: {op: lookup, table: tags, in: band},
@@ -92,9 +92,12 @@ def test_every_operation_is_the_job_files_and_the_program_reads_the_saved_model(
 
 
 def test_a_function_gives_every_task_its_output_and_gets_its_metrics(sd):
-    tasks = "tasks={who: {type: multiclass, column: user}, cost: {type: regression, column: price}}"
+    header, *rows = Path("clicks.csv").read_text().splitlines()
+    rows = [f"{row},{place % 20},{place % 7}" for place, row in enumerate(rows)]
+    Path("clicks.csv").write_text("\n".join([f"{header},who,cost", *rows]))
+    tasks = "tasks={who: {type: multiclass}, cost: {type: regression}}"
     settings = [tasks, "data.dense.price=quantile"]
-    sd.train(*settings, HEADS)
+    sd.train(*settings, HEADS, f"tasks.who.classes={list(range(20))}")
     results = read("run/results.h5")
     paths = ["eval/loss", "eval/auc", "tasks/prediction/accuracy"]
     expected = [results[path][0] for path in (*paths, "tasks/who/logloss", "tasks/cost/rmse")]

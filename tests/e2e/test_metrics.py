@@ -16,16 +16,25 @@ tasks:
   stars: {type: regression}
   clicked: {}
   "=a/share": {type: rate, column: share, weight: 2}
-  kind: {type: multiclass}
+  kind: {type: multiclass, classes: [=low, high, "middle, or so"]}
 metrics: {group_by: user, segments: [shop]}
 embedding: {dim: 4, rows: 50}
 tables: {user: {ids: index}}
-model: {type: dlrm, bottom: [8, 4], top: [8, 1]}
+model:
+  type: custom
+  graph:
+    price: {op: dense}
+    users: {op: ids, table: user}
+    user: {op: lookup, table: user, in: users}
+    both: {op: concat, in: [price, user]}
+    hidden: {op: linear, in: both, width: 16, activation: tanh}
+    outputs: {op: linear, in: hidden, width: 6}
 optimizer:
   dense: {type: adagrad, lr: 0.1}
   tables: {type: rowwise_adagrad, lr: 0.1}
 train: {batch: 16, epochs: 3}
 """
+STARS_ALONE = ["tasks={stars: {type: regression}}", "model.graph.outputs.width=1"]
 COLUMNS = {"stars": "stars", "clicked": "clicked", "=a/share": "share", "kind": "kind"}
 CLASSES = ["=low", "high", "middle, or so"]
 
@@ -172,7 +181,7 @@ def test_predictions_in_csv_stay_text_and_replace_only_their_kind(sd, truth):
     assert f"{1 + (exact['kind'] == '=low').sum()} cell(s) begin" in printed
     assert "already has" in only_message(sd.run(*predict, "p.csv", "--copy", "stars", status=2))
 
-    sd.train("tasks={stars: {type: regression}}", flags=["--overwrite"])
+    sd.train(*STARS_ALONE, flags=["--overwrite"])
     Path("true.csv").write_text("user,stars\n3,4.5\n")
     assert "would replace" in only_message(sd.run(*predict, "true.csv", status=2))
     assert np.isnan(read("run/results.h5")["eval/auc"]).all()
@@ -238,7 +247,7 @@ def test_the_report_compares_runs_task_by_task(sd, truth, monkeypatch):
     from sparsedist_report.page import render
 
     sd.train()
-    sd.train("tasks={stars: {type: regression}}", "metrics=null", out="alone")
+    sd.train(*STARS_ALONE, "metrics=null", out="alone")
     run, stored = load("run"), read("run/results.h5")
     assert list(run.tasks) == list(COLUMNS)
     assert list(run.tasks["=a/share"]["auc"]) == list(stored["tasks/=a%2Fshare/auc"])

@@ -46,7 +46,7 @@ Value everything(Tracer& tracer) {
 Value heads(Tracer& tracer) {
   const Value ramps = op("ramps", tracer, {{"bins", 3}});
   const Value band = op("bucketize", {dense_columns(tracer)}, {{"boundaries", {-0.3, 0.1}}});
-  const Value gates = linear("gates", slice(ramps, 1, ramps.width() - 1), 2);
+  const Value gates = linear("gates", slice(ramps, 0, ramps.width()), 2);
   const Value users = lookup("user", feature_ids(tracer, {"user", "user"}));
   const Value mixed = op("mix", {users, lookup("tags", band)}, {{"gates", gates}});
   const Value shared = op("batch_norm", {mixed}, {{"name", "norm"}});

@@ -61,7 +61,7 @@ def _segments(names: Sequence[str], runs: Sequence[Results], task: str) -> Itera
         return
     for column, found in rows.groupby("column", sort=False):
         numbered = found.assign(number=pd.factorize(found["value"])[0] + 1)
-        numbered = numbered.sort_values(["number", "place"])
+        numbered = numbered.sort_values(["number", "place"]).replace({"value": {"": "(missing)"}})
         is_drawn = numbered["number"] <= MOST_SEGMENTS_DRAWN
         drawn = numbered[is_drawn].set_index("number")
         by_run = [drawn[drawn["place"] == place] for place in range(len(runs))]
