@@ -18,6 +18,7 @@ struct Call {
   Scratch& scratch() const { return workspace().scratch; }
   Rows rows() const { return frame.rows(node().space); }
   const double* constants() const { return workspace().constants.at(index).data(); }
+  Workspace::Pool& pool() const { return workspace().pools.at(index); }
   /// Where a loss leaves this rank's share of it.
   Total& loss() const { return workspace().losses.at(index); }
 
@@ -36,6 +37,7 @@ struct Call {
   /// In the activations' precision.
   Matrix weight(int i) const { return workspace().parameters.operand(node().parameters[i]); }
   const float* master(int i) const { return workspace().parameters.master(node().parameters[i]); }
+  float* statistic(int i) const { return workspace().parameters.master(node().parameters[i]); }
   Matrix weight_gradient(int i) const {
     return workspace().parameters.gradient(node().parameters[i]);
   }

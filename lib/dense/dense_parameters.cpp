@@ -11,22 +11,15 @@ namespace {
 
 constexpr int granule = DenseUpdate::granule;
 
-std::vector<std::int64_t> arena_offsets(const std::vector<Parameter>& parameters) {
-  std::vector<std::int64_t> offsets{0};
-  for (const Parameter& parameter : parameters) {
-    offsets.push_back(offsets.back() + round_up(parameter.padded_size(), granule));
-  }
-  return offsets;
-}
-
 }  // namespace
 
 DenseParameters::DenseParameters(const std::vector<Parameter>& parameters, Precision precision,
                                  std::optional<OptimizerType> optimizer)
     : parameters_(parameters),
       precision_(precision),
-      offsets_(arena_offsets(parameters)),
+      offsets_(lay_out()),
       weights_(1, size(), optimizer.value_or(OptimizerType::sgd)),
+      statistics_(sizes_[false]),
       rounded_(precision == Precision::bf16 ? size() : 0),
       gradients_(optimizer ? size() + ballot_size : 0),
       gradient_sums_(granule) {
@@ -37,10 +30,18 @@ DenseParameters::DenseParameters(const std::vector<Parameter>& parameters, Preci
   zero_bytes({}, gradients_.data(), gradients_.bytes());
 }
 
+std::vector<std::int64_t> DenseParameters::lay_out() {
+  std::vector<std::int64_t> offsets;
+  for (const Parameter& parameter : parameters_) {
+    offsets.push_back(sizes_[parameter.is_trained]);
+    sizes_[parameter.is_trained] += round_up(parameter.padded_size(), granule);
+  }
+  return offsets;
+}
+
 void DenseParameters::initialize(std::uint64_t seed) {
   for (int i = 0; i < std::ssize(parameters_); ++i) {
-    sparsedist::initialize({}, shaped(i, weights_.view().weights, Precision::fp32),
-                           parameters_[i].initializer,
+    sparsedist::initialize({}, shaped(i, arena_of(i), Precision::fp32), parameters_[i].initializer,
                            Random(seed, "/dense/" + parameters_[i].name));
   }
   round_operands();
@@ -82,10 +83,11 @@ std::vector<StateArray> DenseParameters::state(bool is_copy) {
     const bool is_weights = *array.name == '\0';
     const std::string group = is_weights ? "/dense" : fmt::format("/dense_state/{}", array.name);
     for (int i = 0; i < std::ssize(parameters_); ++i) {
+      if (!is_weights && !parameters_[i].is_trained) continue;
       const auto& shape = parameters_[i].shape;
       const StateArray::Part whole{.rows = shape[0],
                                    .columns = shape.size() == 2 ? shape[1] : 1,
-                                   .data = array.data + offsets_[i],
+                                   .data = is_weights ? master(i) : array.data + offsets_[i],
                                    .is_copy = is_copy,
                                    .padding = parameters_[i].stride() - parameters_[i].columns()};
       state.push_back({.path = group + '/' + parameters_[i].name,

@@ -28,7 +28,7 @@ class DenseParameters {
   void update(Stream stream, const UpdateRule& rule, std::optional<double> clip_norm);
 
   Precision precision() const { return precision_; }
-  float* master(int parameter) { return weights_.view().weights + offsets_[parameter]; }
+  float* master(int parameter) { return arena_of(parameter) + offsets_[parameter]; }
   /// What matrix products read.
   Matrix operand(int parameter);
   Matrix gradient(int parameter) { return shaped(parameter, gradients_.data(), Precision::fp32); }
@@ -38,13 +38,19 @@ class DenseParameters {
   std::vector<StateArray> state(bool is_copy);
 
  private:
-  std::int64_t size() const { return offsets_.back(); }
+  std::int64_t size() const { return sizes_[true]; }
+  float* arena_of(int parameter) {
+    return parameters_[parameter].is_trained ? weights_.view().weights : statistics_.data();
+  }
+  std::vector<std::int64_t> lay_out();
   Matrix shaped(int parameter, void* arena, Precision precision) const;
 
   const std::vector<Parameter>& parameters_;
   Precision precision_;
-  std::vector<std::int64_t> offsets_;  ///< and the arena's size
+  std::array<std::int64_t, 2> sizes_{};  ///< of the statistics, and of what is trained
+  std::vector<std::int64_t> offsets_;
   TrainableMatrix weights_;
+  DeviceBuffer<float> statistics_;
   DeviceBuffer<Bf16> rounded_;
   DeviceBuffer<float> gradients_;
   Total squared_norm_;

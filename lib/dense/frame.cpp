@@ -11,11 +11,13 @@ std::int64_t padded(Rows rows) { return round_up(rows.count, 32); }
 }  // namespace
 
 Workspace::Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t run_seed,
-                     bool trains)
+                     bool trains, int own_rank, int all_ranks)
     : graph(traced),
       parameters(dense),
       seed(run_seed),
       is_training(trains),
+      rank(own_rank),
+      ranks(all_ranks),
       stages(cut_at_exchanges(graph)),
       buffers(plan_buffers(graph, stages, parameters.precision(), is_training)),
       arenas(graph.spaces.size()) {
@@ -25,6 +27,10 @@ Workspace::Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t 
   loss_values = uploaded(values);
   for (int index = 0; const Node& node : graph.nodes) {
     if (!node.constants.empty()) constants[index] = uploaded(node.constants);
+    if (const AcrossRanks* across = node.op->across_ranks; across && is_training) {
+      const std::int64_t slot = across->slot_floats(node.width);
+      pools[index] = {DeviceBuffer<float>(ranks * slot), DeviceBuffer<float>(slot)};
+    }
     ++index;
   }
 }

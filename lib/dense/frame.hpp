@@ -24,12 +24,20 @@ using Arenas = std::vector<DeviceBuffer<std::byte>>;
 
 /// What all batches of a pipeline share, since only one at a time is in the dense passes.
 struct Workspace {
-  Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t run_seed, bool trains);
+  /// The memory of a node that works across ranks.
+  struct Pool {
+    DeviceBuffer<float> shared;  ///< a slot for each rank
+    DeviceBuffer<float> merged;  ///< one slot, which lasts until the backward pass
+  };
+
+  Workspace(const Graph& traced, DenseParameters& dense, std::uint64_t run_seed, bool trains,
+            int own_rank, int all_ranks);
 
   const Graph& graph;
   DenseParameters& parameters;
   std::uint64_t seed;
   bool is_training;
+  int rank, ranks;
   Stages stages;
   BufferPlan buffers;
   Arenas arenas;
@@ -38,6 +46,7 @@ struct Workspace {
   // By node:
   std::map<int, DeviceBuffer<double>> constants;
   std::map<int, Total> losses;
+  std::map<int, Pool> pools;
 
   DeviceBuffer<const double*> loss_values;
 };

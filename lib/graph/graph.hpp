@@ -25,6 +25,7 @@ struct Parameter {
   std::string name;
   std::vector<std::int64_t> shape;  ///< [out] or [out, in]
   Initializer initializer;
+  bool is_trained = true;  ///< or else it is a statistic that its op keeps
 
   std::int64_t rows() const { return shape.size() == 1 ? 1 : shape.front(); }
   int columns() const { return static_cast<int>(shape.back()); }

@@ -15,13 +15,23 @@ struct Traits {
   bool joins_inputs = false;  ///< its output is its inputs side by side, so they may be made there
   bool can_widen = false;     ///< it can write fp32 from bf16, which spares an output the rounding
   bool is_lookup = false;     ///< it takes all ranks, so the exchange runs it
+  bool is_committee = false;  ///< as a task's output, it hands that task's loss to each input
+};
+
+/// How an op that depends on the global batch trains. Before either pass, each rank that has rows
+/// offers some floats, and all ranks' are summed.
+struct AcrossRanks {
+  int (*slot_floats)(int width);  ///< forward, each rank has a slot; backward, all share one
+  void (*offer_forward)(const Call&);
+  void (*merge_forward)(const Call&);  ///< on every rank
+  void (*offer_backward)(const Call&);
 };
 
 /// All that there is to an operation: a constant in lib/ops, and a line in op_list.cpp there.
 struct OpDef {
   std::string_view name;  ///< as in model.graph
-  /// Its keys, for error messages and the gradient check. They may name the vectors `x` and `y`,
-  /// the bag `ids`, and `price`, which is one column of the batch.
+  /// Its keys, for error messages and the gradient check. They may name the vectors `x`, `y` and
+  /// `pair`, the bag `ids`, and `price`, which is one column of the batch.
   std::string_view example;
   /// Checks the keys and shapes, and adds its node, or several.
   Value (*trace)(NodeKeys&) = nullptr;
@@ -29,6 +39,7 @@ struct OpDef {
   /// Overwrites its parameters' gradients, and gives its inputs theirs.
   void (*backward)(const Call&) = nullptr;
   Traits traits;
+  const AcrossRanks* across_ranks = nullptr;
 };
 
 /// A table, a feature, a node or a choice: its name for people, and its number for the code.

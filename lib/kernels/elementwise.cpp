@@ -19,6 +19,13 @@ void assign(Stream stream, const Target& out, Cells<From> x) {
       stream, "assign", out, KOKKOS_LAMBDA(std::int64_t r, int c)->Wide<From> { return x(r, c); });
 }
 
+template <class To>
+void scale(Stream stream, const Target& out, Matrix x, float factor) {
+  store<To>(
+      stream, "scale", out,
+      KOKKOS_LAMBDA(std::int64_t r, int c) { return factor * number_at(x, r, c); });
+}
+
 template <class E>
 void multiply(Stream stream, const Target& out, Cells<E> a, Cells<E> b) {
   store<E>(
@@ -94,6 +101,10 @@ void assign(Stream stream, const Target& out, const Matrix& x) {
           });
     });
   });
+}
+
+void scale(Stream stream, const Target& out, const Matrix& x, float factor) {
+  with_element(out.precision, [&]<class To>(To) { kernels::scale<To>(stream, out, x, factor); });
 }
 
 void multiply(Stream stream, const Target& out, const Matrix& a, const Matrix& b) {

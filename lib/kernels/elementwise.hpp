@@ -13,6 +13,8 @@ namespace sparsedist {
 void fill(Stream stream, const Matrix& out, float value);
 /// From any precision.
 void assign(Stream stream, const Target& out, const Matrix& x);
+/// Likewise.
+void scale(Stream stream, const Target& out, const Matrix& x, float factor);
 void multiply(Stream stream, const Target& out, const Matrix& a, const Matrix& b);
 /// out = a * b + c.
 void multiply_add(Stream stream, const Matrix& out, const Matrix& a, const Matrix& b,

@@ -17,6 +17,14 @@ Graph trace_model(const ModelSpec& spec, const Schema& schema,
 Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
                          const std::vector<TableSpec>& tables);
 
+/// Of all tasks' outputs side by side, and the reverse.
+inline int output_width(const Schema& schema) {
+  int width = 0;
+  for (const TaskSpec& task : schema.tasks) width += task.width();
+  return width;
+}
+std::vector<Value> cut_for_tasks(Value all);
+
 /// Traces one of its nodes, and adds it to `nodes`. Returns the names of those that it reads.
 std::set<std::string> trace_node(Tracer& tracer, const NodeSpec& node,
                                  std::map<std::string, Value>& nodes);

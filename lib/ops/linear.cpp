@@ -45,8 +45,11 @@ void linear_relu_backward(const Call& call) {
 Value trace_linear(NodeKeys& keys) {
   const Value x = keys.input();
   const int width = keys.number<int>("width");
+  LayerStart start;
+  if (keys.has("scale")) start.bound = keys.number<float>("scale");
+  if (keys.has("bias")) start.bias = keys.number<float>("bias");
   return linear(keys.name(), x, width,
-                keys.choice<Activation>("activation").value_or(Activation::none));
+                keys.choice<Activation>("activation").value_or(Activation::none), start);
 }
 
 Value trace_cross(NodeKeys& keys) {
@@ -86,15 +89,18 @@ extern const OpDef linear_op{"linear",        "in: x, width: 4, activation: relu
 extern const OpDef cross_op{"cross", "in: [x, y], rank: 2", trace_cross, cross_layer_forward,
                             cross_layer_backward};
 
-Value linear(const std::string& name, Value x, int width, Activation function) {
+Value linear(const std::string& name, Value x, int width, Activation function, LayerStart start) {
   const Initializer uniform{Initializer::Kind::uniform,
                             static_cast<float>(1 / std::sqrt(x.width()))};
+  const Initializer weights{uniform.kind, start.bound.value_or(uniform.scale)};
+  const Initializer bias =
+      start.bias ? Initializer{Initializer::Kind::constant, *start.bias} : uniform;
   const bool relu = function == Activation::relu;
   const Node plain{.name = name, .op = &linear_op, .width = width};
   const Node fused{name, &linear_relu_op, {{"activation", "relu"}}, ValueKind::dense, width};
   const Value y =
       x.tracer().add(relu ? fused : plain, {x},
-                     {{"weight", {width, x.width()}, uniform}, {"bias", {width}, uniform}});
+                     {{"weight", {width, x.width()}, weights}, {"bias", {width}, bias}});
   return relu ? y : activation(y, function);
 }
 

@@ -3,7 +3,9 @@
 #include "lib/ops/node_keys.hpp"
 
 #define SPARSEDIST_OPS(OP) \
+  OP(batch_norm)           \
   OP(bucketize)            \
+  OP(committee)            \
   OP(concat)               \
   OP(cross)                \
   OP(cross_ids)            \
@@ -16,6 +18,7 @@
   OP(layer_norm)           \
   OP(linear)               \
   OP(lookup)               \
+  OP(mix)                  \
   OP(position_weights)     \
   OP(product)              \
   OP(ramps)                \

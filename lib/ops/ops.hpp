@@ -22,7 +22,16 @@ Value feature_ids(Tracer& tracer, int feature);
 Value lookup(const std::string& table, Value ids, std::optional<Value> weights = {},
              std::optional<Pooling> pooling = {});
 
-Value linear(const std::string& name, Value x, int width, Activation function = Activation::none);
+/// Where a layer starts, if not uniform within 1 / sqrt(inputs).
+struct LayerStart {
+  std::optional<float> bound;  ///< of its weights
+  std::optional<float> bias;
+};
+
+Value linear(const std::string& name, Value x, int width, Activation function = Activation::none,
+             LayerStart start = {});
+/// Over the global batch, and in evaluation by running means.
+Value batch_norm(const std::string& name, Value x);
 /// x0 * (U V x + bias) + x, where V has `rank` rows.
 Value cross(const std::string& name, Value x0, Value x, int rank);
 Value dropout(const std::string& name, Value x, double rate);
@@ -32,6 +41,10 @@ Value concat(const std::vector<Value>& parts);
 Value slice(Value x, int first_column, int width);
 Value sum(const std::vector<Value>& terms);
 Value product(const std::vector<Value>& factors);
+/// The experts, weighted by the softmax of a gate for each.
+Value mix(const std::vector<Value>& experts, Value gates);
+/// The members' mean. As a task's output, each member learns the task on its own.
+Value committee(const std::vector<Value>& members);
 /// The dot product of every pair, in the order (0,1), (0,2), ..., (1,2), ...
 Value dot_interaction(const std::vector<Value>& vectors);
 /// The sum of those dot products.

@@ -22,7 +22,10 @@ void expect_output(const TaskSpec& task, const Node& node) {
                         : fmt::format("the task '{}' needs {} value(s)", task.name, task.width()),
         node.name, node.kind == ValueKind::ids ? "ids" : fmt::format("{} values", node.width));
   }
-  if (node.is_early())
+}
+
+void expect_learned(const Node& node) {
+  if (node.is_early() || node.op == &hand_over_op)
     throw InputError("the model's output '{}' depends on no parameter", node.name);
 }
 
@@ -115,16 +118,27 @@ void Tracer::name(Value value, const std::string& name) {
   if (current.starts_with('%')) current = name;
 }
 
-Graph Tracer::finish(const std::vector<Value>& outputs, std::vector<Value> losses) && {
-  const bool has_own_losses = !losses.empty();
+void Tracer::add_losses(Value output, int task, double share) {
+  const std::vector<int> members = output.node().inputs;
+  if (!output.node().op->traits.is_committee) {
+    expect_learned(output.node());
+    const int loss = task_loss(output, task, share).index();
+    graph_.losses.push_back({schema().tasks[task].name, loss});
+    return;
+  }
+  for (const int member : std::set(members.begin(), members.end())) {
+    add_losses({*this, member}, task,
+               share * std::ranges::count(members, member) / std::ssize(members));
+  }
+}
+
+Graph Tracer::finish(const std::vector<Value>& outputs) && {
   for (int t = 0; const TaskSpec& task : schema().tasks) {
     expect_output(task, outputs[t].node());
     graph_.outputs.push_back({task.name, outputs[t].index()});
-    if (!has_own_losses) losses.push_back(task_loss(outputs[t], t));
+    add_losses(outputs[t], t, 1);
     ++t;
   }
-  for (const Value loss : losses)
-    graph_.losses.push_back({loss.node().setting<Named>("task").name, loss.index()});
 
   const std::vector<bool> is_needed = needed_nodes(graph_);
   Graph kept{std::move(graph_.schema), std::move(graph_.tables), {}, {}, graph_.spaces};

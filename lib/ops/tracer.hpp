@@ -48,11 +48,11 @@ class Tracer {
   /// Names a node that its operation left unnamed.
   void name(Value value, const std::string& name);
 
-  /// The nodes that lead to the outputs, one for each task, and to the losses. Unless those are
-  /// given, each output has its task's.
-  Graph finish(const std::vector<Value>& outputs, std::vector<Value> losses = {}) &&;
+  /// The nodes that lead to the outputs, one for each task, and to their losses.
+  Graph finish(const std::vector<Value>& outputs) &&;
 
  private:
+  void add_losses(Value output, int task, double share);
   int handed_to_model(int input);
   int append(Node node);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "lib/dense/call.hpp"
 #include "lib/kernels/elementwise.hpp"
 #include "lib/kernels/loss.hpp"
 #include "lib/pipeline/step_tasks.hpp"
@@ -61,6 +62,17 @@ void StepTasks::add_pass(std::vector<int>& nodes, const Resources& writes, Pass 
   nodes.clear();
 }
 
+/// The ranks sum what each offers for a node. One without rows offers zeros.
+void StepTasks::add_offer(int node, void (*offer)(const Call&), std::span<float> shared) {
+  const Resources writes = row_ == Phase::dense_backward ? Resources{activations_, dense_gradients_}
+                                                         : Resources{activations_};
+  add_work(row_, {batch_, dense_weights_}, writes, [=](Context& context, Stream stream) {
+    zero_bytes(stream, shared.data(), shared.size_bytes());
+    if (const Call call{stream, context.frame, node}; call.rows().count > 0) offer(call);
+  });
+  add_all_reduce(row_, activations_, shared);
+}
+
 void StepTasks::add_forward() {
   add_work(row_, {batch_}, {activations_},
            [](Context& context, Stream) { context.frame.begin_dense_passes(); });
@@ -70,8 +82,18 @@ void StepTasks::add_forward() {
     if (const auto* group = std::get_if<Lookups>(&stage)) {
       add_nodes();
       add_arrival(groups_[group->number]);
-    } else {
-      std::ranges::copy(nodes_of(stage), std::back_inserter(nodes));
+      continue;
+    }
+    for (const int node : nodes_of(stage)) {
+      if (workspace_.pools.contains(node)) {
+        add_nodes();
+        const AcrossRanks* across = model_.graph().nodes[node].op->across_ranks;
+        add_offer(node, across->offer_forward, workspace_.pools[node].shared.span());
+        add_work(row_, {}, {activations_, dense_weights_}, [=](Context& context, Stream stream) {
+          across->merge_forward({stream, context.frame, node});
+        });
+      }
+      nodes.push_back(node);
     }
   }
   add_nodes();
@@ -119,14 +141,21 @@ void StepTasks::add_backward() {
   const auto add_nodes = [&] {
     add_pass(nodes, {activations_, dense_gradients_}, &Frame::backward);
   };
-  const auto has_gradient = [&](int node) { return workspace_.buffers.nodes[node].has_gradient; };
   for (const Stage& stage : std::views::reverse(workspace_.stages.forward)) {
     if (const auto* group = std::get_if<Lookups>(&stage)) {
       add_nodes();
       add_departure(groups_[group->number]);
-    } else {
-      std::ranges::copy_if(std::views::reverse(nodes_of(stage)), std::back_inserter(nodes),
-                           has_gradient);
+      continue;
+    }
+    for (const int node : std::views::reverse(nodes_of(stage))) {
+      if (!workspace_.buffers.nodes[node].has_gradient) continue;
+      if (const auto pool = workspace_.pools.find(node); pool != workspace_.pools.end()) {
+        add_nodes();
+        auto& [shared, merged] = pool->second;
+        add_offer(node, model_.graph().nodes[node].op->across_ranks->offer_backward,
+                  shared.span().first(merged.size()));
+      }
+      nodes.push_back(node);
     }
   }
   add_nodes();

@@ -10,7 +10,8 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
       source_(source),
       timeline_(timeline),
       workspace_(model.graph(), model.dense(), model.options().seed,
-                 find_row(schedule, Phase::dense_backward) != nullptr),
+                 find_row(schedule, Phase::dense_backward) != nullptr, model.world().rank(),
+                 model.world().size()),
       table_update_(model.tables()) {
   batch_ = new_resource(contexts);
   trained_rows_ = is_training() ? model.frozen_rows() : model.trained_rows();

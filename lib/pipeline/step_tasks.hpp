@@ -69,6 +69,7 @@ class StepTasks {
   void add_copy();
   void add_early_nodes();
   void add_pass(std::vector<int>& nodes, const Resources& writes, Pass pass);
+  void add_offer(int node, void (*offer)(const Call&), std::span<float> shared);
   void add_forward();
   void add_outputs();
   void add_losses();

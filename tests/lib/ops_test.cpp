@@ -24,6 +24,7 @@ Experiment around(const OpDef& op) {
                                  "ids: op=ids column=seen",
                                  "x: op=linear in=all width=8",
                                  "y: op=lookup table=user in=ids",
+                                 "pair: op=linear in=price width=2",
                                  fmt::format("it: op={} {}", op.name, keys)};
   Experiment experiment = small_dlrm();
   experiment.schema.dense[0] = {.name = "price",
@@ -37,7 +38,7 @@ Experiment around(const OpDef& op) {
   const bool makes_ids = nodes.at("it").node().kind == ValueKind::ids;
   lines.emplace_back(makes_ids ? "z: op=lookup table=item in=it" : "z: op=concat in=it");
   // With other consumers, the inputs' gradients must be added to.
-  lines.insert(lines.end(), {"both: op=concat in=z,price", "out: op=linear in=both width=8",
+  lines.insert(lines.end(), {"both: op=concat in=z,price,pair", "out: op=linear in=both width=8",
                              "rest: op=fm in=out,x,y", "logit: op=linear in=rest width=1"});
   experiment.model = {.type = ModelType::custom, .graph = custom_graph(lines)};
   experiment.optimizers = {{OptimizerType::sgd, 1}, {OptimizerType::sgd, 1}};
@@ -95,7 +96,7 @@ TEST(Ops, EachRefusesAKeyThatIsNotItsOwn) {
     std::ranges::find(experiment.model.graph, "it", &NodeSpec::name)->keys["colour"] = {"red"};
     const std::string message =
         error_of([&] { trace_model(experiment.model, experiment.schema, experiment.tables); });
-    EXPECT_TRUE(message.starts_with("job.yaml:6: node 'it': unknown key `colour`")) << message;
+    EXPECT_TRUE(message.starts_with("job.yaml:7: node 'it': unknown key `colour`")) << message;
   }
 }
 
