@@ -14,6 +14,7 @@
   OP(dropout)              \
   OP(fm)                   \
   OP(fold)                 \
+  OP(hide)                 \
   OP(ids)                  \
   OP(layer_norm)           \
   OP(linear)               \

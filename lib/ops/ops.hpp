@@ -35,6 +35,8 @@ Value batch_norm(const std::string& name, Value x);
 /// x0 * (U V x + bias) + x, where V has `rank` rows.
 Value cross(const std::string& name, Value x0, Value x, int rank);
 Value dropout(const std::string& name, Value x, double rate);
+/// In training, zeroes whole runs of `width` columns, as an unknown id would, and scales nothing.
+Value hide(const std::string& name, Value x, double rate, int width);
 Value activation(Value x, Activation function);
 
 Value concat(const std::vector<Value>& parts);
