@@ -1,6 +1,7 @@
 #include "apps/run/run.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "apps/run/console.hpp"
 #include "apps/run/first_weights.hpp"
@@ -20,6 +21,18 @@ std::optional<ShardingPlan> reusable_plan(const World& world, const Job& job, co
                         std::ranges::equal(job.tables, start.stored.tables, {},
                                            &TableSpec::sharding, &TableSpec::sharding);
   return is_alike ? saved.history.plan.to_plan() : std::optional<ShardingPlan>();
+}
+
+/// With what depends on the length of an epoch.
+Optimizers optimizers_of(const Job& job, const Data& data) {
+  Optimizers all = job.optimizers;
+  all.steps_per_epoch = steps_per_epoch(data.train_samples, job.train.batch);
+  if (all.decay && all.decay->share > 0) {
+    const double length = std::min(job.train.epochs * all.steps_per_epoch, 0x1p53);
+    all.decay->steps = std::llround(std::ceil(all.decay->share * length));
+    all.decay->start = std::llround(length) - all.decay->steps + 1;
+  }
+  return all;
 }
 
 }  // namespace
@@ -53,7 +66,7 @@ Run::Run(Session& on, const Job& described, const Data& opened, const Start& sta
 void Run::build(const Start& start) {
   World& world = session.world();
   ModelOptions options{job.train.seed, job.train.precision, {}, needs_random_start(job, start)};
-  if (start.kind != Start::inference) options.optimizers = job.optimizers;
+  if (start.kind != Start::inference) options.optimizers = optimizers_of(job, data);
   Graph graph = trace_job(job, data);
   if (start.file && start.file->header().compact_bits) make_compact(graph.tables, *start.file);
 

@@ -75,6 +75,8 @@ void one_optimizer(Section& section, OptimizerSpec& spec) {
   section.key("weight_decay", spec.weight_decay);
   section.only_if(spec.type != OptimizerType::sgd, "with sgd",
                   [&] { section.key("damping", spec.damping, {.high = 1e12}); });
+  section.only_if(spec.type == OptimizerType::rowwise_adagrad, "unless the type is rowwise_adagrad",
+                  [&] { section.key("l2", spec.l2, {.high = 1e12}); });
 }
 
 void optimizer_keys(Section& optimizer, Optimizers& spec) {

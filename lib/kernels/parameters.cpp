@@ -18,7 +18,7 @@ void update_dense(Stream stream, UpdateRule rule, DenseUpdate update) {
       stream, "update_dense", update.count / DenseUpdate::granule, granule_cells,
       KOKKOS_LAMBDA(std::int64_t r, int c) {
         const std::int64_t i = r * granule_cells + c;
-        const Floats weights = rule.apply<Type>(update.parameters, i, gradients[i], rule.rate);
+        const Floats weights = rule.apply<Type>(update.parameters, i, gradients[i], rule.step());
         if (Rounds) rounded[i] = weights;
       });
 }

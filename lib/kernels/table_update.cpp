@@ -12,14 +12,15 @@ KOKKOS_INLINE_FUNCTION void update_row(const Lanes& lanes, const UpdateRule& rul
                                        const Gradient& gradient) {
   const Trainable rows = shard.rows;
   const int cells = shard.dim / numbers_in<W>;
-  float step = rule.rate;
+  UpdateRule::Step step = rule.step();
   W held = 0.F;
   if constexpr (Type == OptimizerType::rowwise_adagrad) {
     const float squares = lanes.sum(cells, [&](int c) {
       held = gradient(c);
       return sum_of_numbers(held * held);
     });
-    step = lanes.once([&] { return rule.row_step(rows, row, squares / shard.dim); });
+    const float added = squares / shard.dim;
+    step = rule.row_step(lanes.once([&] { return rows.squares[row] += added; }), added);
   }
   // A lane with only one cell still has its gradient in registers.
   const bool is_held = Type == OptimizerType::rowwise_adagrad && cells <= lanes.count();

@@ -28,11 +28,18 @@ struct UpdateRule {
   float momentum_correction = 1;
   float squares_correction = 1;
   float epsilon = least_epsilon;
+  float l2 = 0;  ///< under row-wise Adagrad: the penalty on a mean loss, times the epochs so far
 
-  /// Updates cell i, a float or a pack of them, and returns its new weights. `step` is the rate, or
+  struct Step {
+    float rate, kept;
+  };
+
+  SPARSEDIST_INLINE Step step() const { return {rate, kept}; }
+
+  /// Updates cell i, a float or a pack of them, and returns its new weights. `step` is step(), or
   /// row_step() under row-wise Adagrad.
   template <OptimizerType Type, class W>
-  SPARSEDIST_INLINE W apply(const Trainable& to, std::int64_t i, W gradient, float step) const {
+  SPARSEDIST_INLINE W apply(const Trainable& to, std::int64_t i, W gradient, Step step) const {
     const auto cell = [i](float* array) -> W& { return on_device(reinterpret_cast<W*>(array))[i]; };
     const W weights = cell(to.weights);  // before any store, so that the loads overlap
     W direction = gradient;
@@ -55,15 +62,19 @@ struct UpdateRule {
       cell(to.momentum) = momentum;
       cell(to.squares) = squares;
     }
-    const W updated =
-        numberwise([&](float w, float d) { return kept * w - step * d; }, weights, direction);
+    const W updated = numberwise([&](float w, float d) { return step.kept * w - step.rate * d; },
+                                 weights, direction);
     cell(to.weights) = updated;
     return updated;
   }
 
-  /// Adds to the row's accumulator under row-wise Adagrad.
-  SPARSEDIST_INLINE float row_step(const Trainable& to, std::int64_t row, float mean_square) const {
-    return rate / (sqrtf(to.squares[row] += mean_square) + epsilon);
+  /// Under row-wise Adagrad, whose sum `squares` already has this step's `mean_square`.
+  /// A row must pay its penalty once an epoch however often it is used, so each use pays by its
+  /// share of that sum. The penalty's step is implicit, and so stable at any strength.
+  SPARSEDIST_INLINE Step row_step(float squares, float mean_square) const {
+    const float pull = l2 > 0 && squares > 0 ? l2 * (mean_square / squares) : 0;
+    const float length = rate / (sqrtf(squares) + epsilon + rate * pull);
+    return {length, kept - length * pull};
   }
 };
 

@@ -37,7 +37,8 @@ UpdateRule update_rule(const Optimizers& all, const OptimizerSpec& spec, std::in
           static_cast<float>(1 - rate * spec.weight_decay),
           correction(UpdateRule::beta1),
           correction(UpdateRule::beta2),
-          UpdateRule::least_epsilon + static_cast<float>(spec.damping / all.batch)};
+          UpdateRule::least_epsilon + static_cast<float>(spec.damping / all.batch),
+          static_cast<float>(spec.l2 / all.batch * std::max(1.0, update / all.steps_per_epoch))};
 }
 
 std::int64_t state_floats(OptimizerType type, std::int64_t columns) {

@@ -19,6 +19,9 @@ struct OptimizerSpec {
   /// Joins the root by which an adaptive optimiser divides, in units of one sample's gradient.
   /// So a weight that few samples speak for stays near its start.
   double damping = 0;
+  /// For row-wise Adagrad: half of this times a row's squared norm joins the summed loss of an
+  /// epoch.
+  double l2 = 0;
 
   bool operator==(const OptimizerSpec&) const = default;
 };
@@ -35,6 +38,7 @@ struct Optimizers {
   std::optional<RateDecay> decay;
   std::optional<double> clip_norm;  ///< of the dense gradients
   std::int64_t batch = 1;           ///< over which gradients are averaged
+  double steps_per_epoch = 1;
 };
 
 }  // namespace sparsedist

@@ -44,9 +44,11 @@ void apply_gradient(const UpdateRule& rule, const ShardView& shard, std::int64_t
     return;
   }
   with_optimizer(rule.type, [&]<OptimizerType Type>(Optimizer<Type>) {
-    const float step = Type == OptimizerType::rowwise_adagrad
-                           ? rule.row_step(shard.rows, row, mean_square<Lanes>(gradient, width))
-                           : rule.rate;
+    UpdateRule::Step step = rule.step();
+    if constexpr (Type == OptimizerType::rowwise_adagrad) {
+      const float added = mean_square<Lanes>(gradient, width);
+      step = rule.row_step(shard.rows.squares[row] += added, added);
+    }
     SimdLanes{}.each(
         width, [&](int c) { rule.apply<Type>(shard.rows, row * width + c, gradient[c], step); });
   });
