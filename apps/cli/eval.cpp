@@ -1,6 +1,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
+#include "apps/run/refit.hpp"
 #include "apps/run/run.hpp"
 #include "io/results/results.hpp"
 #include "mpi/run_on_ranks.hpp"
@@ -8,7 +9,9 @@
 namespace sparsedist {
 
 Status eval_command(World& world, const EvalOptions& options) {
-  const Start start(Start::inference, options.model);
+  Start start(Start::inference, options.model);
+  if (auto trial = trial_to_judge(world, start, start.job_with(options.settings, options.data)))
+    start = std::move(*trial);
   const ModelFile& file = *start.file;
   const Job job = start.job_with(options.settings, options.data);
   const RunFolder folder(

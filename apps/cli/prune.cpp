@@ -1,6 +1,7 @@
 #include "apps/cli/commands.hpp"
 #include "apps/run/console.hpp"
 #include "apps/run/outputs.hpp"
+#include "apps/run/refit.hpp"
 #include "apps/run/run.hpp"
 #include "io/data/scratch_folder.hpp"
 #include "io/model/prune_model.hpp"
@@ -24,12 +25,11 @@ PruneRequest request_of(const PruneOptions& options) {
   return request;
 }
 
-void report_size(Session& session, const Job& job, const char* when, const Start& model,
+void report_size(Session& session, const Job& job, const char* when, const std::string& name, const Start& judged,
                  const std::optional<Data>& data) {
-  const std::string& name = model.file->name();
   std::string line =
       fmt::format("{:<7} {}, {}", when, name, format_bytes(std::filesystem::file_size(name)));
-  if (data) line += ": " + format_metrics(Run(session, job, *data, model).evaluate());
+  if (data) line += ": " + format_metrics(Run(session, job, *data, judged).evaluate());
   say(session.world(), line);
 }
 
@@ -45,17 +45,23 @@ Status prune_command(World& world, const PruneOptions& options) {
 
   Session session(world, job);
   const ScratchFolder scratch(world, options.out);
+  const auto trial = options.eval ? trial_to_judge(world, start, job) : std::nullopt;
+  const Start& judged = trial ? *trial : start;
+  const Job judged_job = judged.job_with(options.settings);
   std::optional<Data> data;
   if (options.eval) {
-    data = start.open_evaluation_data(session, job, cache_of_run(source.folder(), scratch.path()));
+    data = judged.open_evaluation_data(session, judged_job,
+                                       cache_of_run(source.folder(), scratch.path()));
   }
 
   EventLog log(world.rank());
   log.set_step(source.header().steps);
   log.add_sink(std::make_shared<ConsoleSink>());
   warn(world, prune_model(world, source, request, options.out, log));
-  report_size(session, job, "before:", start, data);
-  report_size(session, job, "after:", {Start::inference, options.out}, data);
+  const auto judged_after = trial ? scratch.path() / "trial.h5" : std::filesystem::path(options.out);
+  if (EventLog unheard; trial) prune_model(world, *trial->file, request, judged_after, unheard);
+  report_size(session, judged_job, "before:", options.model, judged, data);
+  report_size(session, judged_job, "after:", options.out, {Start::inference, judged_after}, data);
   return Status::done;
 }
 

@@ -17,7 +17,7 @@ RunFolder::RunFolder(World& world, std::filesystem::path path) : path_(std::move
   if (world.is_root()) {
     take(world);
     for (const auto& folder : {path_, cache()}) remove_dead_drafts(folder);
-    for (const auto& file : {model(), last()}) {
+    for (const auto& file : {exists(trial()) ? trial() : model(), last()}) {
       if (exists(file)) checkpoints_.push_back(file);
     }
     had_run_ = !checkpoints_.empty() || exists(best()) || exists(trace()) ||
@@ -63,7 +63,8 @@ std::filesystem::path RunFolder::events(int rank) const {
 
 void RunFolder::remove_run() const {
   // The models first, so that no later run can resume a part of this one.
-  for (const auto& file : {last(), model(), best(), results(), trace()}) remove(file);
+  remove_all(refit());
+  for (const auto& file : {last(), trial(), model(), best(), results(), trace()}) remove(file);
 }
 
 bool is_in_use(const std::filesystem::path& folder) {

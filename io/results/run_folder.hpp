@@ -24,6 +24,10 @@ class RunFolder {
   /// The latest checkpoint, where that is not the best model.
   std::filesystem::path last() const { return path_ / "last.h5"; }
   std::filesystem::path best() const { return path_ / "best.h5"; }
+  /// Once a refit is the model, the best of the run that had a holdout.
+  std::filesystem::path trial() const { return path_ / "trial.h5"; }
+  /// The refit's own run folder, until it is finished.
+  std::filesystem::path refit() const { return path_ / "refit"; }
   std::filesystem::path results() const { return path_ / "results.h5"; }
   std::filesystem::path trace() const { return path_ / "trace.json"; }
   std::filesystem::path cache() const { return path_ / "cache"; }

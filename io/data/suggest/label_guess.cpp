@@ -49,6 +49,8 @@ LabelGuess guess_for_numbers(const ColumnProfile& column) {
     return {{},
             fmt::format("The label is binary, and {:.3g}% positive.", 100.0 * high.second / rows)};
   }
+  if (numbers.size() > 2 && low.first >= 0 && high.first <= 1)
+    return {.reason = "The label is a rate, from 0 to 1.", .type = TaskType::rate};
   double threshold = high.first, best_share = 2;
   for (std::int64_t above = rows; const auto& [value, count] : numbers) {
     const double share = static_cast<double>(above) / rows;
@@ -61,16 +63,57 @@ LabelGuess guess_for_numbers(const ColumnProfile& column) {
   return {
       {.at_least = threshold},
       fmt::format("The label is not binary: it takes {} values, from {:g} to {:g}. The suggested "
-                  "threshold, at_least: {}, makes {:.0f}% positive.",
+                  "threshold, at_least: {}, makes {:.0f}% positive. --regress would predict the number, and --classify each value.",
                   numbers.size(), low.first, high.first, threshold, 100 * best_share),
-      false};
+      true};
+}
+
+LabelGuess guess_for_many_classes(const std::map<std::string, std::int64_t>& classes) {
+  if (classes.size() > most_classes)
+    throw InputError("it has more values than the limit of {} classes", most_classes);
+  return {.reason = fmt::format("The label takes {} values, and each is a class.", classes.size()),
+          .type = TaskType::multiclass};
+}
+
+LabelGuess guess_for_regression(const ColumnProfile& column, std::int64_t labelled) {
+  if (column.numbers < 0.9 * labelled)
+    throw InputError("it does not hold numbers, but {}", column.words.listed());
+  if (column.lowest == column.highest) throw InputError("it has only one value, {}", column.lowest);
+  return {.reason = fmt::format("The target is a number, from {:g} to {:g}.", column.lowest,
+                                column.highest),
+          .type = TaskType::regression};
+}
+
+std::vector<double> kept_targets(const ColumnProfile& column, const LabelGuess& guess,
+                                 bool is_numeric,
+                                 const std::map<std::string, std::int64_t>& classes) {
+  std::vector<double> targets = column.kept_numbers;
+  if (is_numeric) {
+    for (double& target : targets) {
+      if (guess.type == TaskType::binary && !std::isnan(target))
+        target = target >= guess.spec.at_least.value_or(1);
+    }
+    return targets;
+  }
+  std::vector<std::string> positive = guess.spec.positive;
+  if (guess.type == TaskType::multiclass)
+    positive = {std::ranges::max(classes, {}, [](auto& one) { return one.second; }).first};
+  if (positive.empty()) positive = {"true"};
+  std::unordered_map<std::uint32_t, double> sides;
+  for (const auto& [text, value] : column.values) {
+    if (const std::string key = label_key(text); classes.contains(key))
+      sides[key_of(text)] = std::ranges::count(positive, key);
+  }
+  std::ranges::transform(column.kept_keys, targets.begin(), [&](std::uint32_t key) {
+    return sides.contains(key) ? sides[key] : NAN;
+  });
+  return targets;
 }
 
 LabelGuess guess_for_classes(const std::map<std::string, std::int64_t>& classes,
                              const std::vector<std::string>& given) {
   LabelCounts all;
   for (const auto& [key, rows] : classes) all.add(key, rows);
-  if (classes.size() == 1) throw InputError("it has only one value, {}", all.listed());
   std::set<std::string> given_keys;
   for (const std::string& value : given) {
     if (!classes.contains(*given_keys.insert(label_key(trim(value))).first)) {
@@ -85,6 +128,7 @@ LabelGuess guess_for_classes(const std::map<std::string, std::int64_t>& classes,
   auto &positive = sides[Side::positive], &negative = sides[Side::negative],
        &unknown = sides[Side::unknown];
   if (classes.size() == 2 && positive.size() == 1 && negative.empty()) std::swap(negative, unknown);
+  if (classes.size() > 2 && unknown.size() == classes.size()) return guess_for_many_classes(classes);
   if (positive.empty() || negative.empty() || !unknown.empty()) {
     throw InputError("say with --positive which of its values to predict: {}", all.listed());
   }
@@ -105,8 +149,19 @@ LabelGuess guess_for_classes(const std::map<std::string, std::int64_t>& classes,
 
 }  // namespace
 
-LabelGuess guess_label(const Profile& profile, const std::vector<std::string>& positive) {
-  const ColumnProfile& column = profile.columns[profile.label];
+std::vector<std::string> missing_among_numbers(const ColumnProfile& column) {
+  const Missing by_default({}, column.name);
+  std::vector<std::string> spellings;
+  for (const auto& [text, count] : column.words.counts) {
+    if (by_default(text)) continue;
+    if (spellings.empty()) spellings = by_default.spellings();
+    spellings.push_back(text);
+  }
+  return spellings;
+}
+
+LabelGuess guess_label(const ColumnProfile& column, std::int64_t rows, TaskType asked,
+                       const std::vector<std::string>& positive) {
   const Missing is_missing({}, column.name);
   std::map<std::string, std::int64_t> classes;
   std::int64_t labelled = 0;
@@ -119,11 +174,20 @@ LabelGuess guess_label(const Profile& profile, const std::vector<std::string>& p
   }
   if (labelled == 0) throw InputError("it is empty");
 
+  labelled *= static_cast<std::int64_t>(column.thinning);
   const bool is_numeric =
-      positive.empty() && !has_known_word && column.numbers >= 0.9 * labelled * column.thinning;
-  LabelGuess guess = is_numeric ? guess_for_numbers(column) : guess_for_classes(classes, positive);
+      asked == TaskType::regression || (asked == TaskType::binary && positive.empty() &&
+                                        !has_known_word && column.numbers >= 0.9 * labelled);
+  if (!is_numeric && classes.size() == 1)
+    throw InputError("it has only one value, {}", in_quotes(classes.begin()->first));
+  LabelGuess guess = asked == TaskType::regression   ? guess_for_regression(column, labelled)
+                     : asked == TaskType::multiclass ? guess_for_many_classes(classes)
+                     : is_numeric                    ? guess_for_numbers(column)
+                                                     : guess_for_classes(classes, positive);
   guess.spec.column = column.name;
-  guess.unlabelled = profile.rows - (is_numeric ? column.numbers : labelled);
+  guess.unlabelled = rows - (is_numeric ? column.numbers : labelled);
+  if (is_numeric) guess.missing = missing_among_numbers(column);
+  guess.kept = kept_targets(column, guess, is_numeric, classes);
   return guess;
 }
 

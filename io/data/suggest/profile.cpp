@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/data/read/number_text.hpp"
+#include "io/data/read/time_text.hpp"
 #include "io/data/suggest/stretches.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
@@ -14,6 +15,7 @@ namespace {
 constexpr double most_read_bytes = 256 << 20;
 constexpr std::size_t most_kept_bytes = 200 << 20;
 constexpr std::size_t most_read_files = 256;
+constexpr std::int64_t most_kept_cells = 8 << 20, most_kept_rows = 1 << 19;
 
 bool is_kept(std::string_view text, const ColumnProfile& column) {
   return column.thinning == 1 || std::hash<std::string_view>()(text) % column.thinning == 0;
@@ -43,7 +45,6 @@ class Profiler {
     const Header& header = reader.header();
     if (header.names.empty()) return;
     if (profile_.columns.empty()) {
-      profile_.label = header.columns.label;
       for (const std::string& name : header.names) expect_name(name, input, header);
       for (int i = 0; i < std::ssize(header.names); ++i)
         profile_.columns.push_back({header.names[i], reader.habits().mark_of(i)});
@@ -59,33 +60,35 @@ class Profiler {
 
     const std::int64_t before = profile_.rows;
     const double factor = reader.visit(share, [&](std::span<const std::string_view> cells) {
-      const double label = add_label(trim(cells[header.columns.label]), readers[profile_.label]);
+      is_row_kept_ = profile_.rows++ % stride_ == 0;
       for (std::size_t c = 0; c < cells_of.size(); ++c) {
-        if (cells_of[c] < 0 || cells_of[c] >= std::ssize(cells)) continue;
-        add_cell(trim(cells[cells_of[c]]), label, readers[c], profile_.columns[c]);
+        const bool exists = cells_of[c] >= 0 && cells_of[c] < std::ssize(cells);
+        add_cell(exists ? trim(cells[cells_of[c]]) : "", readers[c], profile_.columns[c]);
       }
+      profile_.kept_rows += is_row_kept_;
+      if (profile_.kept_rows > std::min(most_kept_rows, most_kept_cells / std::ssize(cells_of)))
+        keep_every_other_row();
     });
     profile_.all_rows += factor * (profile_.rows - before);
   }
 
-  Profile take() {
-    profile_.label_variance /= std::max<std::int64_t>(profile_.rows, 1);
-    return std::move(profile_);
-  }
+  Profile take() { return std::move(profile_); }
 
  private:
-  double add_label(std::string_view text, const NumberReader& reader) {
-    if (profile_.rows++ == 0) first_label_ = text;
-    auto label = reader.number(text);
-    if (!label || !std::isfinite(*label)) label = text == first_label_;
-    const double distance = *label - profile_.label_mean;
-    profile_.label_mean += distance / profile_.rows;
-    profile_.label_variance += distance * (*label - profile_.label_mean);
-    return *label;
+  void keep_every_other_row() {
+    stride_ *= 2;
+    profile_.kept_rows = (profile_.kept_rows + 1) / 2;
+    const auto halve = [&](auto& cells) {
+      for (std::int64_t i = 0; i < profile_.kept_rows; ++i) cells[i] = cells[2 * i];
+      cells.resize(profile_.kept_rows);
+    };
+    for (ColumnProfile& column : profile_.columns)
+      halve(column.kept_keys), halve(column.kept_numbers);
   }
 
   /// NaN if it is none. Only a column that turns out to be numeric must not be ambiguous.
   static double number_in(std::string_view text, const NumberReader& reader) try {
+    if (const auto time = to_time(text)) return *time;
     const double number = reader.number(text).value_or(NAN);
     return std::isfinite(number) ? number : NAN;
   } catch (const InputError&) {
@@ -93,8 +96,9 @@ class Profiler {
     return point ? *point : *comma;
   }
 
-  void add_cell(std::string_view text, double label, const NumberReader& reader,
+  void add_cell(std::string_view text, const NumberReader& reader,
                 ColumnProfile& column) try {
+    if (is_row_kept_) column.kept_keys.push_back(key_of(text)), column.kept_numbers.push_back(NAN);
     if (text.empty()) return;
     // A column of words need not be tried as numbers for ever.
     const bool may_be_numeric = column.present < 10'000 || column.numbers > column.present / 2;
@@ -106,10 +110,11 @@ class Profiler {
       if (may_be_numeric) value->number = number_in(text, reader);
       if (value != &once) column.bytes += bytes_to_keep(text);
     }
-    value->labels += label;
+    if (is_row_kept_) column.kept_numbers.back() = value->number;
     ++column.present;
     if (!std::isnan(value->number)) {
       ++column.numbers;
+      column.dates += text.size() >= 8 && (text[4] == '-' || text[4] == '/');
       column.lowest = std::min(column.lowest, value->number);
       column.highest = std::max(column.highest, value->number);
     } else if (may_be_numeric) {
@@ -122,11 +127,16 @@ class Profiler {
 
   Recipe recipe_;
   Profile profile_;
-  std::string first_label_;
+  std::int64_t stride_ = 1;  ///< between kept rows
+  bool is_row_kept_ = true;
   std::string key_;
 };
 
 }  // namespace
+
+std::uint32_t key_of(std::string_view text) {
+  return text.empty() ? 0 : static_cast<std::uint32_t>(std::hash<std::string_view>()(text)) | 1;
+}
 
 Profile profile_inputs(const std::vector<Input>& inputs, const DataSpec& spec) {
   const std::size_t stride = (inputs.size() + most_read_files - 1) / most_read_files;

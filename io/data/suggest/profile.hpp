@@ -13,7 +13,6 @@ namespace sparsedist {
 
 struct ValueCount {
   std::int64_t rows = 0;
-  double labels = 0;  ///< their sum: a number, or 1 for the first text that the label had
   double number = std::numeric_limits<double>::quiet_NaN();  ///< what the text says, if it is one
 };
 using TextCounts = std::unordered_map<std::string, ValueCount>;
@@ -32,15 +31,22 @@ struct ColumnProfile {
   LabelCounts words;         ///< the other cells, as long as they are of a few kinds
   double lowest = std::numeric_limits<double>::infinity();
   double highest = -lowest;
+  std::int64_t dates = 0;  ///< those of the numbers that are written as dates
+
+  // Of the rows that the profile keeps:
+  std::vector<std::uint32_t> kept_keys;  ///< see key_of
+  std::vector<double> kept_numbers;      ///< NaN for any other cell
 };
+
+/// A hash of a cell; 0 if it is empty.
+std::uint32_t key_of(std::string_view text);
 
 /// What some text files hold.
 struct Profile {
   std::vector<ColumnProfile> columns;
-  int label = 0;
   std::int64_t rows = 0;
   double all_rows = 0;  ///< estimated, unless it equals `rows`
-  double label_mean = 0, label_variance = 0;
+  std::int64_t kept_rows = 0;  ///< evenly spread over those read, and in their order
 };
 
 /// Reads up to 256 MiB, from all over the inputs, in bounded memory. The first input names the

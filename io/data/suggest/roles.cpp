@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <map>
 
 #include "io/data/read/ids.hpp"
+#include "io/data/suggest/evidence.hpp"
 #include "io/data/text.hpp"
+#include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
-
-using Kind = ColumnRole::Kind;
-using NumberCounts = std::map<double, ValueCount>;
 
 template <class Predicate>
 double share_of_cells(const ColumnProfile& column, Predicate&& holds) {
@@ -44,17 +44,6 @@ bool is_numeric(const ColumnProfile& column) {
          others <= allowed * column.present;
 }
 
-/// The label again, in whatever words.
-bool copies_label(const ColumnProfile& column, const Profile& profile) {
-  if (column.distinct() != 2 || column.present < std::max<std::int64_t>(profile.rows, 100))
-    return false;
-  double explained = 0;
-  for (const auto& [text, value] : column.values) {
-    explained += value.rows * std::pow(value.labels / value.rows - profile.label_mean, 2);
-  }
-  return explained > (1 - 1e-6) * profile.label_variance * profile.rows;
-}
-
 /// "userId" and "item_id", but not "paid".
 bool is_called_id(const std::string& name) {
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
@@ -65,48 +54,15 @@ bool is_called_id(const std::string& name) {
   return lower_case(name.substr(begin)) == "id";
 }
 
-/// How the label moves with a column of integers.
-struct LabelPattern {
-  LabelPattern(const NumberCounts& numbers, const Profile& profile) {
-    const double variance = profile.label_variance;
-    double pairs = 0, between_neighbours = 0, largest = 0, between_all = 0, rows = 0, trend = 0;
-    for (const auto& entry : numbers) rows += entry.second.rows;
-    const ValueCount* neighbour = nullptr;
-    for (double before = 0; const auto& [number, value] : numbers) {
-      const double mean = value.labels / value.rows, excess = mean - profile.label_mean;
-      between_all += value.rows * excess * excess / variance - 1;
-      trend += value.rows * excess * ((before + value.rows / 2.0) / rows - 0.5);
-      before += value.rows;
-      if (const ValueCount* other = std::exchange(neighbour, neighbour ? nullptr : &value)) {
-        const double gap = mean - other->labels / other->rows;
-        const double term = gap * gap / variance / (1.0 / value.rows + 1.0 / other->rows) - 1;
-        between_neighbours += term;
-        largest = std::max(largest, term);
-        ++pairs;
-      }
-    }
-    // One jump, as from a count of 0 to 1, is no roughness. Unrelated values would put half of
-    // their differences between the pairs of neighbours.
-    between_neighbours -= largest;
-    is_rough =
-        between_neighbours > 4 * std::sqrt(2 * pairs) && between_neighbours > 0.2 * between_all;
-    has_trend = std::abs(trend) > 4 * std::sqrt(variance * rows / 12);
-  }
-
-  bool is_rough;  ///< neighbouring values differ as much as any do
-  bool has_trend;
-};
-
 /// Sizes a table so that an id seldom meets another's row, counting those of the unread rows.
 ColumnRole table_for(const TextCounts& ids, double thinning, const Profile& profile,
                      const std::string& what) {
   const auto seen_once = std::ranges::count_if(ids, [](auto& id) { return id.second.rows == 1; });
   const double expected =
       thinning * (ids.size() + seen_once * (profile.all_rows / profile.rows - 1));
-  const double roomy = std::min(64 * expected, std::max(2 * expected, 0x1p20));
+  const double roomy = std::min(64 * expected, std::max(4 * expected, 0x1p20));
   const auto rows = std::bit_ceil(static_cast<std::uint64_t>(std::clamp(roomy, 0x1p10, 0x1p23)));
-  return {.kind = Kind::ids,
-          .reason = fmt::format("{}, {}{:.0f} distinct", what, thinning > 1 ? "about " : "",
+  return {.reason = fmt::format("{}, {}{:.0f} distinct", what, thinning > 1 ? "about " : "",
                                 thinning * ids.size()),
           .rows = static_cast<std::int64_t>(rows),
           .ids = expected};
@@ -121,53 +77,92 @@ ColumnRole role_of_ids(const ColumnProfile& column, const Profile& profile,
   return table_for(column.values, column.thinning, profile, what);
 }
 
-/// Why these integers name things and measure nothing, or null.
-const char* why_ids(const ColumnProfile& column, const NumberCounts& numbers, bool has_long_tail,
-                    const Profile& profile) {
-  const auto is_padded = [](const std::string& text) {
-    return text.size() > 1 && text[0] == '0' && text.find_first_not_of("0123456789") == text.npos;
-  };
-  if (is_called_id(column.name) || std::max(column.highest, -column.lowest) > 0x1p62) return "ids";
-  if (share_of_cells(column, is_padded) > 0) return "codes with leading zeros";
-  const LabelPattern pattern(numbers, profile);
-  if (pattern.is_rough) return "integers whose neighbours have unrelated labels";
-  const bool repeat = numbers.size() >= 100 && column.present >= 2 * column.distinct();
-  return repeat && !has_long_tail && !pattern.has_trend
-             ? "repeated integers with no trend in the label"
-             : nullptr;
+bool is_padded(const std::string& text) {
+  return text.size() > 1 && text[0] == '0' && text.find_first_not_of("0123456789") == text.npos;
 }
 
-ColumnRole role_of_numbers(const ColumnProfile& column, const Profile& profile, bool is_measure) {
-  NumberCounts numbers;
-  double typical_size = 0, rows = 0;
-  for (const auto& [text, value] : column.values) {
-    if (std::isnan(value.number)) continue;
-    numbers[value.number].rows += value.rows;
-    numbers[value.number].labels += value.labels;
-    typical_size += value.rows * std::log1p(std::abs(value.number));
-    rows += value.rows;
-  }
+std::vector<double> numbers_kept(const ColumnProfile& column) {
+  std::vector<double> numbers;
+  std::ranges::copy_if(column.kept_numbers, std::back_inserter(numbers),
+                       [](double x) { return !std::isnan(x); });
+  return numbers;
+}
+
+ColumnRole role_of_measure(const ColumnProfile& column) {
+  return {.reason = column.dates > 0
+                        ? "dates"
+                        : fmt::format("numbers from {:g} to {:g}", column.lowest, column.highest),
+          .is_dense = true,
+          .missing = missing_among_numbers(column)};
+}
+
+ColumnRole role_of_numbers(const ColumnProfile& column, const Profile& profile,
+                           std::span<const LabelGuess> targets) {
+  const std::vector<double> numbers = numbers_kept(column);
+  if (column.dates > 0 || std::ranges::any_of(numbers, [](double x) { return x != std::floor(x); }))
+    return role_of_measure(column);
+
   const double low = column.lowest, high = column.highest;
-  const bool has_long_tail = std::max(high, -low) > 30 * std::exp(typical_size / rows);
-  if (!is_measure && std::ranges::all_of(numbers, [](auto& entry) {
-        return entry.first == std::floor(entry.first);
-      })) {
-    const bool are_unique = std::ssize(numbers) == rows && rows >= 50;
-    if (are_unique && high - low < 1.1 * profile.all_rows) return {.reason = "it numbers the rows"};
-    if (const char* why = why_ids(column, numbers, has_long_tail, profile))
-      return role_of_ids(column, profile, why);
-  }
-  ColumnRole role{.kind = Kind::dense,
-                  .reason = fmt::format("numbers from {:g} to {:g}{}", low, high,
-                                        has_long_tail ? ", with a long tail" : ""),
-                  .transform = has_long_tail ? DenseTransform::log : DenseTransform::standard};
-  const Missing by_default({}, column.name);
-  for (const auto& [text, count] : column.words.counts) {
-    if (by_default(text)) continue;
-    if (role.missing.empty()) role.missing = by_default.spellings();
-    role.missing.push_back(text);
+  const bool are_unique = column.present >= 50 && std::ranges::all_of(column.values, [](auto& one) {
+                            return one.second.rows == 1;
+                          });
+  if (are_unique && (high - low < 2 * profile.all_rows || std::ranges::is_sorted(numbers)))
+    return {.reason = "it numbers the rows"};
+  if (is_called_id(column.name) || std::max(high, -low) > 0x1p53) return role_of_ids(column, profile);
+  if (share_of_cells(column, is_padded) > 0)
+    return role_of_ids(column, profile, "codes with leading zeros");
+
+  double typical_size = 0;
+  for (const double x : numbers) typical_size += std::log1p(std::abs(x)) / std::ssize(numbers);
+  const bool has_long_tail = std::max(high, -low) > 30 * std::exp(typical_size);
+  const IntegerPattern pattern(column, targets);
+  const bool repeat = column.distinct() >= 100 && column.present >= 2 * column.distinct();
+  const bool is_aimless = !has_long_tail && !pattern.has_trend;
+  // A few values each get a ramp of their own anyway.
+  const bool are_many = column.distinct() > 16;
+  const char* why = pattern.is_rough                  ? "integers whose neighbours differ in the target"
+                    : are_many && pattern.is_erratic ? "integers whose neighbours differ in number"
+                    : is_aimless && repeat           ? "repeated integers with no trend in the target"
+                    : is_aimless && are_unique && low >= 1e5 ? "long integers"
+                                                            : nullptr;
+  if (!why) return role_of_measure(column);
+  ColumnRole role = role_of_ids(column, profile, why);
+  // As with round sums of money, both the size and the very value may tell.
+  if (pattern.has_trend && (has_long_tail || !pattern.is_rough)) {
+    role.is_dense = true;
+    role.missing = missing_among_numbers(column);
+    role.reason += ", yet with a trend";
   }
   return role;
+}
+
+/// Dates, or counts of seconds since 1970 in some unit, on every row. Older ones are more likely
+/// of births.
+bool may_order_rows(const ColumnProfile& column, const Profile& profile) {
+  constexpr double year_1985 = 4.7e8, year_2040 = 2.2e9, hour = 3600;
+  if (column.numbers < profile.rows || column.distinct() < 10) return false;
+  if (column.dates > 0) return column.dates == column.numbers && column.lowest > year_1985;
+  return !is_called_id(column.name) && std::ranges::any_of(std::array{1.0, 1e3, 1e6, 1e9}, [&](double unit) {
+    return column.lowest > year_1985 * unit && column.highest < year_2040 * unit &&
+           column.highest - column.lowest > hour * unit;
+  });
+}
+
+/// Of several, such as a user's signing up and the click, the events' own is the latest.
+int find_time(const Profile& profile, std::span<const Said> said) {
+  if (const auto named = std::ranges::find(said, Said::time); named != said.end())
+    return static_cast<int>(named - said.begin());
+  int found = -1;
+  double latest = 0;
+  for (int c = 0; c < std::ssize(said); ++c) {
+    const ColumnProfile& column = profile.columns[c];
+    if (said[c] != Said::nothing || !may_order_rows(column, profile)) continue;
+    double mean = std::reduce(column.kept_numbers.begin(), column.kept_numbers.end()) /
+                  profile.kept_rows;
+    while (mean > 1e10) mean /= 1000;
+    if (mean > latest) found = c, latest = mean;
+  }
+  return found;
 }
 
 ColumnRole role_of_text(const ColumnProfile& column, const Profile& profile) {
@@ -208,31 +203,79 @@ const char* why_unusable(const ColumnProfile& column, const Profile& profile) {
   if (column.present == 0) return "it is empty";
   if (column.values.empty()) return "its cells are too long";
   if (column.distinct() == 1 && column.present == profile.rows) return "it is constant";
-  if (copies_label(column, profile)) return "it gives the label away";
   return nullptr;
+}
+
+ColumnRole role_as_said(const ColumnProfile& column, const Profile& profile, Said said) {
+  if (said == Said::target) return {.is_target = true};
+  if (said == Said::drop) return {.reason = "--drop names it"};
+  if (said == Said::dense) {
+    if (column.numbers > 0 && column.words.counts.size() <= 10) return role_of_measure(column);
+    throw InputError("column {} does not hold numbers, but {}", in_quotes(column.name),
+                     column.present > 0 ? column.words.listed() : "nothing");
+  }
+  const ColumnRole guess = is_numeric(column) ? ColumnRole{} : role_of_text(column, profile);
+  return guess.rows > 0 ? guess : table_for(column.values, column.thinning, profile, "ids");
+}
+
+void mark_leaks(const Profile& profile, std::span<const LabelGuess> targets,
+                std::span<const Said> said, std::vector<ColumnRole>& roles) {
+  std::vector<ColumnRole> checked = roles;
+  for (std::size_t c = 0; c < roles.size(); ++c) {
+    if (said[c] != Said::nothing || !roles[c].is_used()) continue;
+    for (const LabelGuess& target : targets) {
+      if (!gives_away(profile.columns[c], target)) continue;
+      checked[c] = {.reason = fmt::format("it gives {} away; --ids or --dense would keep it",
+                                          in_quotes(target.spec.column)),
+                    .is_leak = true};
+    }
+  }
+  // If there is nothing else, the task is simply easy.
+  if (std::ranges::any_of(checked, &ColumnRole::is_used)) roles = std::move(checked);
+}
+
+/// Several targets share the tables, so the one that needs a column most decides.
+void set_penalties(const Profile& profile, std::span<const LabelGuess> targets,
+                   std::vector<ColumnRole>& roles) {
+  std::vector<const ColumnProfile*> used;
+  std::vector<bool> binned;
+  for (std::size_t c = 0; c < roles.size(); ++c) {
+    if (!roles[c].is_used()) continue;
+    used.push_back(&profile.columns[c]);
+    binned.push_back(roles[c].rows == 0);
+    roles[c].penalty = INFINITY;
+  }
+  if (std::ranges::count(binned, false) == 0) return;
+  constexpr std::size_t most_fitted = 4;
+  for (const LabelGuess& target : targets.first(std::min(targets.size(), most_fitted))) {
+    for (std::size_t i = 0; const double penalty : fit_penalties(used, binned, target)) {
+      double& least = roles[used[i++] - profile.columns.data()].penalty;
+      least = std::min(least, penalty);
+    }
+  }
 }
 
 }  // namespace
 
-std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const std::string> measures) {
-  std::vector<ColumnRole> roles(profile.columns.size());
-  const ColumnProfile* coarsest = nullptr;
-  for (std::size_t i = 0; i < roles.size(); ++i) {
-    const ColumnProfile& column = profile.columns[i];
-    if (static_cast<int>(i) == profile.label) continue;
-    if (const char* reason = why_unusable(column, profile)) {
-      roles[i].reason = reason;
-      continue;
+std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const LabelGuess> targets,
+                                    std::span<const Said> said) {
+  const int time = find_time(profile, said);
+  std::vector<ColumnRole> roles;
+  for (int c = 0; const ColumnProfile& column : profile.columns) {
+    if (c == time) {
+      roles.push_back({.reason = "later rows would lie outside its range", .is_time = true});
+    } else if (said[c] != Said::nothing) {
+      roles.push_back(role_as_said(column, profile, said[c]));
+    } else if (const char* reason = why_unusable(column, profile)) {
+      roles.push_back({reason});
+    } else {
+      roles.push_back(is_numeric(column) ? role_of_numbers(column, profile, targets)
+                                         : role_of_text(column, profile));
     }
-    roles[i] = is_numeric(column)
-                   ? role_of_numbers(column, profile, std::ranges::count(measures, column.name) > 0)
-                   : role_of_text(column, profile);
-    if (!coarsest || column.distinct() < coarsest->distinct()) coarsest = &column;
+    ++c;
   }
-  if (coarsest && std::ranges::count(roles, Kind::ids, &ColumnRole::kind) == 0) {
-    roles[coarsest - profile.columns.data()] = table_for(
-        coarsest->values, coarsest->thinning, profile, "taken as ids, since a model needs a table");
-  }
+  mark_leaks(profile, targets, said, roles);
+  set_penalties(profile, targets, roles);
   return roles;
 }
 

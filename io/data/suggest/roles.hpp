@@ -8,25 +8,32 @@
 #include <vector>
 
 #include "io/data/data_spec.hpp"
-#include "io/data/suggest/profile.hpp"
+#include "io/data/suggest/label_guess.hpp"
 
 namespace sparsedist {
 
 struct ColumnRole {
-  enum class Kind { unused, dense, ids };
+  bool is_used() const { return is_dense || rows > 0; }
 
-  Kind kind = Kind::unused;
   std::string reason;
-  DenseTransform transform = DenseTransform::standard;
-  std::string split;
-  std::int64_t rows = 0;
-  double ids = 0;                    ///< how many the whole input is expected to have
+  bool is_dense = false;
   std::vector<std::string> missing;  ///< all its spellings, unless the default ones will do
+  // Of its table, if it has one:
+  std::int64_t rows = 0;
+  std::string split;
+  double ids = 0;      ///< how many the whole input is expected to have
+  double penalty = 0;  ///< see fit_penalties
+
+  bool is_target = false;
+  bool is_time = false;  ///< of the rows' events, so that it orders them
+  bool is_leak = false;
 };
 
-/// One for each column; the label's is unused. At least one is of ids, if any column can be.
-/// The integers of the `measures` are known to be no ids.
-std::vector<ColumnRole> guess_roles(const Profile& profile,
-                                    std::span<const std::string> measures = {});
+/// What the user has said of some columns, by their places.
+enum class Said { nothing, target, ids, dense, drop, time };
+
+/// One for each column.
+std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const LabelGuess> targets,
+                                    std::span<const Said> said);
 
 }  // namespace sparsedist

@@ -1,0 +1,69 @@
+#include "apps/run/refit.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "apps/run/console.hpp"
+#include "io/files/whole_file.hpp"
+#include "mpi/collectives.hpp"
+
+namespace sparsedist {
+
+void Refit::undo() const {
+  if (world_.is_root()) {
+    remove_all(folder_.refit());
+    if (exists(folder_.trial())) {
+      link_whole(folder_.trial(), folder_.model());
+      remove(folder_.trial());
+    }
+  }
+  world_.barrier();
+}
+
+void Refit::follow(const Data& data, const ModelHeader& header) {
+  if (!trial_.train.refit || trial_.data.holdout == 0 || data.eval_samples == 0) return;
+  const std::int64_t batch = trial_.train.batch;
+  const double epochs =
+      1.0 * header.best_step.value_or(0) / steps_per_epoch(data.train_samples, batch);
+  steps_ = std::llround(epochs * steps_per_epoch(data.train_samples + data.eval_samples, batch));
+  steps_ = std::min(steps_, trial_.train.steps.value_or(steps_));
+}
+
+std::optional<Job> Refit::job_if_due() const {
+  bool is_due = world_.is_root() && steps_ > 0 &&
+                (exists(folder_.refit()) || !exists(folder_.trial()));
+  broadcast(world_, is_due);
+  if (!is_due) return std::nullopt;
+  const std::vector<std::string> settings{"data.holdout=0", "checkpoint.at_end=true",
+                                          fmt::format("train.steps={}", steps_)};
+  Job job = parse_stored_job(to_yaml(trial_.as_run), folder_.results(), settings);
+  job.warnings.clear();
+  return job;
+}
+
+void Refit::install() const {
+  world_.barrier();
+  if (!world_.is_root()) return;
+  if (!exists(folder_.trial())) link_whole(folder_.model(), folder_.trial());
+  link_whole(folder_.refit() / "model.h5", folder_.model());
+  remove_all(folder_.refit());
+  say(world_, fmt::format("model: {}, from all rows; {} is the one that was evaluated",
+                          folder_.model().string(), folder_.trial().string()));
+}
+
+std::optional<Start> trial_to_judge(const World& world, const Start& model, const Job& job) {
+  if (!job.train.refit || job.data.holdout > 0 || !job.data.eval.empty()) return std::nullopt;
+  const auto path = model.file->folder() / "trial.h5";
+  if (model.file->header().compact_bits || !exists(path)) {
+    throw InputError(
+        "{} was trained on all rows, so none is left to evaluate it; name other files, or train "
+        "with train.refit: false",
+        model.file->name());
+  }
+  say(world, fmt::format("{} was trained on the holdout too, so the figures are those of {}",
+                         model.file->name(), path.string()));
+  return Start(Start::inference, path);
+}
+
+}  // namespace sparsedist
