@@ -74,9 +74,10 @@ struct ConvertOptions : JobOptions {};
 Status convert_command(World& world, const ConvertOptions& options);
 
 struct InitOptions {
-  std::string data;
-  std::string label;
-  std::vector<std::string> columns;
+  std::vector<std::string> data;
+  std::vector<std::string> labels, regressed, classified;
+  std::vector<std::string> columns, ids, dense, drop;
+  std::string time;
   std::vector<std::string> positive;
   std::vector<std::string> settings;
 };

@@ -1,16 +1,15 @@
 // Prints a job file that fits a user's data, with the reason for each choice.
 
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
-#include <filesystem>
+#include <set>
 
 #include "apps/cli/commands.hpp"
+#include "apps/cli/init_training.hpp"
 #include "apps/run/console.hpp"
 #include "io/data/recipe.hpp"
-#include "io/data/suggest/label_guess.hpp"
-#include "io/data/suggest/roles.hpp"
 #include "io/data/text.hpp"
 #include "io/job/job.hpp"
 
@@ -23,163 +22,186 @@ std::string as_yaml(const Text& text) {
   return to_yaml(encode(text), true);
 }
 
-/// Those under `data` that `--set` may give.
-constexpr std::array reading_keys{"encoding", "delimiter", "quoting", "decimal", "skip_rows"};
-
-/// A job that only says how the data is read.
-Job job_of_reading(const InitOptions& options) {
-  for (const std::string& setting : options.settings) {
-    const auto is_set = [&](const char* key) {
-      return setting.starts_with(fmt::format("data.{}=", key));
-    };
-    if (std::ranges::any_of(reading_keys, is_set)) continue;
-    throw InputError("--set {}: init takes only data.{}; give other keys to train", setting,
-                     fmt::join(reading_keys, ", data."));
-  }
-  Job job = parse_job(
-      "{data: {train: any, label: {column: any}}, tables: {any: {rows: 1, dim: 1}}, "
-      "model: {top: [1]}, train: {batch: 1}}",
-      "init", "", options.settings);
-  job.data.label.column = options.label;
-  job.data.columns = options.columns;
-  job.data.features.clear();
-  return job;
+Hints hints_of(const InitOptions& options) {
+  Hints hints{{}, options.positive, options.ids, options.dense, options.drop, options.time};
+  for (const auto& name : options.labels) hints.targets.push_back({name, TaskType::binary});
+  for (const auto& name : options.regressed) hints.targets.push_back({name, TaskType::regression});
+  for (const auto& name : options.classified) hints.targets.push_back({name, TaskType::multiclass});
+  if (hints.targets.empty())
+    throw InputError("name a column to predict, with --label, --regress or --classify");
+  return hints;
 }
 
-class JobDraft {
+/// How the data is read, by those settings that say so.
+DataSpec way_of_reading(const InitOptions& options, const Hints& hints) {
+  std::vector<std::string> settings = options.settings;
+  std::erase_if(settings, [](const std::string& setting) {
+    return std::ranges::none_of(
+        std::array{"encoding", "delimiter", "quoting", "decimal", "skip_rows"},
+        [&](const char* key) { return setting.starts_with(fmt::format("data.{}=", key)); });
+  });
+  DataSpec spec =
+      parse_job(
+          "{data: {train: any, label: {column: any}}, tables: {any: {rows: 1, dim: 1}}, "
+          "model: {top: [1]}, train: {batch: 1}}",
+          "init", "", settings)
+          .data;
+  spec.label.column = hints.targets[0].column;
+  spec.columns = options.columns;
+  spec.features.clear();
+  return spec;
+}
+
+std::string rule_keys(const LabelSpec& rule) {
+  if (rule.at_least) return fmt::format(", at_least: {}", *rule.at_least);
+  if (rule.positive.empty()) return "";
+  return fmt::format(", positive: {}, negative: {}", as_yaml(rule.positive),
+                     as_yaml(rule.negative));
+}
+
+class Suggestion {
  public:
-  JobDraft(const InitOptions& options, const std::vector<Input>& inputs, const Job& reading)
-      : is_criteo_(inputs[0].columns == criteo_columns() && options.columns.empty()),
-        profile_(profile_inputs(inputs, reading.data)),
-        roles_(guess_roles(profile_,
-                           is_criteo_ ? numbered_columns("I", 13) : std::vector<std::string>())) {
-    try {
-      label_ = guess_label(profile_, options.positive);
-    } catch (const InputError& error) {
-      throw InputError("{}: the label {}: {}", options.data, in_quotes(options.label),
-                       error.what());
-    }
-    if (!has(ColumnRole::Kind::ids)) {
-      throw InputError("{}: no column but the label can be learned from", options.data);
-    }
-    add_data(options, reading);
-    add_columns();
-    add_training();
+  Suggestion(const InitOptions& options, const Findings& found, bool is_criteo)
+      : options_(options),
+        found_(found),
+        has_one_label_(found.targets.size() == 1 && options.labels.size() == 1),
+        has_short_label_(has_one_label_ && found.targets[0].type == TaskType::binary) {
+    const Profile& profile = found.profile;
+    job.remark(profile.all_rows > profile.rows
+                   ? fmt::format("Suggested by sparsedist init from {} of about {:.0f} rows.",
+                                 profile.rows, profile.all_rows)
+                   : fmt::format("Suggested by sparsedist init from all {} rows.", profile.rows));
+    JobDraft& data = job.add("data");
+    add_reading(data, is_criteo);
+    suggest_holdout(found, data);
+    add_targets(data);
+    add_dense(data, is_criteo);
+    add_tables(is_criteo);
+    suggest_training(found, job);
   }
 
-  const std::string& text() const { return text_; }
-  const LabelGuess& label() const { return label_; }
+  JobDraft job;
 
  private:
-  template <class... Args>
-  void add(fmt::format_string<Args...> format, Args&&... args) {
-    text_ += (text_.empty() ? "" : "\n") + fmt::format(format, std::forward<Args>(args)...);
-  }
-
-  bool has(ColumnRole::Kind kind) const {
-    return std::ranges::count(roles_, kind, &ColumnRole::kind) > 0;
-  }
-
   template <class Use>
-  void for_columns(ColumnRole::Kind kind, Use&& use) const {
-    for (int i = 0; i < std::ssize(roles_); ++i) {
-      if (roles_[i].kind == kind && i != profile_.label) use(profile_.columns[i].name, roles_[i]);
-    }
+  void for_columns(Use&& use) const {
+    for (std::size_t c = 0; c < found_.roles.size(); ++c)
+      use(found_.profile.columns[c], found_.roles[c]);
   }
 
-  bool has_decimal_commas() const {
+  void add_reading(JobDraft& data, bool is_criteo) const {
+    std::vector<std::string> paths;
+    for (const std::string& path : options_.data) paths.push_back(std::filesystem::absolute(path));
+    data.add("format", is_criteo ? "criteo" : "csv");
+    data.add("train", paths.size() == 1 ? as_yaml(paths[0]) : as_yaml(paths));
+    if (!options_.columns.empty()) data.add("columns", as_yaml(options_.columns));
+
     std::set<Mark> marks;
-    for (std::size_t i = 0; i < roles_.size(); ++i) {
-      if (roles_[i].kind == ColumnRole::Kind::dense) marks.insert(profile_.columns[i].mark);
+    std::vector<std::pair<std::string, std::vector<std::string>>> gaps;
+    for_columns([&](const ColumnProfile& column, const ColumnRole& role) {
+      if (role.is_dense) marks.insert(column.mark);
+      if (!role.missing.empty()) gaps.emplace_back(column.name, role.missing);
+    });
+    for (const LabelGuess& target : found_.targets) {
+      if (!has_short_label_ && !target.missing.empty())
+        gaps.emplace_back(target.spec.column, target.missing);
     }
-    return marks == std::set{Mark::comma};
+    if (marks == std::set{Mark::comma}) data.add("decimal", "comma");
+    if (gaps.empty()) return;
+    JobDraft& missing = data.add("missing", "", "what these columns have in place of some numbers");
+    for (const auto& [column, spellings] : gaps) missing.add(column, as_yaml(spellings));
   }
 
-  void add_data(const InitOptions& options, const Job& reading) {
-    if (profile_.all_rows > profile_.rows) {
-      add("# Suggested by sparsedist init from {} of about {:.0f} rows.", profile_.rows,
-          profile_.all_rows);
-    } else {
-      add("# Suggested by sparsedist init from all {} rows.", profile_.rows);
+  void add_targets(JobDraft& data) {
+    if (has_short_label_) {
+      const LabelGuess& label = found_.targets[0];
+      if (const double share = 1.0 * label.unlabelled / found_.profile.rows; share > 0) {
+        data.add("max_bad_rows",
+                 fmt::format("{:.0f}", std::ceil(2 * share * found_.profile.all_rows)),
+                 fmt::format("{} rows have no label", label.unlabelled));
+      }
+      data.remark(label.reason);
+      data.add("label",
+               fmt::format("{{column: {}{}}}", as_yaml(label.spec.column), rule_keys(label.spec)));
+      return;
     }
-    add("data:");
-    add("  format: {}", is_criteo_ ? "criteo" : "csv");
-    add("  train: {}", as_yaml(std::filesystem::absolute(options.data).string()));
-    if (!reading.data.columns.empty()) add("  columns: {}", as_yaml(reading.data.columns));
-    for (const std::string_view key : reading_keys) {
-      const Yaml* value = reading.as_run.find("data")->find(key);
-      if (value && value->place.starts_with("--set")) add("  {}: {}", key, to_yaml(*value, true));
+    JobDraft& tasks = job.add("tasks");
+    for (const LabelGuess& target : found_.targets) {
+      tasks.remark(target.reason);
+      tasks.add(has_one_label_ ? TaskSpec().name : target.spec.column,
+                fmt::format("{{column: {}, type: {}{}}}", as_yaml(target.spec.column),
+                            name_of(target.type), rule_keys(target.spec)));
     }
-    if (!reading.data.decimal && has_decimal_commas()) add("  decimal: comma");
-    add("  holdout: 0.2  # the share of rows kept for evaluation");
-    if (!std::ranges::all_of(roles_, [](const ColumnRole& role) { return role.missing.empty(); })) {
-      add("  missing:  # what these columns have in place of some numbers");
-    }
-    for_columns(ColumnRole::Kind::dense, [&](const std::string& name, const ColumnRole& role) {
-      if (!role.missing.empty()) add("    {}: {}", as_yaml(name), as_yaml(role.missing));
-    });
-    if (const auto unlabelled = label_.unlabelled) {
-      add("  max_bad_rows: {:.0f}  # {} rows have no label",
-          std::ceil(2 * unlabelled * profile_.all_rows / profile_.rows), unlabelled);
-    }
-    const LabelSpec& label = label_.spec;
-    add("  # {}", label_.reason);
-    add("  label: {{column: {}{}{}}}", as_yaml(label.column),
-        label.at_least ? fmt::format(", at_least: {}", *label.at_least) : "",
-        label.positive.empty()
-            ? ""
-            : ", positive: " + as_yaml(label.positive) + ", negative: " + as_yaml(label.negative));
   }
 
-  void add_columns() {
-    if (has(ColumnRole::Kind::dense)) add("  dense:");
-    for_columns(ColumnRole::Kind::dense, [&](const std::string& name, const ColumnRole& role) {
-      add("    {}: {}  # {}", as_yaml(name), name_of(role.transform), role.reason);
+  void add_dense(JobDraft& data, bool is_criteo) const {
+    if (std::ranges::any_of(found_.roles, &ColumnRole::is_dense)) {
+      JobDraft& dense =
+          data.add("dense", "", "by their ranks, so that no scale or outlier matters");
+      for_columns([&](const ColumnProfile& column, const ColumnRole& role) {
+        if (role.is_dense) dense.add(column.name, "quantile", role.reason);
+      });
+    }
+    for_columns([&](const ColumnProfile& column, const ColumnRole& role) {
+      if (!role.is_used() && !role.is_target && !(is_criteo && column.name.starts_with('C')))
+        data.remark(fmt::format("Left out: {}, since {}.", in_quotes(column.name), role.reason));
     });
-    for_columns(ColumnRole::Kind::unused, [&](const std::string& name, const ColumnRole& role) {
-      if (!is_criteo_) add("  # Left out: {}, since {}.", in_quotes(name), role.reason);
-    });
-    add("embedding: {{dim: 16, rows: 1024}}");
-    add("tables:  # ids are hashed, so a table has many rows for each");
-    for_columns(ColumnRole::Kind::ids, [&](const std::string& name, const ColumnRole& role) {
-      if (is_criteo_ && !name.starts_with('C')) return;
-      add("  {}: {{rows: {}{}}}  # {}", as_yaml(name), role.rows,
-          role.split.empty() ? "" : ", split: " + as_yaml(role.split) + ", pooling: mean",
+  }
+
+  void add_tables(bool is_criteo) {
+    if (!is_criteo && std::ranges::none_of(found_.roles, &ColumnRole::rows)) return;
+    suggest_embedding(found_, job);
+    job.remark(
+        "Ids are hashed, so a table has many rows for each. Its penalty holds the weights of");
+    job.remark("rare ids down, and is the lower the more its ids were seen to tell.");
+    JobDraft& tables = job.add("tables");
+    for_columns([&](const ColumnProfile& column, const ColumnRole& role) {
+      // That format comes with all its tables.
+      if (is_criteo && role.rows == 0 && column.name.starts_with('C'))
+        tables.add(column.name, "{columns: []}", "left out, since " + role.reason);
+      if (role.rows == 0) return;
+      tables.add(
+          column.name,
+          fmt::format(
+              "{{rows: {}, penalty: {}{}}}", role.rows, rounded_penalty(role.penalty),
+              role.split.empty() ? "" : ", split: " + as_yaml(role.split) + ", pooling: mean"),
           role.reason);
     });
   }
 
-  void add_training() {
-    const double rows = profile_.all_rows;
-    add("model: {{type: dlrm, {}top: [64, 1]}}",
-        has(ColumnRole::Kind::dense) ? "bottom: [32, 16], " : "");
-    add("optimizer:");
-    add("  dense: {{type: adagrad, lr: 0.02}}");
-    add("  tables: {{type: rowwise_adagrad, lr: 0.02}}");
-    add("train:");
-    add("  batch: {}", rows < 2e4 ? 64 : rows < 5e6 ? 256 : 2048);
-    // A second pass over many rare ids only learns them by heart.
-    double ids = 0;
-    for (const ColumnRole& role : roles_) ids += role.ids;
-    add("  epochs: {}", rows < 2e3 ? 10 : rows < 1e6 && ids < rows / 1.5 ? 2 : 1);
-  }
-
-  bool is_criteo_;
-  Profile profile_;
-  std::vector<ColumnRole> roles_;
-  LabelGuess label_;
-  std::string text_;
+  const InitOptions& options_;
+  const Findings& found_;
+  bool has_one_label_;    ///< whose task is then `prediction`
+  bool has_short_label_;  ///< as data.label
 };
 
 void print_job(const World& world, const InitOptions& options) {
-  const Job reading = job_of_reading(options);
-  std::vector<Input> inputs = find_inputs(reading.data, {{options.data}});
-  if (options.columns.empty() && looks_like_criteo(inputs[0], reading.data)) {
+  Hints hints = hints_of(options);
+  const DataSpec reading = way_of_reading(options, hints);
+  std::vector<InputSpec> entries;
+  entries.reserve(options.data.size());
+  for (const std::string& path : options.data) entries.push_back({path});
+  std::vector<Input> inputs = find_inputs(reading, entries);
+  const bool is_criteo = options.columns.empty() && looks_like_criteo(inputs[0], reading);
+  if (is_criteo) {
     for (Input& input : inputs) input.columns = criteo_columns();
+    hints.measures = numbered_columns("I", 13);
   }
-  const JobDraft draft(options, inputs, reading);
-  if (!draft.label().is_binary) warn(world, draft.label().reason);
-  say(world, draft.text());
+  const Findings found(inputs, reading, hints);
+  JobDraft job = Suggestion(options, found, is_criteo).job;
+  for (const std::string& setting : options.settings) job.apply(setting);
+  const std::string text = job.text();
+  warn(world, parse_job(text, "the job", std::filesystem::current_path()).warnings);
+
+  for (const LabelGuess& target : found.targets) {
+    if (target.is_doubtful) warn(world, target.reason);
+  }
+  for (std::size_t c = 0; c < found.roles.size(); ++c) {
+    if (!found.roles[c].is_leak) continue;
+    warn(world, fmt::format("{} is left out, since {}", in_quotes(found.profile.columns[c].name),
+                            found.roles[c].reason));
+  }
+  say(world, std::string_view(text).substr(0, text.size() - 1));
 }
 
 }  // namespace

@@ -144,10 +144,9 @@ class CommandLine {
   }
 
   void add_eval() {
-    auto [flags, options] =
-        add("eval", "Measure a model's quality", eval_command,
-            "Prints AUC, log loss, normalised entropy and calibration, and writes DIR/results.h5.",
-            "sparsedist eval run/model.h5 test.csv");
+    auto [flags, options] = add("eval", "Measure a model's quality", eval_command,
+                                "Prints each task's metrics, and writes DIR/results.h5.",
+                                "sparsedist eval run/model.h5 test.csv");
     flags.add_option("DATA", options.data, "Labelled files (the job's own evaluation data)");
     flags.add_option("--out", options.out, "Where results go (eval beside the model)")
         ->type_name("DIR");
@@ -155,7 +154,7 @@ class CommandLine {
 
   void add_predict() {
     auto [flags, options] =
-        add("predict", "Write a probability for each row", predict_command,
+        add("predict", "Write each task's prediction for each row", predict_command,
             "Keeps the input's order. The input needs no label.",
             "sparsedist predict run/model.h5 new.csv --out predictions.csv --copy user");
     flags.add_option("DATA", options.data, "Files like those it was trained on")->required();
@@ -241,19 +240,27 @@ class CommandLine {
         add("init", "Print a job file that fits the data", init_command,
             "Guesses each column's role from all over the data, and gives its reasons in comments.",
             "sparsedist init clicks.csv --label clicked > job.yaml");
-    flags.add_option("DATA", options.data, "A text file, or a glob in quotes")->required();
-    flags.add_option("--label", options.label, "The column to predict")
-        ->type_name("COLUMN")
-        ->required();
-    flags.add_option("--columns", options.columns, "The names, for a file with no header")
-        ->type_name("A,B,...")
-        ->delimiter(',')
-        ->allow_extra_args(false);
+    flags.add_option("DATA", options.data, "Text files, or globs in quotes")->required();
+    const auto add_target = [&app = flags](const char* name, auto& columns, const char* summary) {
+      add_repeated(app, name, columns, summary)->type_name("COLUMN");
+    };
+    add_target("--label", options.labels, "A label to predict; these three may be repeated");
+    add_target("--regress", options.regressed, "A number to predict");
+    add_target("--classify", options.classified, "A column whose every value is a class");
+    const auto add_list = [&app = flags](const char* name, auto& columns, const char* summary) {
+      add_repeated(app, name, columns, summary)->type_name("A,B,...")->delimiter(',');
+    };
+    add_list("--ids", options.ids, "Columns to take as ids");
+    add_list("--dense", options.dense, "Columns to take as numbers");
+    add_list("--drop", options.drop, "Columns to leave out");
+    add_list("--columns", options.columns, "The names, for a file with no header");
+    flags.add_option("--time", options.time, "The column that orders the rows (guessed)")
+        ->type_name("COLUMN");
     add_repeated(flags, "--positive", options.positive,
                  "The label's value to predict; may be repeated")
         ->type_name("VALUE");
     add_repeated(flags, "--set", options.settings,
-                 "A key of reading, as in data.encoding=cp1252; may be repeated")
+                 "A key of the job, as in data.encoding=cp1252; may be repeated")
         ->type_name("KEY=VALUE");
   }
 

@@ -25,8 +25,8 @@ PruneRequest request_of(const PruneOptions& options) {
   return request;
 }
 
-void report_size(Session& session, const Job& job, const char* when, const std::string& name, const Start& judged,
-                 const std::optional<Data>& data) {
+void report_size(Session& session, const Job& job, const char* when, const std::string& name,
+                 const Start& judged, const std::optional<Data>& data) {
   std::string line =
       fmt::format("{:<7} {}, {}", when, name, format_bytes(std::filesystem::file_size(name)));
   if (data) line += ": " + format_metrics(Run(session, job, *data, judged).evaluate());
@@ -58,7 +58,8 @@ Status prune_command(World& world, const PruneOptions& options) {
   log.set_step(source.header().steps);
   log.add_sink(std::make_shared<ConsoleSink>());
   warn(world, prune_model(world, source, request, options.out, log));
-  const auto judged_after = trial ? scratch.path() / "trial.h5" : std::filesystem::path(options.out);
+  const auto judged_after =
+      trial ? scratch.path() / "trial.h5" : std::filesystem::path(options.out);
   if (EventLog unheard; trial) prune_model(world, *trial->file, request, judged_after, unheard);
   report_size(session, judged_job, "before:", options.model, judged, data);
   report_size(session, judged_job, "after:", options.out, {Start::inference, judged_after}, data);

@@ -31,8 +31,8 @@ void Refit::follow(const Data& data, const ModelHeader& header) {
 }
 
 std::optional<Job> Refit::job_if_due() const {
-  bool is_due = world_.is_root() && steps_ > 0 &&
-                (exists(folder_.refit()) || !exists(folder_.trial()));
+  bool is_due =
+      world_.is_root() && steps_ > 0 && (exists(folder_.refit()) || !exists(folder_.trial()));
   broadcast(world_, is_due);
   if (!is_due) return std::nullopt;
   const std::vector<std::string> settings{"data.holdout=0", "checkpoint.at_end=true",

@@ -52,10 +52,30 @@ void model_keys(Section& model, ModelSpec& spec) {
   spec.place = model.place();
   model.key("type", spec.type);
   const std::string otherwise = fmt::format("with model.type: {}", name_of(spec.type));
+  const bool has_experts = spec.type == ModelType::mmoe || spec.type == ModelType::ple;
   model.only_if(spec.type != ModelType::custom, otherwise, [&] {
     model.key("bottom", spec.bottom, layer_width);
-    model.required("top", spec.top, layer_width);
+    if (has_experts || spec.type == ModelType::pnn) {
+      model.key("top", spec.top = {64, 1}, layer_width);
+    } else {
+      model.required("top", spec.top, layer_width);
+    }
     model.key("dropout", spec.dropout, below_one);
+    model.key("batch_norm", spec.batch_norm);
+    model.key("wide", spec.wide);
+    model.key("bins", spec.bins, {.high = 128});
+  });
+  model.only_if(has_experts, otherwise, [&] {
+    model.section("experts", [&](Section& experts) {
+      experts.key("layers", spec.experts.layers, layer_width);
+      experts.require("layers", !spec.experts.layers.empty(), "must list a width");
+      if (spec.type == ModelType::ple) spec.experts.shared = 2;
+      experts.key("shared", spec.experts.shared, {1, 256});
+      experts.only_if(spec.type == ModelType::ple, otherwise, [&] {
+        experts.key("own", spec.experts.own, {1, 256});
+        experts.key("levels", spec.experts.levels, {1, 16});
+      });
+    });
   });
   model.only_if(spec.type == ModelType::dcnv2, otherwise, [&] {
     model.section("cross", [&](Section& cross) {
@@ -86,10 +106,15 @@ void optimizer_keys(Section& optimizer, Optimizers& spec) {
                   "must be sgd, adagrad or adam; rowwise_adagrad is for tables");
   });
   optimizer.section("tables", [&](Section& tables) { one_optimizer(tables, spec.tables); });
+  if (optimizer.has("wide")) spec.wide = spec.tables;
+  optimizer.optional_section("wide", spec.wide, one_optimizer);
   optimizer.key("warmup_steps", spec.warmup_steps);
   optimizer.optional_section("decay", spec.decay, [](Section& section, RateDecay& decay) {
-    section.key("start", decay.start);
-    section.required("steps", decay.steps, from_one);
+    section.optional("share", decay.share, {.high = 1, .excludes_low = true});
+    section.only_if(decay.share == 0, "beside share", [&] {
+      section.key("start", decay.start);
+      section.required("steps", decay.steps, from_one);
+    });
   });
   optimizer.key("clip_norm", spec.clip_norm, above_zero);
 }

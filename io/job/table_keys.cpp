@@ -70,6 +70,18 @@ void shared_table_keys(Section& section, DataFormat format, TableKeys& keys) {
   });
 }
 
+void own_optimizer_keys(Section& section, const Optimizers& all, TableSpec& table) {
+  if (section.has("optimizer")) table.optimizer = all.tables;
+  section.optional_section("optimizer", table.optimizer, one_optimizer);
+  table.wide_optimizer = all.wide;
+  std::optional<double> penalty;
+  section.key("penalty", penalty, {.high = 1e6});
+  if (!penalty) return;
+  table.optimizer = table.optimizer.value_or(all.tables);
+  table.optimizer->l2 *= *penalty;
+  if (table.wide_optimizer) table.wide_optimizer->l2 *= *penalty;
+}
+
 void one_table(Section& section, const std::string& name, TableKeys keys, Job& job) {
   std::vector<std::string> columns = {name};
   section.key("columns", columns);
@@ -79,8 +91,7 @@ void one_table(Section& section, const std::string& name, TableKeys keys, Job& j
   section.require("columns", std::set(columns.begin(), columns.end()).size() == columns.size(),
                   "names a column twice");
   table_prune_key(section, keys.table);
-  if (section.has("optimizer")) keys.table.optimizer = job.optimizers.tables;
-  section.optional_section("optimizer", keys.table.optimizer, one_optimizer);
+  own_optimizer_keys(section, job.optimizers, keys.table);
   std::filesystem::path init;
   section.optional("init", init);
   keys.table.init = init;

@@ -74,16 +74,12 @@ void activate_backward(Stream stream, Activation activation, const Target& dx, C
 
 template <class E>
 void drop_out(Stream stream, const Target& out, Cells<E> x, DropoutMask mask) {
-  const float scale = mask.group ? 1 : 1 / (1 - mask.rate);
-  const float per_column = 1.F / std::max(mask.group, 1);
+  const float scale = 1 / (1 - mask.rate);
   store<E>(
       stream, "drop_out", out, KOKKOS_LAMBDA(std::int64_t r, int c) {
         const Random random = mask.random.at(*mask.step).at(mask.row_numbers[r]);
         const auto factor = [&](int i) {
-          return random.uniform(static_cast<int>((c * numbers_in<E> + i + 0.5F) * per_column)) <
-                         mask.rate
-                     ? 0
-                     : scale;
+          return random.uniform(c * numbers_in<E> + i) < mask.rate ? 0 : scale;
         };
         return generate<E>(factor) * x(r, c);
       });

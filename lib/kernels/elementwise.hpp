@@ -31,7 +31,6 @@ struct DropoutMask {
   Random random;
   const std::int64_t* step;
   const std::int64_t* row_numbers;
-  int group = 0;  ///< if not 0, so many columns go together, and the rest keep their size
 };
 
 /// Zeroes a share of the cells and scales up the rest. The same call is the backward pass.

@@ -1,86 +1,71 @@
 #include "lib/models/models.hpp"
 
-#include "lib/ops/ops.hpp"
+#include <fmt/format.h>
+
+#include "lib/models/parts.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
 namespace {
 
-/// Layers NAME.0, NAME.1, ... All but the last have a ReLU and dropout.
-Value mlp(const std::string& name, Value x, const std::vector<int>& widths, Activation last,
-          double dropout_rate) {
-  for (std::size_t i = 0; i < widths.size(); ++i) {
-    const std::string layer = fmt::format("{}.{}", name, i);
-    const bool is_last = i + 1 == widths.size();
-    x = linear(layer, x, widths[i], is_last ? last : Activation::relu);
-    if (!is_last) x = dropout(layer + ".dropout", x, dropout_rate);
-  }
-  return x;
-}
-
-/// The dense columns' embedding, if there are any, and then each feature's pooled vector.
-std::vector<Value> fields(Tracer& tracer, const ModelSpec& spec) {
-  const bool has_dense = !tracer.schema().dense.empty();
-  if (has_dense == spec.bottom.empty()) {
-    throw InputError("{}", has_dense
-                               ? "the data has dense columns, so `bottom` must list layer widths"
-                               : "the data has no dense columns, so there can be no `bottom`");
-  }
+/// What the dense columns give, if there are any, and then each feature's pooled vector. If they
+/// are to be `paired`, the former get a layer as wide as the latter, unless the job lists others.
+std::vector<Value> fields(Tracer& tracer, const ModelSpec& spec, bool paired) {
+  std::vector<int> widths;
+  if (const auto& features = tracer.schema().features; paired && !features.empty())
+    widths = {tracer.tables()[tracer.table_index(features[0].table)].dim};
   std::vector<Value> all;
-  if (has_dense)
-    all.push_back(
-        mlp("bottom", dense_columns(tracer), spec.bottom, Activation::relu, spec.dropout));
-  for (int f = 0; const Feature& feature : tracer.schema().features) {
-    all.push_back(lookup(feature.table, feature_ids(tracer, f++)));
-    tracer.name(all.back(), feature.column);
-  }
+  if (const auto x = bottom(tracer, spec, widths)) all.push_back(*x);
+  std::ranges::copy(feature_vectors(tracer), std::back_inserter(all));
   if (all.empty())
     throw InputError("it has nothing to learn from: name some tables or dense columns");
   return all;
 }
 
-Value top(Value x, const ModelSpec& spec) {
-  if (spec.top.empty() || spec.top.back() != 1)
-    throw InputError("`top` must end in a layer of width 1");
-  return mlp("top", x, spec.top, Activation::none, spec.dropout);
-}
-
-Value dlrm(Tracer& tracer, const ModelSpec& spec) {
-  const std::vector<Value> x = fields(tracer, spec);
+Outputs dlrm(Tracer& tracer, const ModelSpec& spec) {
+  const std::vector<Value> x = fields(tracer, spec, true);
   if (x.size() == 1) return top(x[0], spec);  // nothing to pair it with
   const Value dots = dot_interaction(x);
-  return top(spec.bottom.empty() ? dots : concat({x[0], dots}), spec);
+  return top(tracer.schema().dense.empty() ? dots : concat({x[0], dots}), spec);
 }
 
-Value dcnv2(Tracer& tracer, const ModelSpec& spec) {
-  const Value z0 = concat(fields(tracer, spec));
+Outputs dcnv2(Tracer& tracer, const ModelSpec& spec) {
+  const Value z0 = concat(fields(tracer, spec, false));
   Value z = z0;
   for (int layer = 0; layer < spec.cross.layers; ++layer)
     z = cross(fmt::format("cross.{}", layer), z0, z, spec.cross.rank);
   return top(z, spec);
 }
 
-/// A weight for each dense column, and one for each id in a table of width 1 beside its own.
-std::vector<Value> first_order_terms(Tracer& tracer) {
-  const auto linear_name = [](const std::string& table) { return table + ".linear"; };
-  for (TableSpec table : std::vector(tracer.tables())) {
-    table.name = linear_name(table.name);
-    table.dim = 1;
-    tracer.add_table(std::move(table));
-  }
+Outputs deepfm(Tracer& tracer, const ModelSpec& spec) {
+  const std::vector<Value> x = fields(tracer, spec, true);
+  const int width = output_width(tracer.schema());
   std::vector<Value> terms;
-  if (!tracer.schema().dense.empty()) terms.push_back(linear("linear", dense_columns(tracer), 1));
-  for (int f = 0; const Feature& feature : tracer.schema().features)
-    terms.push_back(lookup(linear_name(feature.table), feature_ids(tracer, f++)));
-  return terms;
+  if (const auto plain = numbers(tracer, spec)) terms.push_back(linear("linear", *plain, width));
+  if (!spec.wide) std::ranges::copy(first_order_terms(tracer, spec), std::back_inserter(terms));
+  if (x.size() > 1) {
+    if (const auto pairs = width == 1 ? fm_interaction(x) : pair_term("pairs", x))
+      terms.push_back(*pairs);
+  }
+  terms.push_back(concat(top(concat(x), spec)));
+  return cut_for_tasks(sum(terms));
 }
 
-Value deepfm(Tracer& tracer, const ModelSpec& spec) {
-  const std::vector<Value> x = fields(tracer, spec);
-  std::vector<Value> terms = first_order_terms(tracer);
-  if (x.size() > 1) terms.push_back(fm_interaction(x));
-  terms.push_back(top(concat(x), spec));
-  return sum(terms);
+/// The vectors come first, where the lookups can write them in place.
+Value with_products(Tracer& tracer, const ModelSpec& spec) {
+  std::vector<Value> x = fields(tracer, spec, false);
+  if (!tracer.schema().dense.empty()) std::ranges::rotate(x, x.begin() + 1);
+  if (const auto dots = affordable_dots(feature_vectors(tracer))) x.push_back(*dots);
+  return concat(x);
+}
+
+Outputs deep_model(Tracer& tracer, const ModelSpec& spec) {
+  if (spec.type == ModelType::dlrm) return dlrm(tracer, spec);
+  if (spec.type == ModelType::dcnv2) return dcnv2(tracer, spec);
+  if (spec.type == ModelType::deepfm) return deepfm(tracer, spec);
+  const Value x = with_products(tracer, spec);
+  if (spec.type == ModelType::mmoe) return mmoe(x, spec);
+  return spec.type == ModelType::ple ? ple(x, spec) : top(x, spec);
 }
 
 }  // namespace
@@ -88,13 +73,15 @@ Value deepfm(Tracer& tracer, const ModelSpec& spec) {
 Graph trace_model(const ModelSpec& spec, const Schema& schema,
                   const std::vector<TableSpec>& tables) {
   if (spec.type == ModelType::custom) return trace_custom_model(spec, schema, tables);
-  const auto model = spec.type == ModelType::dlrm    ? dlrm
-                     : spec.type == ModelType::dcnv2 ? dcnv2
-                                                     : deepfm;
   try {
     Tracer tracer(schema, tables);
-    const Value logit = model(tracer, spec);
-    return std::move(tracer).finish({logit});
+    Outputs outputs = deep_model(tracer, spec);
+    if (spec.wide) {
+      const Outputs wide = wide_model(tracer, spec);
+      for (std::size_t t = 0; t < outputs.size(); ++t)
+        outputs[t] = committee({wide[t], outputs[t]});
+    }
+    return std::move(tracer).finish(outputs);
   } catch (const InputError& error) {
     throw InputError("{}{}model {}: {}", spec.place, spec.place.empty() ? "" : ": ",
                      name_of(spec.type), error.what());

@@ -40,8 +40,7 @@ Value trace_lookup(NodeKeys& keys) {
 }
 
 Value trace_position_weights(NodeKeys& keys) {
-  const int length = keys.number<int>("length");
-  return keys.add({.width = length}, {}, {{"weight", {length}, {Initializer::Kind::constant, 1}}});
+  return learned_vector(keys.tracer(), keys.name(), keys.number<int>("length"), 1);
 }
 
 void position_weights_forward(const Call& call) {
@@ -60,6 +59,11 @@ extern const OpDef lookup_op{
     "lookup", "table: user, in: ids, weights: x", trace_lookup, {}, {}, {.is_lookup = true}};
 extern const OpDef position_weights_op{"position_weights", "length: 3", trace_position_weights,
                                        position_weights_forward, position_weights_backward};
+
+Value learned_vector(Tracer& tracer, const std::string& name, int width, float start) {
+  return tracer.add({.name = name, .op = &position_weights_op, .width = width}, {},
+                    {{"weight", {width}, {Initializer::Kind::constant, start}}});
+}
 
 Value feature_ids(Tracer& tracer, int feature) {
   const auto& [table, column, weights] = tracer.schema().features[feature];

@@ -47,7 +47,8 @@ Value trace_linear(NodeKeys& keys) {
   const int width = keys.number<int>("width");
   LayerStart start;
   if (keys.has("scale")) start.bound = keys.number<float>("scale");
-  if (keys.has("bias")) start.bias = keys.number<float>("bias");
+  start.has_bias = !keys.has("bias") || keys.text("bias") != "none";
+  if (keys.has("bias") && start.has_bias) start.bias = keys.number<float>("bias");
   return linear(keys.name(), x, width,
                 keys.choice<Activation>("activation").value_or(Activation::none), start);
 }
@@ -95,12 +96,12 @@ Value linear(const std::string& name, Value x, int width, Activation function, L
   const Initializer weights{uniform.kind, start.bound.value_or(uniform.scale)};
   const Initializer bias =
       start.bias ? Initializer{Initializer::Kind::constant, *start.bias} : uniform;
-  const bool relu = function == Activation::relu;
+  const bool relu = function == Activation::relu && start.has_bias;
   const Node plain{.name = name, .op = &linear_op, .width = width};
   const Node fused{name, &linear_relu_op, {{"activation", "relu"}}, ValueKind::dense, width};
-  const Value y =
-      x.tracer().add(relu ? fused : plain, {x},
-                     {{"weight", {width, x.width()}, weights}, {"bias", {width}, bias}});
+  std::vector<Parameter> parameters{{"weight", {width, x.width()}, weights}};
+  if (start.has_bias) parameters.push_back({"bias", {width}, bias});
+  const Value y = x.tracer().add(relu ? fused : plain, {x}, std::move(parameters));
   return relu ? y : activation(y, function);
 }
 

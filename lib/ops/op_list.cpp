@@ -14,7 +14,6 @@
   OP(dropout)              \
   OP(fm)                   \
   OP(fold)                 \
-  OP(hide)                 \
   OP(ids)                  \
   OP(layer_norm)           \
   OP(linear)               \

@@ -22,10 +22,14 @@ Value feature_ids(Tracer& tracer, int feature);
 Value lookup(const std::string& table, Value ids, std::optional<Value> weights = {},
              std::optional<Pooling> pooling = {});
 
+/// The same for every sample.
+Value learned_vector(Tracer& tracer, const std::string& name, int width, float start);
+
 /// Where a layer starts, if not uniform within 1 / sqrt(inputs).
 struct LayerStart {
   std::optional<float> bound;  ///< of its weights
   std::optional<float> bias;
+  bool has_bias = true;  ///< a batch norm would only take it away
 };
 
 Value linear(const std::string& name, Value x, int width, Activation function = Activation::none,
@@ -35,8 +39,6 @@ Value batch_norm(const std::string& name, Value x);
 /// x0 * (U V x + bias) + x, where V has `rank` rows.
 Value cross(const std::string& name, Value x0, Value x, int rank);
 Value dropout(const std::string& name, Value x, double rate);
-/// In training, zeroes whole runs of `width` columns, as an unknown id would, and scales nothing.
-Value hide(const std::string& name, Value x, double rate, int width);
 Value activation(Value x, Activation function);
 
 Value concat(const std::vector<Value>& parts);

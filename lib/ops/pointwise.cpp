@@ -25,16 +25,6 @@ constexpr OpDef activation_op() {
   return {name_of(Function), "in: x", trace, forward, backward};
 }
 
-void expect_rate(double rate) {
-  if (!(rate >= 0 && rate < 1)) throw InputError("a dropout rate lies in [0, 1), unlike {}", rate);
-}
-
-Value trace_hide(NodeKeys& keys) {
-  const Value x = keys.input();
-  return hide(keys.name(), x, keys.number<double>("rate"),
-              keys.has("width") ? keys.number<int>("width") : x.width());
-}
-
 Value trace_dropout(NodeKeys& keys) {
   const Value x = keys.input();
   return dropout(keys.name(), x, keys.number<double>("rate"));
@@ -43,10 +33,9 @@ Value trace_dropout(NodeKeys& keys) {
 void apply_dropout(const Call& call, const Target& out, const Matrix& x) {
   if (!call.workspace().is_training) return assign(call.stream, out, x);
   const Random random(call.workspace().seed, call.node().setting<std::string>("key"));
-  drop_out(
-      call.stream, out, x,
-      {static_cast<float>(call.node().setting<double>("rate")), random, call.frame.step_on_device(),
-       call.rows().keys, static_cast<int>(call.node().setting<std::int64_t>("group"))});
+  drop_out(call.stream, out, x,
+           {static_cast<float>(call.node().setting<double>("rate")), random,
+            call.frame.step_on_device(), call.rows().keys});
 }
 
 void dropout_forward(const Call& call) { apply_dropout(call, {call.output()}, call.input(0)); }
@@ -102,8 +91,6 @@ extern const OpDef sigmoid_op = activation_op<Activation::sigmoid>();
 extern const OpDef tanh_op = activation_op<Activation::tanh>();
 extern const OpDef dropout_op{"dropout", "in: x, rate: 0.25", trace_dropout, dropout_forward,
                               dropout_backward};
-extern const OpDef hide_op{"hide", "in: x, rate: 0.25, width: 4", trace_hide, dropout_forward,
-                           dropout_backward};
 extern const OpDef layer_norm_op{"layer_norm", "in: x", trace_layer_norm, norm_forward,
                                  norm_backward};
 extern const OpDef sum_op{"sum", "in: [x, y]", of_all_inputs<sum>, sum_forward, sum_backward};
@@ -115,16 +102,8 @@ Value activation(Value x, Activation function) {
 }
 
 Value dropout(const std::string& name, Value x, double rate) {
-  expect_rate(rate);
-  return rate == 0 ? x
-                   : add_pointwise(dropout_op, {x}, {{"key", name}, {"rate", rate}, {"group", 0}});
-}
-
-Value hide(const std::string& name, Value x, double rate, int width) {
-  expect_rate(rate);
-  expect_positive("hide's width", width);
-  if (rate == 0) return x;
-  return add_pointwise(hide_op, {x}, {{"key", name}, {"rate", rate}, {"group", width}});
+  if (!(rate >= 0 && rate < 1)) throw InputError("a dropout rate lies in [0, 1), unlike {}", rate);
+  return rate == 0 ? x : add_pointwise(dropout_op, {x}, {{"key", name}, {"rate", rate}});
 }
 
 Value sum(const std::vector<Value>& terms) { return add_pointwise(sum_op, terms); }

@@ -8,8 +8,10 @@
 
 namespace sparsedist {
 
-enum class ModelType { dlrm, dcnv2, deepfm, custom };
-constexpr auto names(ModelType) { return std::array{"dlrm", "dcnv2", "deepfm", "custom"}; }
+enum class ModelType { dlrm, dcnv2, deepfm, custom, pnn, mmoe, ple };
+constexpr auto names(ModelType) {
+  return std::array{"dlrm", "dcnv2", "deepfm", "custom", "pnn", "mmoe", "ple"};
+}
 
 /// One entry of `model.graph`, as typed: `NAME: {op: linear, in: x, width: 64}`.
 struct NodeSpec {
@@ -23,6 +25,14 @@ struct CrossSpec {
   int rank = 0;
 };
 
+struct ExpertSpec {
+  std::vector<int> layers{64};
+  int shared = 4;
+  // For `ple`:
+  int own = 1;  ///< of each task
+  int levels = 2;
+};
+
 struct ModelSpec {
   ModelType type = ModelType::dlrm;
   std::vector<int> bottom;
@@ -31,6 +41,10 @@ struct ModelSpec {
   double dropout = 0;
   std::vector<NodeSpec> graph;  ///< for `custom`; the last node is the logit
   std::string place;            ///< of the `model` key
+  ExpertSpec experts;
+  bool batch_norm = false;
+  bool wide = false;  ///< whether a linear model learns beside it, and has half the say
+  int bins = 0;       ///< of the ramps of each `quantile` column
 };
 
 }  // namespace sparsedist

@@ -29,6 +29,7 @@ struct OptimizerSpec {
 struct RateDecay {
   std::int64_t start = 0;
   std::int64_t steps = 0;
+  double share = 0;  ///< of the epochs, at their end; it stands for the two above
 };
 
 struct Optimizers {
@@ -39,6 +40,7 @@ struct Optimizers {
   std::optional<double> clip_norm;  ///< of the dense gradients
   std::int64_t batch = 1;           ///< over which gradients are averaged
   double steps_per_epoch = 1;
+  std::optional<OptimizerSpec> wide;  ///< for first-order weights, in place of their table's
 };
 
 }  // namespace sparsedist

@@ -48,6 +48,7 @@ struct TableSpec {
   bool is_frozen = false;
   std::optional<double> scale;  ///< the bound of its random start, in place of 1 / sqrt(rows)
   std::string init;             ///< a file of vectors to start from, or empty
+  std::optional<OptimizerSpec> wide_optimizer;  ///< of its first-order weights, in place of its own
 
   std::int64_t physical_rows() const { return prune ? prune->keep_rows : rows; }
 };

@@ -63,7 +63,8 @@ LabelGuess guess_for_numbers(const ColumnProfile& column) {
   return {
       {.at_least = threshold},
       fmt::format("The label is not binary: it takes {} values, from {:g} to {:g}. The suggested "
-                  "threshold, at_least: {}, makes {:.0f}% positive. --regress would predict the number, and --classify each value.",
+                  "threshold, at_least: {}, makes {:.0f}% positive. --regress would predict the "
+                  "number, and --classify each value.",
                   numbers.size(), low.first, high.first, threshold, 100 * best_share),
       true};
 }
@@ -104,9 +105,8 @@ std::vector<double> kept_targets(const ColumnProfile& column, const LabelGuess& 
     if (const std::string key = label_key(text); classes.contains(key))
       sides[key_of(text)] = std::ranges::count(positive, key);
   }
-  std::ranges::transform(column.kept_keys, targets.begin(), [&](std::uint32_t key) {
-    return sides.contains(key) ? sides[key] : NAN;
-  });
+  std::ranges::transform(column.kept_keys, targets.begin(),
+                         [&](std::uint32_t key) { return sides.contains(key) ? sides[key] : NAN; });
   return targets;
 }
 
@@ -128,7 +128,8 @@ LabelGuess guess_for_classes(const std::map<std::string, std::int64_t>& classes,
   auto &positive = sides[Side::positive], &negative = sides[Side::negative],
        &unknown = sides[Side::unknown];
   if (classes.size() == 2 && positive.size() == 1 && negative.empty()) std::swap(negative, unknown);
-  if (classes.size() > 2 && unknown.size() == classes.size()) return guess_for_many_classes(classes);
+  if (classes.size() > 2 && unknown.size() == classes.size())
+    return guess_for_many_classes(classes);
   if (positive.empty() || negative.empty() || !unknown.empty()) {
     throw InputError("say with --positive which of its values to predict: {}", all.listed());
   }

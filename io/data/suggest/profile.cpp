@@ -96,8 +96,7 @@ class Profiler {
     return point ? *point : *comma;
   }
 
-  void add_cell(std::string_view text, const NumberReader& reader,
-                ColumnProfile& column) try {
+  void add_cell(std::string_view text, const NumberReader& reader, ColumnProfile& column) try {
     if (is_row_kept_) column.kept_keys.push_back(key_of(text)), column.kept_numbers.push_back(NAN);
     if (text.empty()) return;
     // A column of words need not be tried as numbers for ever.

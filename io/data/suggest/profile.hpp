@@ -45,7 +45,7 @@ std::uint32_t key_of(std::string_view text);
 struct Profile {
   std::vector<ColumnProfile> columns;
   std::int64_t rows = 0;
-  double all_rows = 0;  ///< estimated, unless it equals `rows`
+  double all_rows = 0;         ///< estimated, unless it equals `rows`
   std::int64_t kept_rows = 0;  ///< evenly spread over those read, and in their order
 };
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 #include <map>
+#include <numeric>
 
 #include "io/data/read/ids.hpp"
 #include "io/data/suggest/evidence.hpp"
@@ -108,7 +108,8 @@ ColumnRole role_of_numbers(const ColumnProfile& column, const Profile& profile,
                           });
   if (are_unique && (high - low < 2 * profile.all_rows || std::ranges::is_sorted(numbers)))
     return {.reason = "it numbers the rows"};
-  if (is_called_id(column.name) || std::max(high, -low) > 0x1p53) return role_of_ids(column, profile);
+  if (is_called_id(column.name) || std::max(high, -low) > 0x1p53)
+    return role_of_ids(column, profile);
   if (share_of_cells(column, is_padded) > 0)
     return role_of_ids(column, profile, "codes with leading zeros");
 
@@ -120,11 +121,11 @@ ColumnRole role_of_numbers(const ColumnProfile& column, const Profile& profile,
   const bool is_aimless = !has_long_tail && !pattern.has_trend;
   // A few values each get a ramp of their own anyway.
   const bool are_many = column.distinct() > 16;
-  const char* why = pattern.is_rough                  ? "integers whose neighbours differ in the target"
+  const char* why = pattern.is_rough ? "integers whose neighbours differ in the target"
                     : are_many && pattern.is_erratic ? "integers whose neighbours differ in number"
-                    : is_aimless && repeat           ? "repeated integers with no trend in the target"
+                    : is_aimless && repeat ? "repeated integers with no trend in the target"
                     : is_aimless && are_unique && low >= 1e5 ? "long integers"
-                                                            : nullptr;
+                                                             : nullptr;
   if (!why) return role_of_measure(column);
   ColumnRole role = role_of_ids(column, profile, why);
   // As with round sums of money, both the size and the very value may tell.
@@ -142,10 +143,11 @@ bool may_order_rows(const ColumnProfile& column, const Profile& profile) {
   constexpr double year_1985 = 4.7e8, year_2040 = 2.2e9, hour = 3600;
   if (column.numbers < profile.rows || column.distinct() < 10) return false;
   if (column.dates > 0) return column.dates == column.numbers && column.lowest > year_1985;
-  return !is_called_id(column.name) && std::ranges::any_of(std::array{1.0, 1e3, 1e6, 1e9}, [&](double unit) {
-    return column.lowest > year_1985 * unit && column.highest < year_2040 * unit &&
-           column.highest - column.lowest > hour * unit;
-  });
+  return !is_called_id(column.name) &&
+         std::ranges::any_of(std::array{1.0, 1e3, 1e6, 1e9}, [&](double unit) {
+           return column.lowest > year_1985 * unit && column.highest < year_2040 * unit &&
+                  column.highest - column.lowest > hour * unit;
+         });
 }
 
 /// Of several, such as a user's signing up and the click, the events' own is the latest.
@@ -157,12 +159,22 @@ int find_time(const Profile& profile, std::span<const Said> said) {
   for (int c = 0; c < std::ssize(said); ++c) {
     const ColumnProfile& column = profile.columns[c];
     if (said[c] != Said::nothing || !may_order_rows(column, profile)) continue;
-    double mean = std::reduce(column.kept_numbers.begin(), column.kept_numbers.end()) /
-                  profile.kept_rows;
+    double mean =
+        std::reduce(column.kept_numbers.begin(), column.kept_numbers.end()) / profile.kept_rows;
     while (mean > 1e10) mean /= 1000;
     if (mean > latest) found = c, latest = mean;
   }
   return found;
+}
+
+TextCounts listed_ids(const ColumnProfile& column, const char* separator) {
+  TextCounts ids;
+  for (const auto& value : column.values) {
+    for_each_listed_id(value.first, separator, true, [&](std::string_view id) {
+      ids[std::string(id)].rows += value.second.rows;
+    });
+  }
+  return ids;
 }
 
 ColumnRole role_of_text(const ColumnProfile& column, const Profile& profile) {
@@ -176,12 +188,7 @@ ColumnRole role_of_text(const ColumnProfile& column, const Profile& profile) {
       return text.find(separator) != text.npos;
     };
     if (share_of_cells(column, holds_it) < 0.05) continue;
-    TextCounts ids;
-    for (const auto& value : column.values) {
-      for_each_listed_id(value.first, separator, true, [&](std::string_view id) {
-        ids[std::string(id)].rows += value.second.rows;
-      });
-    }
+    const TextCounts ids = listed_ids(column, separator);
     if (*separator != '|' && !has_brackets && ids.size() > 0.7 * column.values.size()) continue;
     ColumnRole role = table_for(ids, 1, profile, "lists of ids");
     role.split = separator;
@@ -189,7 +196,10 @@ ColumnRole role_of_text(const ColumnProfile& column, const Profile& profile) {
   }
   const auto is_phrase = [](const std::string& text) { return std::ranges::count(text, ' ') > 1; };
   if (column.values.size() > 500 && share_of_cells(column, is_phrase) > 0.5) {
-    return {.reason = "it is free text"};
+    if (column.present < 2 * column.distinct()) return {.reason = "it is free text"};
+    ColumnRole role = table_for(listed_ids(column, " "), 1, profile, "the words of repeated names");
+    role.split = " ";
+    return role;
   }
   return role_of_ids(column, profile);
 }

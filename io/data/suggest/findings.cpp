@@ -1,0 +1,73 @@
+#include "io/data/suggest/findings.hpp"
+
+#include <algorithm>
+
+#include "io/data/text.hpp"
+#include "mpi/error.hpp"
+
+namespace sparsedist {
+namespace {
+
+int place_of_column(const Profile& profile, const std::string& name) {
+  std::vector<std::string> names;
+  names.reserve(profile.columns.size());
+  for (const ColumnProfile& column : profile.columns) names.push_back(column.name);
+  const std::vector<int> found = match_name(names, name);
+  if (found.size() == 1) return found[0];
+  throw InputError("there is {} column {}; the columns are {}",
+                   found.empty() ? "no" : "more than one", in_quotes(name), list_in_quotes(names));
+}
+
+/// With several labels, those of the positive values that this one has.
+std::vector<std::string> positives_for(const ColumnProfile& column, const Hints& hints) {
+  std::vector<std::string> own = hints.positive;
+  std::erase_if(own, [&](const std::string& positive) {
+    return hints.targets.size() > 1 && std::ranges::none_of(column.values, [&](const auto& value) {
+             return label_key(value.first) == label_key(trim(positive));
+           });
+  });
+  return own;
+}
+
+}  // namespace
+
+Findings::Findings(const std::vector<Input>& inputs, const DataSpec& spec, const Hints& hints)
+    : profile(profile_inputs(inputs, spec)) {
+  try {
+    std::vector<Said> said(profile.columns.size());
+    const auto note = [&](const std::string& name, Said role) {
+      const int place = place_of_column(profile, name);
+      if (std::exchange(said[place], role) != Said::nothing)
+        throw InputError("the flags name the column {} twice", in_quotes(name));
+      return place;
+    };
+    for (const auto& [name, type] : hints.targets) {
+      const ColumnProfile& column = profile.columns[note(name, Said::target)];
+      try {
+        targets.push_back(guess_label(column, profile.rows, type, positives_for(column, hints)));
+      } catch (const InputError& error) {
+        throw InputError("the {} {}: {}", type == TaskType::regression ? "target" : "label",
+                         in_quotes(name), error.what());
+      }
+    }
+    for (const std::string& name : hints.ids) note(name, Said::ids);
+    for (const std::string& name : hints.dense) note(name, Said::dense);
+    for (const std::string& name : hints.drop) note(name, Said::drop);
+    if (!hints.time.empty()) {
+      if (profile.columns[note(hints.time, Said::time)].numbers < profile.rows)
+        throw InputError("--time {}: some rows have neither a number nor a date there", hints.time);
+    }
+    for (const std::string& name : hints.measures) {
+      const int place = place_of_column(profile, name);
+      if (said[place] == Said::nothing && profile.columns[place].numbers > 0)
+        said[place] = Said::dense;
+    }
+    roles = guess_roles(profile, targets, said);
+    if (std::ranges::none_of(roles, &ColumnRole::is_used))
+      throw InputError("no column but the label can be learned from");
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", inputs[0].path, error.what());
+  }
+}
+
+}  // namespace sparsedist

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "io/data/suggest/roles.hpp"
+
+namespace sparsedist {
+
+/// What the user says of the columns, by their names.
+struct Hints {
+  struct Target {
+    std::string column;
+    TaskType type;  ///< `binary` stands for any kind of label
+  };
+
+  std::vector<Target> targets;
+  std::vector<std::string> positive, ids, dense, drop;
+  std::string time;
+  std::vector<std::string> measures;  ///< known by the format to be no ids
+};
+
+/// What some text files hold, and what each column is for.
+struct Findings {
+  /// Refusals name the first input.
+  Findings(const std::vector<Input>& inputs, const DataSpec& spec, const Hints& hints);
+
+  Profile profile;
+  std::vector<LabelGuess> targets;
+  std::vector<ColumnRole> roles;
+};
+
+}  // namespace sparsedist
