@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "lib/models/models.hpp"
 #include "mpi/error.hpp"
@@ -109,7 +110,7 @@ std::vector<Value> first_order_terms(Tracer& tracer, const ModelSpec& spec) {
     table.name += ".linear";
     table.dim = width;
     if (table.wide_optimizer) table.optimizer = table.wide_optimizer;
-    table.is_frozen = false;
+    if (std::exchange(table.is_frozen, false)) table.sharding = Sharding::automatic;
     table.init.clear();
     if (spec.wide) table.scale = 0;
     tracer.add_table(std::move(table));

@@ -2,6 +2,8 @@
 
 // What the built-in models are made of.
 
+#include <span>
+
 #include "lib/ops/ops.hpp"
 #include "lib/spec/model_spec.hpp"
 

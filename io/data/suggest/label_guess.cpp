@@ -98,7 +98,7 @@ std::vector<double> kept_targets(const ColumnProfile& column, const LabelGuess& 
   }
   std::vector<std::string> positive = guess.spec.positive;
   if (guess.type == TaskType::multiclass)
-    positive = {std::ranges::max(classes, {}, [](auto& one) { return one.second; }).first};
+    positive = {std::ranges::max_element(classes, {}, [](auto& one) { return one.second; })->first};
   if (positive.empty()) positive = {"true"};
   std::unordered_map<std::uint32_t, double> sides;
   for (const auto& [text, value] : column.values) {

@@ -30,6 +30,8 @@ void Reference::update(const std::string& path, const std::map<std::int64_t, dou
   OptimizerSpec optimizer = is_dense ? experiment_.optimizers.dense : experiment_.optimizers.tables;
   for (const TableSpec& table : experiment_.tables) {
     if (table.is_frozen && path.starts_with("/tables/" + table.name + '/')) return;
+    if (table.wide_optimizer && path.starts_with("/tables/" + table.name + ".linear/"))
+      optimizer = *table.wide_optimizer;
     if (table.optimizer && path.starts_with("/tables/" + table.name + '/'))
       optimizer = *table.optimizer;
   }
@@ -39,22 +41,30 @@ void Reference::update(const std::string& path, const std::map<std::int64_t, dou
   };
   std::vector<double>& weights = state_.at(path);
   std::int64_t dim = 0;
+  std::map<std::int64_t, double> added;
   if (optimizer.type == OptimizerType::rowwise_adagrad) {
     dim = std::ssize(weights) / std::ssize(state("rowwise_adagrad_sum"));
-    for (const auto& [i, g] : gradient) state("rowwise_adagrad_sum")[i / dim] += g * g / dim;
+    for (const auto& [i, g] : gradient) added[i / dim] += g * g / dim;
+    for (const auto& [row, square] : added) state("rowwise_adagrad_sum")[row] += square;
   }
   const double lr = rate(optimizer, step);
+  const Optimizers& all = experiment_.optimizers;
+  const double epsilon = 1e-8 + optimizer.damping / all.batch;
   for (const auto& [i, g] : gradient) {
     double direction = g;
     if (optimizer.type == OptimizerType::rowwise_adagrad) {
-      direction /= std::sqrt(state("rowwise_adagrad_sum")[i / dim]) + 1e-8;
+      // The new weight minimises the gradient's term, this use's penalty and the step's cost.
+      const double sum = state("rowwise_adagrad_sum")[i / dim];
+      const double uses_an_epoch = sum / added[i / dim] / std::max(1.0, step / all.steps_per_epoch);
+      const double penalty = sum > 0 ? optimizer.l2 / all.batch / uses_an_epoch : 0;
+      direction = (g + penalty * weights[i]) / (std::sqrt(sum) + epsilon + lr * penalty);
     } else if (optimizer.type == OptimizerType::adagrad) {
-      direction /= std::sqrt(state("adagrad_sum")[i] += g * g) + 1e-8;
+      direction /= std::sqrt(state("adagrad_sum")[i] += g * g) + epsilon;
     } else if (optimizer.type == OptimizerType::adam) {
       const double m = state("adam_m")[i] = 0.9 * state("adam_m")[i] + 0.1 * g;
       const double v = state("adam_v")[i] = 0.999 * state("adam_v")[i] + 0.001 * g * g;
       direction =
-          m / (1 - std::pow(0.9, step)) / (std::sqrt(v / (1 - std::pow(0.999, step))) + 1e-8);
+          m / (1 - std::pow(0.9, step)) / (std::sqrt(v / (1 - std::pow(0.999, step))) + epsilon);
     }
     weights[i] = (1 - lr * optimizer.weight_decay) * weights[i] - lr * direction;
   }
@@ -70,14 +80,15 @@ Outcome Reference::train() {
     Variables variables;
     IdCounts counts;
     const bool is_stale = has_stale_lookup && step > experiment_.pipeline.stale_after;
-    const Real loss =
-        reference_loss(experiment_, step, state_, is_stale ? previous : state_, variables, &counts);
+    const Real loss = reference_loss(experiment_, step, state_, is_stale ? previous : state_,
+                                     variables, &counts, &state_);
     outcome.losses.push_back(loss.value);
 
     const std::vector<double> slopes = differentiate(loss);
     Gradients gradients;
     for (const auto& [path, values] : state_) {
-      if (!path.starts_with("/dense/")) continue;
+      if (!path.starts_with("/dense/") || path.ends_with(".mean") || path.ends_with(".variance"))
+        continue;
       for (std::int64_t i = 0; i < std::ssize(values); ++i) gradients[path][i] = 0;
     }
     for (const auto& [path, elements] : variables) {

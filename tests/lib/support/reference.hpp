@@ -22,8 +22,10 @@ bool prune_after(const Experiment& experiment, const TableSpec& table, std::int6
 
 /// A batch's mean loss, straight from the formulas, one sample at a time, on one rank.
 /// Lookups that can run ahead read `early_tables`; everything else reads `current`.
+/// Batch norms move their running means in `statistics`.
 Real reference_loss(const Experiment& experiment, std::int64_t step, const Snapshot& current,
-                    const Snapshot& early_tables, Variables& variables, IdCounts* counts = nullptr);
+                    const Snapshot& early_tables, Variables& variables, IdCounts* counts = nullptr,
+                    Snapshot* statistics = nullptr);
 
 /// Trains in float64. It shares no arithmetic with the library but the random numbers.
 class Reference {
