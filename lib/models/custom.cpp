@@ -51,7 +51,7 @@ Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
 
   const NodeSpec& last = spec.graph.back();
   const bool names_outputs =
-      schema.tasks.size() > 1 &&
+      schema.tasks.size() > 1 && std::ranges::count(schema.tasks, last.name, &TaskSpec::name) > 0 &&
       std::ranges::all_of(schema.tasks, [&](auto& task) { return nodes.contains(task.name); });
   std::vector<Value> outputs;
   if (names_outputs) {
