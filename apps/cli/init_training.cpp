@@ -21,8 +21,51 @@ double holdout_share(double rows) {
   return rows < 2e4 ? 0.2 : rows < most_refitted_rows ? 0.1 : 0.02;
 }
 
-bool has_tables(const Findings& found) {
-  return std::ranges::any_of(found.roles, &ColumnRole::rows);
+/// Whether there are ids enough for a model to learn the rows by heart.
+bool has_many_ids(const Findings& found) {
+  double ids = 0;
+  for (const ColumnRole& role : found.roles) ids += role.ids;
+  return ids > std::min(1000.0, found.profile.all_rows / 2);
+}
+
+bool is_small_and_dense(const Findings& found) {
+  return !has_many_ids(found) && found.profile.all_rows < 1e5;
+}
+
+void suggest_model(const Findings& found, JobDraft& model) {
+  const bool has_tasks = found.targets.size() > 1;
+  model.add("type", has_tasks ? "mmoe" : "pnn",
+            has_tasks ? "each task blends shared experts in its own way"
+                      : "layers over the numbers, the ids' vectors and their products");
+  model.add("top", has_tasks ? "[64, 1]" : "[128, 64, 1]");
+  model.add("wide", "true", "averaged with a linear model, which does better on what is rare");
+  if (is_small_and_dense(found)) model.add("copies", "3", "cheap on so few rows, and steadier");
+  if (std::ranges::any_of(found.roles, &ColumnRole::is_dense))
+    model.add("bins", has_many_ids(found) ? "32" : "64", "so a number can act through any curve");
+  model.add("dropout", has_many_ids(found) ? "0.3" : "0.15");
+}
+
+void suggest_optimizers(const Findings& found, JobDraft& optimizer) {
+  optimizer.add("dense", "{type: adam, lr: 0.0015}");
+  if (std::ranges::any_of(found.roles, &ColumnRole::rows)) {
+    optimizer.add("tables", "{type: rowwise_adagrad, lr: 0.2, damping: 3, l2: 0.7}");
+    optimizer.add("wide", fmt::format("{{lr: 0.2, damping: 0, l2: {}}}",
+                                      is_small_and_dense(found) ? 0.3 : 0.4));
+  }
+  optimizer.add("decay", "{share: 0.7}", "the rates fall to nothing over the end of the run");
+}
+
+void suggest_length(const Findings& found, JobDraft& train) {
+  const double rows = found.profile.all_rows;
+  const double batch =
+      nearest_power_of_two(std::max(std::min(rows / 250, 1024.0), rows / 2e4), 32, 8192);
+  double epochs = has_many_ids(found) ? 5 : is_small_and_dense(found) ? 12 : 8;
+  epochs = std::clamp(std::ceil(500 * batch / rows), epochs, 30.0);
+  epochs = std::clamp(std::round(2e7 / rows), 1.0, epochs);
+  train.add("batch", fmt::format("{}", batch));
+  train.add("epochs", fmt::format("{}", epochs), "the one that does best on the holdout counts");
+  if (rows < most_refitted_rows)
+    train.add("refit", "true", "then train for that long again, on all rows");
 }
 
 }  // namespace
@@ -37,34 +80,17 @@ void suggest_holdout(const Findings& found, JobDraft& data) {
   data.add("events", fmt::format("{{time: {}}}", to_yaml(encode(column), true)));
 }
 
-void suggest_embedding(const Findings&, JobDraft& job) {
-  job.add("embedding", "{dim: 16, rows: 1024, scale: 0.1}");
+void suggest_embedding(const Findings& found, JobDraft& job) {
+  const bool is_wide = has_many_ids(found) && found.profile.all_rows < most_refitted_rows;
+  job.add("embedding", fmt::format("{{dim: {}, rows: 1024, scale: 0.1}}", is_wide ? 32 : 16));
 }
 
 double rounded_penalty(double penalty) { return nearest_power_of_two(penalty, 0.5, 64); }
 
 void suggest_training(const Findings& found, JobDraft& job) {
-  const double rows = found.profile.all_rows;
-  JobDraft& model = job.add("model");
-  model.add("type", found.targets.size() > 1 ? "mmoe" : "pnn");
-  model.add("top", found.targets.size() > 1 ? "[64, 1]" : "[128, 64, 1]");
-  model.add("wide", "true", "a linear model beside it, for what is rare");
-  model.add("bins", "32", "so that a number can act through any curve");
-  model.add("dropout", "0.1");
-
-  JobDraft& optimizer = job.add("optimizer");
-  optimizer.add("dense", "{type: adam, lr: 0.002}");
-  if (has_tables(found)) {
-    optimizer.add("tables", "{type: rowwise_adagrad, lr: 0.1, damping: 5, l2: 0.2}");
-    optimizer.add("wide", "{lr: 0.15, damping: 0, l2: 0.6}");
-  }
-  optimizer.add("decay", "{share: 0.7}");
-
-  JobDraft& train = job.add("train");
-  train.add("batch", fmt::format("{}", nearest_power_of_two(rows / 250, 32, 1024)));
-  train.add("epochs", "8");
-  if (rows < most_refitted_rows)
-    train.add("refit", "true", "then train for the best length again, on all rows");
+  suggest_model(found, job.add("model"));
+  suggest_optimizers(found, job.add("optimizer"));
+  suggest_length(found, job.add("train"));
 }
 
 }  // namespace sparsedist

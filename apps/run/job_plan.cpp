@@ -1,5 +1,7 @@
 #include "apps/run/job_plan.hpp"
 
+#include <algorithm>
+
 #include "io/job/plan_file.hpp"
 #include "lib/models/models.hpp"
 
@@ -28,6 +30,17 @@ Workload workload_of(const Job& job, const Graph& graph,
 }
 
 void check_job(const Job& job, const Cluster& cluster) {
+  // Only the data can tell how many classes and ramps a graph must fit.
+  const auto has_ramps = [](const NodeSpec& node) {
+    return node.keys.contains("op") && std::ranges::count(node.keys.at("op"), "ramps") > 0;
+  };
+  const auto lacks_classes = [](const TargetSpec& target) {
+    return target.task.type == TaskType::multiclass && target.task.classes.empty();
+  };
+  if (job.model.type == ModelType::custom && (std::ranges::any_of(job.model.graph, has_ramps) ||
+                                              std::ranges::any_of(job.data.targets, lacks_classes)))
+    return;
+
   std::vector<TableSpec> tables = job.tables;
   for (TableSpec& table : tables) table.ids_per_sample = 0.01;  // the data can only need more
   const Graph graph = trace_model(job.model, declared_schema(job.data), tables);

@@ -62,6 +62,7 @@ void model_keys(Section& model, ModelSpec& spec) {
     }
     model.key("dropout", spec.dropout, below_one);
     model.key("batch_norm", spec.batch_norm);
+    model.key("copies", spec.copies, {1, 64});
     model.key("wide", spec.wide);
     model.key("bins", spec.bins, {.high = 128});
   });

@@ -75,12 +75,18 @@ Graph trace_model(const ModelSpec& spec, const Schema& schema,
   if (spec.type == ModelType::custom) return trace_custom_model(spec, schema, tables);
   try {
     Tracer tracer(schema, tables);
-    Outputs outputs = deep_model(tracer, spec);
-    if (spec.wide) {
-      const Outputs wide = wide_model(tracer, spec);
-      for (std::size_t t = 0; t < outputs.size(); ++t)
-        outputs[t] = committee({wide[t], outputs[t]});
+    std::vector<Outputs> members(schema.tasks.size());
+    const auto enlist = [&](const Outputs& outputs) {
+      for (std::size_t t = 0; t < members.size(); ++t) members[t].push_back(outputs[t]);
+    };
+    enlist(deep_model(tracer, spec));
+    if (spec.wide) enlist(wide_model(tracer, spec));
+    for (int copy = 1; copy < spec.copies; ++copy) {
+      tracer.set_prefix(fmt::format("copies.{}.", copy));
+      enlist(deep_model(tracer, spec));
     }
+    Outputs outputs;
+    std::ranges::transform(members, std::back_inserter(outputs), committee);
     return std::move(tracer).finish(outputs);
   } catch (const InputError& error) {
     throw InputError("{}{}model {}: {}", spec.place, spec.place.empty() ? "" : ": ",

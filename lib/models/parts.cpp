@@ -106,7 +106,8 @@ Outputs top(Value x, const ModelSpec& spec) {
 std::vector<Value> first_order_terms(Tracer& tracer, const ModelSpec& spec) {
   const int width = output_width(tracer.schema());
   if (width > widest_first_order) return {};
-  for (TableSpec table : std::vector(tracer.tables())) {
+  // The copies of a model share them.
+  for (TableSpec table : tracer.prefix().empty() ? tracer.tables() : std::vector<TableSpec>()) {
     table.name += ".linear";
     table.dim = width;
     if (table.wide_optimizer) table.optimizer = table.wide_optimizer;

@@ -103,7 +103,9 @@ Value activation(Value x, Activation function) {
 
 Value dropout(const std::string& name, Value x, double rate) {
   if (!(rate >= 0 && rate < 1)) throw InputError("a dropout rate lies in [0, 1), unlike {}", rate);
-  return rate == 0 ? x : add_pointwise(dropout_op, {x}, {{"key", name}, {"rate", rate}});
+  return rate == 0 ? x
+                   : add_pointwise(dropout_op, {x},
+                                   {{"key", x.tracer().prefix() + name}, {"rate", rate}});
 }
 
 Value sum(const std::vector<Value>& terms) { return add_pointwise(sum_op, terms); }

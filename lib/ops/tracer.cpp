@@ -93,7 +93,10 @@ Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Param
     if (node.is_early()) node.depends_on = input.node().depends_on;
   }
   if (node.is_lookup()) node.depends_on = "table " + graph_.tables[node.table()].name;
-  if (!parameters.empty()) node.depends_on = node.name + '.' + parameters.front().name;
+  if (!parameters.empty()) {
+    node.name.insert(0, prefix_);
+    node.depends_on = node.name + '.' + parameters.front().name;
+  }
 
   if (!node.is_early() && !node.is_lookup()) {
     for (int& input : node.inputs) {

@@ -45,6 +45,9 @@ class Tracer {
   /// Adds a node. One without parameters that repeats an earlier node is that node.
   /// Each parameter's name is appended to the node's.
   Value add(Node node, const std::vector<Value>& inputs, std::vector<Parameter> parameters = {});
+  /// Goes before the names of the layers added from now on.
+  void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
+  const std::string& prefix() const { return prefix_; }
   /// Names a node that its operation left unnamed.
   void name(Value value, const std::string& name);
 
@@ -57,6 +60,7 @@ class Tracer {
   int append(Node node);
 
   Graph graph_;
+  std::string prefix_;
   std::set<std::string> parameter_names_;
   std::map<std::tuple<std::string_view, Settings, int, std::vector<int>>, int> repeatable_;
 };

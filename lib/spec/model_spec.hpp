@@ -43,7 +43,8 @@ struct ModelSpec {
   std::string place;            ///< of the `model` key
   ExpertSpec experts;
   bool batch_norm = false;
-  bool wide = false;  ///< whether a linear model learns beside it, and has half the say
+  int copies = 1;     ///< of its layers, which share the tables and learn each on its own
+  bool wide = false;  ///< whether a linear model learns beside them
   int bins = 0;       ///< of the ramps of each `quantile` column
 };
 

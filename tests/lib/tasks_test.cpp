@@ -70,6 +70,7 @@ TEST(Tasks, EachModelLearnsAllAtOnceUnderEachShardingAndSchedule) {
     experiment.pipeline.schedule = named_schedule(schedules[i % schedules.size()]);
     experiment.pipeline.stale_after = 1;
     experiment.model.wide = i % 2 == 1;
+    experiment.model.copies = i % 3 == 2 ? 2 : 1;
     experiment.model.bins = i % 3 * 8;
     experiment.model.dropout = i++ > 3 ? 0.25 : 0;
     expect_matches_reference(experiment);

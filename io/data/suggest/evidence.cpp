@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 namespace sparsedist {
 namespace {
@@ -62,55 +61,6 @@ std::pair<double, double> explained_by_shape(const Grouped<double>& numbers) {
   return {step / all.spread(), product * product / squares / all.spread()};
 }
 
-/// One column's part of a linear model.
-struct Effects {
-  Effects(const ColumnProfile& column, bool is_binned) {
-    constexpr std::size_t bins = 16;
-    std::vector<double> sorted, edges;
-    std::ranges::copy_if(column.kept_numbers, std::back_inserter(sorted),
-                         [&](double x) { return is_binned && !std::isnan(x); });
-    std::ranges::sort(sorted);
-    for (std::size_t i = 1; i < bins && !sorted.empty(); ++i)
-      edges.push_back(sorted[i * sorted.size() / bins]);
-
-    std::unordered_map<std::uint32_t, std::uint32_t> places;
-    for (std::size_t row = 0; row < column.kept_keys.size(); ++row) {
-      const double x = column.kept_numbers[row];
-      const auto key = !is_binned      ? column.kept_keys[row]
-                       : std::isnan(x) ? bins
-                                       : std::ranges::lower_bound(edges, x) - edges.begin();
-      value_of.push_back(places.try_emplace(key, places.size()).first->second);
-    }
-    weights.resize(places.size());
-  }
-
-  /// One Newton step for each weight, and then MacKay's update of their penalty.
-  void refit(std::span<const double> targets, bool is_logistic, std::vector<double>& outputs) {
-    std::vector<double> slopes(weights.size()), curvatures(weights.size());
-    for (std::size_t row = 0; row < targets.size(); ++row) {
-      if (std::isnan(targets[row])) continue;
-      const double guess = is_logistic ? 1 / (1 + std::exp(-outputs[row])) : outputs[row];
-      slopes[value_of[row]] += guess - targets[row];
-      curvatures[value_of[row]] += is_logistic ? guess * (1 - guess) : 1;
-    }
-    // With little evidence, a middling penalty.
-    double determined = 2, squares = 0.25;
-    for (std::size_t v = 0; v < weights.size(); ++v) {
-      double& step = slopes[v];
-      step = std::clamp(-(step + penalty * weights[v]) / (curvatures[v] + penalty), -1.0, 1.0);
-      weights[v] += step;
-      determined += curvatures[v] / (curvatures[v] + penalty);
-      squares += weights[v] * weights[v];
-    }
-    for (std::size_t row = 0; row < outputs.size(); ++row) outputs[row] += slopes[value_of[row]];
-    penalty = determined / squares;
-  }
-
-  std::vector<std::uint32_t> value_of;  ///< each row
-  std::vector<double> weights;
-  double penalty = 4;
-};
-
 }  // namespace
 
 bool gives_away(const ColumnProfile& column, const LabelGuess& target) {
@@ -160,33 +110,6 @@ IntegerPattern::IntegerPattern(const ColumnProfile& column, std::span<const Labe
     has_trend |= std::abs(trend) > 4 * std::sqrt(variance * all.rows / 12);
     is_erratic |= pairs >= 15 && uneven > pairs / 4;
   }
-}
-
-std::vector<double> fit_penalties(std::span<const ColumnProfile* const> columns,
-                                  const std::vector<bool>& binned, const LabelGuess& target) {
-  constexpr int sweeps = 10;
-  std::vector<double> targets = target.kept;
-  const TargetSums all = Grouped<bool>(targets, [](auto) { return true; }).all;
-  std::vector<double> penalties(columns.size(), 8);
-  if (!(all.spread() > 0)) return penalties;
-
-  const bool is_logistic = target.type != TaskType::regression;
-  for (double& value : targets) {
-    if (!is_logistic) value = (value - all.mean()) / std::sqrt(all.spread() / all.rows);
-  }
-  std::vector<double> outputs(targets.size(),
-                              is_logistic ? std::log(all.mean() / (1 - all.mean())) : 0);
-  std::vector<Effects> effects;
-  std::vector<std::size_t> coarse_first(columns.size());
-  effects.reserve(columns.size());
-  for (std::size_t c = 0; c < columns.size(); ++c) effects.emplace_back(*columns[c], binned[c]);
-  std::iota(coarse_first.begin(), coarse_first.end(), 0);
-  std::ranges::stable_sort(coarse_first, {}, [&](auto c) { return effects[c].weights.size(); });
-  for (int sweep = 0; sweep < sweeps; ++sweep) {
-    for (const std::size_t c : coarse_first) effects[c].refit(targets, is_logistic, outputs);
-  }
-  std::ranges::transform(effects, penalties.begin(), &Effects::penalty);
-  return penalties;
 }
 
 }  // namespace sparsedist

@@ -21,10 +21,4 @@ struct IntegerPattern {
   bool is_erratic = false;  ///< neighbouring values are far from equally common
 };
 
-/// For each of the columns, the L2 penalty that suits a weight for each of its values: one over
-/// the variance of those weights, in a linear model of all the columns together. Those that are
-/// `binned` count by ranges of their numbers.
-std::vector<double> fit_penalties(std::span<const ColumnProfile* const> columns,
-                                  const std::vector<bool>& binned, const LabelGuess& target);
-
 }  // namespace sparsedist

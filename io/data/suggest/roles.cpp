@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <map>
 #include <numeric>
 
 #include "io/data/read/ids.hpp"
 #include "io/data/suggest/evidence.hpp"
+#include "io/data/suggest/penalties.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
@@ -54,17 +54,21 @@ bool is_called_id(const std::string& name) {
   return lower_case(name.substr(begin)) == "id";
 }
 
-/// Sizes a table so that an id seldom meets another's row, counting those of the unread rows.
+/// So many that an id seldom meets another's row. That matters less where ids tell little.
+std::int64_t rows_for(double ids, bool tell_much = true) {
+  const double roomy = std::min((tell_much ? 64 : 16) * ids, std::max(4 * ids, 0x1p20));
+  return 1024 * std::llround(std::ceil(std::clamp(roomy, 1.0, 0x1p23) / 1024));
+}
+
+/// Counts the ids of the unread rows too.
 ColumnRole table_for(const TextCounts& ids, double thinning, const Profile& profile,
                      const std::string& what) {
   const auto seen_once = std::ranges::count_if(ids, [](auto& id) { return id.second.rows == 1; });
   const double expected =
       thinning * (ids.size() + seen_once * (profile.all_rows / profile.rows - 1));
-  const double roomy = std::min(64 * expected, std::max(4 * expected, 0x1p20));
-  const auto rows = std::bit_ceil(static_cast<std::uint64_t>(std::clamp(roomy, 0x1p10, 0x1p23)));
   return {.reason = fmt::format("{}, {}{:.0f} distinct", what, thinning > 1 ? "about " : "",
                                 thinning * ids.size()),
-          .rows = static_cast<std::int64_t>(rows),
+          .rows = rows_for(expected),
           .ids = expected};
 }
 
@@ -126,6 +130,7 @@ ColumnRole role_of_numbers(const ColumnProfile& column, const Profile& profile,
                     : is_aimless && repeat ? "repeated integers with no trend in the target"
                     : is_aimless && are_unique && low >= 1e5 ? "long integers"
                                                              : nullptr;
+  if (!why && repeat && column.distinct() >= 200 && !has_long_tail) why = "repeated integers";
   if (!why) return role_of_measure(column);
   ColumnRole role = role_of_ids(column, profile, why);
   // As with round sums of money, both the size and the very value may tell.
@@ -244,27 +249,6 @@ void mark_leaks(const Profile& profile, std::span<const LabelGuess> targets,
   if (std::ranges::any_of(checked, &ColumnRole::is_used)) roles = std::move(checked);
 }
 
-/// Several targets share the tables, so the one that needs a column most decides.
-void set_penalties(const Profile& profile, std::span<const LabelGuess> targets,
-                   std::vector<ColumnRole>& roles) {
-  std::vector<const ColumnProfile*> used;
-  std::vector<bool> binned;
-  for (std::size_t c = 0; c < roles.size(); ++c) {
-    if (!roles[c].is_used()) continue;
-    used.push_back(&profile.columns[c]);
-    binned.push_back(roles[c].rows == 0);
-    roles[c].penalty = INFINITY;
-  }
-  if (std::ranges::count(binned, false) == 0) return;
-  constexpr std::size_t most_fitted = 4;
-  for (const LabelGuess& target : targets.first(std::min(targets.size(), most_fitted))) {
-    for (std::size_t i = 0; const double penalty : fit_penalties(used, binned, target)) {
-      double& least = roles[used[i++] - profile.columns.data()].penalty;
-      least = std::min(least, penalty);
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const LabelGuess> targets,
@@ -286,6 +270,13 @@ std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const Labe
   }
   mark_leaks(profile, targets, said, roles);
   set_penalties(profile, targets, roles);
+  for (std::size_t c = 0; c < roles.size(); ++c) {
+    constexpr double tells_little = 12;
+    ColumnRole& role = roles[c];
+    if (role.penalty <= tells_little) continue;
+    role.rows = rows_for(role.ids, false);
+    if (role.is_dense) role = role_of_measure(profile.columns[c]);
+  }
   return roles;
 }
 

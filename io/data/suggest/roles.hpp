@@ -22,7 +22,7 @@ struct ColumnRole {
   std::int64_t rows = 0;
   std::string split;
   double ids = 0;      ///< how many the whole input is expected to have
-  double penalty = 0;  ///< see fit_penalties
+  double penalty = 0;  ///< see set_penalties
 
   bool is_target = false;
   bool is_time = false;  ///< of the rows' events, so that it orders them

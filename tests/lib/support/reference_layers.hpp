@@ -64,6 +64,7 @@ struct SamplePass {
   Variables& variables;
   IdCounts* counts;
   BatchMoments& moments;
+  std::string prefix;  ///< of a copy's layers
 
   const Sample& sample() const { return experiment.samples[row]; }
 
@@ -73,7 +74,7 @@ struct SamplePass {
     return element->second + from.at(path).at(i);
   }
   Real weight(const std::string& name, std::int64_t i) {
-    return read(current, "/dense/" + name, i);
+    return read(current, "/dense/" + prefix + name, i);
   }
 
   static double rise(double value, double low, double high) {
@@ -175,7 +176,7 @@ struct SamplePass {
   }
 
   Vector dropout(const std::string& name, Vector x, float rate) const {
-    const Random random = Random(experiment.seed, name).at(step).at(row);
+    const Random random = Random(experiment.seed, prefix + name).at(step).at(row);
     for (std::size_t i = 0; i < x.size(); ++i)
       x[i] = x[i] * (random.uniform(i) < rate ? 0 : 1.0 / (1 - rate));
     return x;

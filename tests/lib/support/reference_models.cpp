@@ -162,6 +162,10 @@ std::vector<Vector> members_of(const SamplePass& sample) {
   const std::vector<Vector> vectors = pass.pooled();
   std::vector<Vector> members{pass.deep(vectors)};
   if (pass.model.wide) members.push_back(pass.wide(vectors));
+  for (int copy = 1; copy < pass.model.copies; ++copy) {
+    pass.prefix = "copies." + std::to_string(copy) + '.';
+    members.push_back(pass.deep(vectors));
+  }
   return members;
 }
 
