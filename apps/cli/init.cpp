@@ -37,15 +37,22 @@ DataSpec way_of_reading(const InitOptions& options, const Hints& hints) {
   std::vector<std::string> settings = options.settings;
   std::erase_if(settings, [](const std::string& setting) {
     return std::ranges::none_of(
-        std::array{"encoding", "delimiter", "quoting", "decimal", "skip_rows"},
+        std::array{"format", "join", "encoding", "delimiter", "quoting", "decimal", "skip_rows"},
         [&](const char* key) { return setting.starts_with(fmt::format("data.{}=", key)); });
   });
+  if (const auto format = format_named(options.data[0]))
+    settings.insert(settings.begin(), fmt::format("data.format={}", name_of(*format)));
   DataSpec spec =
       parse_job(
           "{data: {train: any, label: {column: any}}, tables: {any: {rows: 1, dim: 1}}, "
           "model: {top: [1]}, train: {batch: 1}}",
-          "init", "", settings)
+          "init", std::filesystem::current_path(), settings)
           .data;
+  if (std::ranges::count(std::array{DataFormat::csv, DataFormat::jsonl, DataFormat::parquet},
+                         spec.format) == 0) {
+    throw InputError("{}: init reads delimited text, JSON Lines and Parquet, but not {}",
+                     options.data[0], name_of(spec.format));
+  }
   spec.label.column = hints.targets[0].column;
   spec.columns = options.columns;
   spec.features.clear();
@@ -61,7 +68,7 @@ std::string rule_keys(const LabelSpec& rule) {
 
 class Suggestion {
  public:
-  Suggestion(const InitOptions& options, const Findings& found, bool is_criteo)
+  Suggestion(const InitOptions& options, const Findings& found, DataFormat format)
       : options_(options),
         found_(found),
         has_one_label_(found.targets.size() == 1 && options.labels.size() == 1),
@@ -71,8 +78,9 @@ class Suggestion {
                    ? fmt::format("Suggested by sparsedist init from {} of about {:.0f} rows.",
                                  profile.rows, profile.all_rows)
                    : fmt::format("Suggested by sparsedist init from all {} rows.", profile.rows));
+    const bool is_criteo = format == DataFormat::criteo;
     JobDraft& data = job.add("data");
-    add_reading(data, is_criteo);
+    add_reading(data, format);
     suggest_holdout(found, data);
     add_targets(data);
     add_dense(data, is_criteo);
@@ -89,10 +97,10 @@ class Suggestion {
       use(found_.profile.columns[c], found_.roles[c]);
   }
 
-  void add_reading(JobDraft& data, bool is_criteo) const {
+  void add_reading(JobDraft& data, DataFormat format) const {
     std::vector<std::string> paths;
     for (const std::string& path : options_.data) paths.push_back(std::filesystem::absolute(path));
-    data.add("format", is_criteo ? "criteo" : "csv");
+    data.add("format", name_of(format));
     data.add("train", paths.size() == 1 ? as_yaml(paths[0]) : as_yaml(paths));
     if (!options_.columns.empty()) data.add("columns", as_yaml(options_.columns));
 
@@ -139,7 +147,12 @@ class Suggestion {
       JobDraft& dense =
           data.add("dense", "", "by their ranks, so that no scale or outlier matters");
       for_columns([&](const ColumnProfile& column, const ColumnRole& role) {
-        if (role.is_dense) dense.add(column.name, "quantile", role.reason);
+        if (role.is_dense)
+          dense.add(column.name,
+                    role.vector > 0
+                        ? fmt::format("{{vector: {}, transform: standard}}", role.vector)
+                        : "quantile",
+                    role.reason);
       });
     }
     for_columns([&](const ColumnProfile& column, const ColumnRole& role) {
@@ -175,20 +188,21 @@ class Suggestion {
   bool has_short_label_;  ///< as data.label
 };
 
-void print_job(const World& world, const InitOptions& options) {
+void print_job(const World& world, Crew& crew, const InitOptions& options) {
   Hints hints = hints_of(options);
   const DataSpec reading = way_of_reading(options, hints);
   std::vector<InputSpec> entries;
   entries.reserve(options.data.size());
   for (const std::string& path : options.data) entries.push_back({path});
   std::vector<Input> inputs = find_inputs(reading, entries);
-  const bool is_criteo = options.columns.empty() && looks_like_criteo(inputs[0], reading);
+  const bool is_criteo = reading.format == DataFormat::csv && options.columns.empty() &&
+                         looks_like_criteo(inputs[0], reading);
   if (is_criteo) {
     for (Input& input : inputs) input.columns = criteo_columns();
     hints.measures = numbered_columns("I", 13);
   }
-  const Findings found(inputs, reading, hints);
-  JobDraft job = Suggestion(options, found, is_criteo).job;
+  const Findings found(crew, inputs, reading, hints);
+  JobDraft job = Suggestion(options, found, is_criteo ? DataFormat::criteo : reading.format).job;
   for (const std::string& setting : options.settings) job.apply(setting);
   const std::string text = job.text();
   warn(world, parse_job(text, "the job", std::filesystem::current_path()).warnings);
@@ -207,7 +221,11 @@ void print_job(const World& world, const InitOptions& options) {
 }  // namespace
 
 Status init_command(World& world, const InitOptions& options) {
-  if (world.is_root()) print_job(world, options);
+  Crew::run(world, [&](Crew& crew) {
+    crew.split_up([&](Crew& alone) {
+      if (world.is_root()) print_job(world, alone, options);
+    });
+  });
   return Status::done;
 }
 

@@ -240,7 +240,8 @@ class CommandLine {
         add("init", "Print a job file that fits the data", init_command,
             "Guesses each column's role from all over the data, and gives its reasons in comments.",
             "sparsedist init clicks.csv --label clicked > job.yaml");
-    flags.add_option("DATA", options.data, "Text files, or globs in quotes")->required();
+    flags.add_option("DATA", options.data, "Text, JSON Lines or Parquet files, or globs in quotes")
+        ->required();
     const auto add_target = [&app = flags](const char* name, auto& columns, const char* summary) {
       add_repeated(app, name, columns, summary)->type_name("COLUMN");
     };

@@ -9,6 +9,23 @@
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {
+namespace {
+
+/// The latest rows are those of a few days and users, so a slightly lower loss there is luck, and
+/// no reason to learn less.
+std::int64_t trial_length(const Job& job, const ModelHeader& header) {
+  constexpr double luck = 1.005;
+  std::int64_t length = header.best_step.value_or(0);
+  if (length == 0 || header.best_by || job.data.holdout_by != HoldoutBy::time) return length;
+  const EvalRows& evals = header.history.evals;
+  for (std::size_t i = 0; i < evals.step.size(); ++i) {
+    if (evals.loss[i] <= luck * header.best_logloss.value_or(0))
+      length = std::max(length, evals.step[i]);
+  }
+  return length;
+}
+
+}  // namespace
 
 void Refit::undo() const {
   if (world_.is_root()) {
@@ -25,7 +42,7 @@ void Refit::follow(const Data& data, const ModelHeader& header) {
   if (!trial_.train.refit || trial_.data.holdout == 0 || data.eval_samples == 0) return;
   const std::int64_t batch = trial_.train.batch;
   const double epochs =
-      1.0 * header.best_step.value_or(0) / steps_per_epoch(data.train_samples, batch);
+      1.0 * trial_length(trial_, header) / steps_per_epoch(data.train_samples, batch);
   steps_ = std::llround(epochs * steps_per_epoch(data.train_samples + data.eval_samples, batch));
   steps_ = std::min(steps_, trial_.train.steps.value_or(steps_));
 }

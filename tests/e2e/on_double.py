@@ -52,6 +52,23 @@ def test_the_example_matches_the_cpu(sd, ranks):
     assert results["eval/auc"][-1] == pytest.approx(expected["eval/auc"][-1], abs=1e-4)
 
 
+def test_tasks_and_batch_norm_match_the_cpu(sd):
+    settings = [
+        "model={type: ple, top: [4, 1], experts: {layers: [4]}, batch_norm: true, wide: true}",
+        "tasks={price: {type: regression}}",
+        "data.dense={user: quantile}",
+        "model.bins=4",
+        "optimizer.dense={type: sgd, lr: 0.02}",
+        "optimizer.tables={damping: 1, l2: 1}",
+    ]
+    sd.train(*settings, out="cpu")
+    with on_double():
+        sd.train(*settings, ranks=3, SPARSEDIST_TRANSPORT="nccl")
+    results, expected = read("run/results.h5"), read("cpu/results.h5")
+    np.testing.assert_allclose(results["steps/loss"], expected["steps/loss"], atol=1e-4)
+    assert results["tasks/price/rmse"][-1] == pytest.approx(expected["tasks/price/rmse"][-1], 1e-4)
+
+
 def test_graphs_change_no_bit(sd):
     settings = ["model.dropout=0.2", "train.epochs=4"]
     with on_double():

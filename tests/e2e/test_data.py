@@ -99,7 +99,7 @@ def test_init_writes_a_job_that_learns(sd):
     assert "not binary" in done.stderr
     job = yaml.safe_load(done.stdout)
     assert job["data"]["label"]["at_least"] in (3, 4)
-    assert job["data"]["dense"] == {"price": "standard", "views": "log", "comma": "standard"}
+    assert job["data"]["dense"] == dict.fromkeys(["price", "views", "comma"], "quantile")
     assert list(job["tables"]) == ["userId", 'a: "b" #c']
     assert job["tables"]['a: "b" #c']["split"] == "|"
     assert re.findall(r"Left out: '(\w+)'", done.stdout) == ["row", "note", "shop"]
@@ -121,7 +121,7 @@ def test_init_reads_a_file_with_no_header(sd, text, flags):
     Path("bare.txt").write_text(text)
     columns = ["--columns", flags] if flags else []
     Path("job.yaml").write_text(sd.run("init", "bare.txt", "--label", "label", *columns).stdout)
-    assert len(losses(sd)) == 10
+    assert len(losses(sd, "train.steps=10")) == 10
 
 
 def test_init_refuses_a_label_that_is_not_there(sd):

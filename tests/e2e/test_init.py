@@ -1,12 +1,13 @@
 """A small flaw in a file does not make `init` print a poor job."""
 
+import json
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from conftest import losses, only_message
+from conftest import exact_auc, losses, only_message, read
 
 ROWS = 6000
 
@@ -110,3 +111,66 @@ def test_a_labels_side_is_known_or_asked_for(sd, common, rare, positive):
     label = init(sd, *([] if positive else ["--positive", rare]))["data"]["label"]
     assert label["positive"] == [positive or rare]
     sd.train("train.steps=1")
+
+
+def test_a_time_orders_the_holdout_and_row_numbers_and_leaks_are_left_out(sd):
+    table = columns()
+    random = np.random.default_rng(2)
+    labels = np.array(table["clicked"], int)
+    table["line"] = [str(5 * row) for row in range(ROWS)]
+    table["at"] = list(map(str, random.integers(1_700_000_000, 1_701_000_000, ROWS)))
+    table["joined"] = [f"2020-01-{day:02}" for day in random.integers(1, 29, ROWS)]
+    table["stars"] = list(map(str, 3 * labels + random.integers(1, 4, ROWS)))
+    table["seconds"] = list(map(str, 30 * (labels + random.random(ROWS))))
+    table["paid"] = [str(random.integers(500)) if label else "" for label in labels]
+    write(table)
+    job = init(sd)
+    assert job["data"]["holdout_by"] == "time" and job["data"]["events"] == {"time": "at"}
+    assert list(job["data"]["dense"]) == ["price", "joined"]
+    assert list(job["tables"]) == ["customer", "sku"]
+    assert len(losses(sd, "data.holdout=null", "data.holdout_by=null", "train.steps=3")) == 3
+
+    job = init(sd, "--dense", "stars,at", "--ids", "price", "--drop", "sku,joined")
+    assert list(job["data"]["dense"]) == ["at", "stars"] and "events" not in job["data"]
+    assert list(job["tables"]) == ["customer", "price"]
+    assert "no column 'shop'" in refusal(sd, "--drop", "shop")
+
+
+def test_a_column_that_tells_nothing_is_held_down_harder(sd):
+    noise = np.random.default_rng(3).integers(300, size=ROWS)
+    write(columns() | {"noise": [f"n{value}" for value in noise]})
+    tables = init(sd)["tables"]
+    assert tables["noise"]["penalty"] >= 16 and tables["customer"]["penalty"] <= 1
+
+
+def test_several_targets_become_tasks_that_learn(sd):
+    table = columns()
+    price = np.array(table["price"], float)
+    spent = price * np.random.default_rng(4).uniform(0.5, 1.5, ROWS)
+    table["spent"] = ["?" if row % 5 == 0 else f"{spent[row]:.2f}" for row in range(ROWS)]
+    table["shelf"] = [("low", "mid", "top")[int(sku) % 3] for sku in table["sku"]]
+    write(table)
+    job = init(sd, "--regress", "spent", "--label", "shelf", "--set", "train.epochs=2")
+    types = {name: task["type"] for name, task in job["tasks"].items()}
+    assert types == {"clicked": "binary", "shelf": "multiclass", "spent": "regression"}
+    assert job["train"]["epochs"] == 2 and job["model"]["type"] == "mmoe"
+    for model in ("mmoe", "ple"):
+        sd.train(f"model.type={model}", "model.batch_norm=true", out=model, ranks=2)
+        results = read(f"{model}/results.h5")
+        assert results["tasks/clicked/auc"][-1] > 0.75
+        assert results["tasks/shelf/accuracy"][-1] > 0.95
+        assert results["tasks/spent/rmse"][-1] < 0.7 * spent.std()
+
+
+def test_json_lines_and_side_tables_are_read_too(sd):
+    table = columns()
+    rows = [dict(zip(table, map(float, cells))) for cells in zip(*table.values())]
+    lines = [row | {"tags": ["a", f"t{i % 4}"], "taste": [i % 7 / 8, 0.5]} for i, row in enumerate(rows)]
+    Path("log.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    Path("skus.csv").write_text("sku,brand\n" + "".join(f"{i},b{i % 5}\n" for i in range(60)))
+    job = init(sd, "--set", "data.join=[{path: skus.csv, on: sku}]", data="log.jsonl")
+    assert set(job["tables"]) == {"customer", "sku", "tags", "brand"}
+    assert job["data"]["dense"]["taste"]["vector"] == 2
+    sd.train("train.epochs=2")
+    sd.run("predict", "run/model.h5", "log.jsonl", "--out", "scores.h5")
+    assert exact_auc(np.array(table["clicked"], int), read("scores.h5")["prediction"]) > 0.8

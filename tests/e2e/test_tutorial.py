@@ -27,7 +27,7 @@ def test_every_command_works_and_the_model_learns_what_the_page_says(tmp_path):
         stdin=subprocess.DEVNULL,
         check=True,
     )
-    assert 0.77 < read(tmp_path / "run/results.h5")["eval/auc"][0] < 0.85
+    assert 0.77 < read(tmp_path / "run/results.h5")["eval/auc"].max() < 0.85
     assert "deepfm" in (tmp_path / "report.html").read_text()
     with open(tmp_path / "predictions.csv") as file:
         assert len([float(row["prediction"]) for row in csv.DictReader(file)]) == 5

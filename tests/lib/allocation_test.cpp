@@ -66,9 +66,11 @@ int allocations_in(Pipeline& pipeline, int steps) {
 
 TEST(Allocation, ASteadyStepMakesNone) {
   for (const std::string_view schedule : schedule_names()) {
-    for (const ModelType type : {ModelType::dlrm, ModelType::dcnv2}) {
+    for (const ModelType type : {ModelType::dlrm, ModelType::dcnv2, ModelType::mmoe}) {
       Experiment experiment = small_dlrm();
       experiment.model.type = type;
+      experiment.model.batch_norm = experiment.model.wide = type == ModelType::mmoe;
+      experiment.model.experts = {{4}, 2};
       experiment.tables[0].sharding = Sharding::row_wise;
       experiment.tables[2].sharding = Sharding::data_parallel;
       experiment.steps = 200;

@@ -74,7 +74,8 @@ std::string cache_name(const Input& input, const Recipe& recipe) {
     if (spec.format == DataFormat::hdf5) key.add(task.name);
     if (is_synthetic || recipe.checks_classes) key.add_list(task.classes);
   }
-  for (const DenseColumn& column : spec.dense) key.add(column.name, column.element);
+  for (const DenseColumn& column : spec.dense)
+    key.add(column.name, column.element, column.transform == DenseTransform::quantile);
   for (const FeatureSpec& feature : spec.features) {
     key.add(feature.table, feature.column, name_of(feature.ids), feature.split,
             feature.is_weighted);

@@ -18,7 +18,8 @@ auto with_side_advice(Read&& read) try {
   throw InputError("{}", message);
 }
 
-/// Those of its first file that has any. Refuses a table that lacks a key.
+}  // namespace
+
 std::vector<std::string> columns_of(const DataSpec& spec, const JoinSpec& join) {
   Recipe keys(side_spec(spec, join), false);
   keys.spec.has_label = false;
@@ -38,8 +39,6 @@ std::vector<std::string> columns_of(const DataSpec& spec, const JoinSpec& join) 
   }
   throw InputError("{}: the side table has no rows of {}", join.input.path, name_of(join.format));
 }
-
-}  // namespace
 
 bool needs_joins(const Input& input, const Recipe& recipe) {
   if (recipe.spec.joins.empty()) return false;

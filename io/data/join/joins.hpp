@@ -11,6 +11,9 @@ namespace sparsedist {
 /// Whether `data.join` has anything to add to an input.
 bool needs_joins(const Input& input, const Recipe& recipe);
 
+/// Those of its first file that has any. Refuses a table that lacks a key.
+std::vector<std::string> columns_of(const DataSpec& spec, const JoinSpec& join);
+
 /// Opens inputs with the columns of their side tables, if they have any.
 class Joins {
  public:

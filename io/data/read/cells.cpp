@@ -83,7 +83,10 @@ NumberReader::NumberReader(const DataSpec& spec, const std::string& column)
       mark_(!spec.decimal                    ? Mark::likely_point
             : spec.decimal == Decimal::point ? Mark::point
                                              : Mark::comma),
-      is_given_(spec.decimal.has_value()) {}
+      is_given_(spec.decimal.has_value()),
+      takes_dates_(std::ranges::any_of(spec.dense, [&](const DenseColumn& dense) {
+        return dense.name == column && dense.transform == DenseTransform::quantile;
+      })) {}
 
 void NumberReader::set_mark(Mark found) {
   if (!is_given_) mark_ = found;
@@ -127,11 +130,14 @@ double NumberReader::operator()(std::string_view text) const {
 
 double NumberReader::or_date(std::string_view text) const {
   const auto date = text.size() >= 8 && !is_missing(text) ? to_time(text) : std::nullopt;
+  if (date && !takes_dates_)
+    throw InputError("{} is a date, which needs the transform `quantile`", in_quotes(text));
   return date ? *date : (*this)(text);
 }
 
 double NumberReader::time(std::string_view text) const {
-  if (is_missing(text) || to_time(text) || number(text)) return checked_time(or_date(text));
+  if (const auto date = to_time(text)) return *date;
+  if (is_missing(text) || number(text)) return checked_time((*this)(text));
   throw InputError("the time {} is neither a number nor a date such as 2024-01-31 09:30:00",
                    in_quotes(text));
 }

@@ -60,6 +60,9 @@ class NumberReader {
   double operator()(std::string_view text) const;
   /// Likewise, but a date gives its seconds since 1970.
   double or_date(std::string_view text) const;
+  /// Only `quantile` columns do. In the others Parquet's dates count in days, as stored models
+  /// need.
+  bool takes_dates() const { return takes_dates_; }
   /// Of an event: a number or a date, which may not be missing.
   double time(std::string_view text) const;
   /// Nothing if it is no number under any mark.
@@ -73,6 +76,7 @@ class NumberReader {
  private:
   Mark mark_;
   bool is_given_;
+  bool takes_dates_;
 };
 
 /// Refuses a vector that has some numbers, but not `width`.

@@ -120,7 +120,9 @@ double ParquetCell::weight(const NumberReader& reader) const {
 }
 
 double ParquetCell::dense(const NumberReader& reader) const {
-  return kind_ == Kind::text ? reader.or_date(text_) : checked_dense(number());
+  if (kind_ == Kind::text) return reader.or_date(text_);
+  const bool is_date = column_->type_id() == arrow::Type::DATE32;
+  return checked_dense(number()) * (is_date && reader.takes_dates() ? 86400 : 1);
 }
 
 double ParquetCell::time(const NumberReader& reader) const {
@@ -145,6 +147,12 @@ void ParquetCell::add_vector(const NumberReader& reader, std::span<Array<double>
 
 std::string ParquetCell::text() const {
   if (kind_ == Kind::missing) return "";
+  if (kind_ == Kind::list) {
+    std::string all = "[";
+    for (std::int64_t i = 0; i < item_count_; ++i)
+      all.append(i > 0 ? "|" : "").append(ParquetCell(*items_, first_item_ + i).text());
+    return all + ']';
+  }
   const arrow::Type::type type = column_->type_id();
   if (type == arrow::Type::FLOAT && real_ != std::floor(real_)) {
     return fmt::format("{}", static_cast<float>(real_));
@@ -176,8 +184,6 @@ std::string ParquetCell::number_text() const {
     case Kind::real:
       // Integers become floats in a table with gaps, and must keep their digits.
       return real_ == std::floor(real_) ? fmt::format("{:.0f}", real_) : fmt::format("{}", real_);
-    case Kind::list:
-      throw InputError("a list cannot be copied");
     default:
       return std::string(text_);
   }

@@ -1,5 +1,7 @@
 #include "io/data/read/sample_parser.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "io/data/text.hpp"
@@ -89,8 +91,10 @@ void SampleParser::add_bags(Samples& samples) {
     bag.close();
   }
   auto text = samples.features.begin() + first_text_;
-  for (const int column : std::span(columns_.bags).subspan(features))
-    (text++)->add_text(cell(column));
+  for (const int column : std::span(columns_.bags).subspan(features)) {
+    const List& items = list(column);
+    (text++)->add_text(items ? fmt::format("[{}]", fmt::join(*items, "|")) : cell(column));
+  }
   for (std::size_t s = 0; s < columns_.spelled.size(); ++s)
     readers_.spelled[s].add(cell(columns_.spelled[s]), *text++);
 }

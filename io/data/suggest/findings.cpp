@@ -31,8 +31,9 @@ std::vector<std::string> positives_for(const ColumnProfile& column, const Hints&
 
 }  // namespace
 
-Findings::Findings(const std::vector<Input>& inputs, const DataSpec& spec, const Hints& hints)
-    : profile(profile_inputs(inputs, spec)) {
+Findings::Findings(Crew& crew, const std::vector<Input>& inputs, const DataSpec& spec,
+                   const Hints& hints)
+    : profile(profile_inputs(crew, inputs, spec)) {
   try {
     std::vector<Said> said(profile.columns.size());
     const auto note = [&](const std::string& name, Said role) {

@@ -17,10 +17,10 @@ struct Hints {
   std::vector<std::string> measures;  ///< known by the format to be no ids
 };
 
-/// What some text files hold, and what each column is for.
+/// What some files hold, and what each column is for.
 struct Findings {
   /// Refusals name the first input.
-  Findings(const std::vector<Input>& inputs, const DataSpec& spec, const Hints& hints);
+  Findings(Crew& crew, const std::vector<Input>& inputs, const DataSpec& spec, const Hints& hints);
 
   Profile profile;
   std::vector<LabelGuess> targets;

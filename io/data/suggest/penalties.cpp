@@ -102,7 +102,7 @@ void set_penalties(const Profile& profile, std::span<const LabelGuess> targets,
   std::vector<Effects> all;
   for (std::size_t c = 0; c < roles.size(); ++c) {
     ColumnRole& role = roles[c];
-    if (role.is_dense) all.emplace_back(profile.columns[c], true);
+    if (role.is_dense && role.vector == 0) all.emplace_back(profile.columns[c], true);
     if (role.rows == 0) continue;
     role.penalty = role.split.empty() ? INFINITY : usual_penalty;
     if (role.split.empty()) all.emplace_back(profile.columns[c], false).table = &role;

@@ -5,6 +5,7 @@
 
 #include "io/data/read/number_text.hpp"
 #include "io/data/read/time_text.hpp"
+#include "io/data/suggest/piece_rows.hpp"
 #include "io/data/suggest/stretches.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
@@ -59,22 +60,40 @@ class Profiler {
     }
 
     const std::int64_t before = profile_.rows;
-    const double factor = reader.visit(share, [&](std::span<const std::string_view> cells) {
-      is_row_kept_ = profile_.rows++ % stride_ == 0;
-      for (std::size_t c = 0; c < cells_of.size(); ++c) {
-        const bool exists = cells_of[c] >= 0 && cells_of[c] < std::ssize(cells);
-        add_cell(exists ? trim(cells[cells_of[c]]) : "", readers[c], profile_.columns[c]);
-      }
-      profile_.kept_rows += is_row_kept_;
-      if (profile_.kept_rows > std::min(most_kept_rows, most_kept_cells / std::ssize(cells_of)))
-        keep_every_other_row();
-    });
+    const double factor =
+        reader.visit(share, [&](auto cells) { add_row(cells, cells_of, readers); });
+    profile_.all_rows += factor * (profile_.rows - before);
+  }
+
+  void read(const PieceRows& rows, const Input& input, double share) {
+    std::vector<int> cells_of;
+    std::vector<NumberReader> readers;
+    for (const std::string& name : rows.names()) {
+      if (profile_.columns.size() == readers.size()) profile_.columns.push_back({name});
+      cells_of.push_back(static_cast<int>(readers.size()));
+      readers.emplace_back(recipe_.spec, name);
+    }
+    const std::int64_t before = profile_.rows;
+    const double factor =
+        rows.visit(input, share, [&](auto cells) { add_row(cells, cells_of, readers); });
     profile_.all_rows += factor * (profile_.rows - before);
   }
 
   Profile take() { return std::move(profile_); }
 
  private:
+  void add_row(std::span<const std::string_view> cells, const std::vector<int>& cells_of,
+               const std::vector<NumberReader>& readers) {
+    is_row_kept_ = profile_.rows++ % stride_ == 0;
+    for (std::size_t c = 0; c < cells_of.size(); ++c) {
+      const bool exists = cells_of[c] >= 0 && cells_of[c] < std::ssize(cells);
+      add_cell(exists ? trim(cells[cells_of[c]]) : "", readers[c], profile_.columns[c]);
+    }
+    profile_.kept_rows += is_row_kept_;
+    if (profile_.kept_rows > std::min(most_kept_rows, most_kept_cells / std::ssize(cells_of)))
+      keep_every_other_row();
+  }
+
   void keep_every_other_row() {
     stride_ *= 2;
     profile_.kept_rows = (profile_.kept_rows + 1) / 2;
@@ -137,7 +156,7 @@ std::uint32_t key_of(std::string_view text) {
   return text.empty() ? 0 : static_cast<std::uint32_t>(std::hash<std::string_view>()(text)) | 1;
 }
 
-Profile profile_inputs(const std::vector<Input>& inputs, const DataSpec& spec) {
+Profile profile_inputs(Crew& crew, const std::vector<Input>& inputs, const DataSpec& spec) {
   const std::size_t stride = (inputs.size() + most_read_files - 1) / most_read_files;
   double all_bytes = 0, chosen_bytes = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -145,8 +164,11 @@ Profile profile_inputs(const std::vector<Input>& inputs, const DataSpec& spec) {
     if (i % stride == 0) chosen_bytes += inputs[i].bytes;
   }
   Profiler profiler(spec);
+  std::optional<PieceRows> pieces;
+  if (spec.format != DataFormat::csv || !spec.joins.empty()) pieces.emplace(crew, inputs, spec);
+  const double share = most_read_bytes / chosen_bytes;
   for (std::size_t i = 0; i < inputs.size(); i += stride) {
-    profiler.read(inputs[i], most_read_bytes / chosen_bytes);
+    pieces ? profiler.read(*pieces, inputs[i], share) : profiler.read(inputs[i], share);
   }
   Profile profile = profiler.take();
   if (profile.rows == 0) throw InputError("{}: it holds no samples", inputs[0].path);

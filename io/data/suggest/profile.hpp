@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "io/data/convert/crew.hpp"
 #include "io/data/read/cells.hpp"
 #include "io/data/read/input.hpp"
 
@@ -41,7 +42,7 @@ struct ColumnProfile {
 /// A hash of a cell; 0 if it is empty.
 std::uint32_t key_of(std::string_view text);
 
-/// What some text files hold.
+/// What some files hold.
 struct Profile {
   std::vector<ColumnProfile> columns;
   std::int64_t rows = 0;
@@ -51,7 +52,7 @@ struct Profile {
 
 /// Reads up to 256 MiB, from all over the inputs, in bounded memory. The first input names the
 /// columns.
-Profile profile_inputs(const std::vector<Input>& inputs, const DataSpec& spec);
+Profile profile_inputs(Crew& crew, const std::vector<Input>& inputs, const DataSpec& spec);
 
 /// Whether the first row is a label, 13 numbers and 26 ids between tabs, with no header.
 bool looks_like_criteo(const Input& input, const DataSpec& spec);

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "io/data/read/ids.hpp"
+#include "io/data/read/number_text.hpp"
 #include "io/data/suggest/evidence.hpp"
 #include "io/data/suggest/penalties.hpp"
 #include "io/data/text.hpp"
@@ -182,7 +183,28 @@ TextCounts listed_ids(const ColumnProfile& column, const char* separator) {
   return ids;
 }
 
+/// How many numbers each cell holds, if that is always the same few and they are no ids; else 0.
+int vector_length(const ColumnProfile& column) {
+  const NumberReader reader({}, column.name);
+  std::size_t length = 0, fractions = 0;
+  std::vector<std::string_view> items;
+  for (const auto& [text, value] : column.values) {
+    reader.split_vector(text, items);
+    if (items.empty()) continue;
+    if (length > 0 && items.size() != length) return 0;
+    length = items.size();
+    for (const std::string_view item : items) {
+      const std::optional<double> number = to_number(item);
+      if (!number) return 0;
+      fractions += *number != std::floor(*number);
+    }
+  }
+  return length > 1 && fractions > 0 ? static_cast<int>(length) : 0;
+}
+
 ColumnRole role_of_text(const ColumnProfile& column, const Profile& profile) {
+  if (const int length = vector_length(column))
+    return {.reason = "several numbers a cell", .is_dense = true, .vector = length};
   const auto is_bracketed = [](const std::string& text) {
     return text.starts_with('[') && text.ends_with(']');
   };
@@ -225,6 +247,7 @@ ColumnRole role_as_said(const ColumnProfile& column, const Profile& profile, Sai
   if (said == Said::target) return {.is_target = true};
   if (said == Said::drop) return {.reason = "--drop names it"};
   if (said == Said::dense) {
+    if (vector_length(column) > 0) return role_of_text(column, profile);
     if (column.numbers > 0 && column.words.counts.size() <= 10) return role_of_measure(column);
     throw InputError("column {} does not hold numbers, but {}", in_quotes(column.name),
                      column.present > 0 ? column.words.listed() : "nothing");

@@ -17,6 +17,7 @@ struct ColumnRole {
 
   std::string reason;
   bool is_dense = false;
+  int vector = 0;                    ///< if a cell holds several numbers, how many
   std::vector<std::string> missing;  ///< all its spellings, unless the default ones will do
   // Of its table, if it has one:
   std::int64_t rows = 0;

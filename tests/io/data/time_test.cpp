@@ -60,7 +60,7 @@ TEST_F(TimeHoldout, TakesDatesThatMayAlsoBeAFeature) {
       "y,x,id,t\n1,1,1,1970-01-02\n0,2,2,1970-01-03T00:00Z\n1,3,3,1970/01/01\n";
   for (const bool is_feature : {false, true}) {
     spec.format = DataFormat::csv;
-    if (is_feature) spec.dense = {{"t"}};
+    if (is_feature) spec.dense = {{"t", DenseTransform::quantile}};
     EXPECT_EQ(samples_of(text)[0].dense[0], is_feature ? 86400 : 1);
     EXPECT_EQ(held_rows(), std::vector<std::int64_t>{1});
     train_on_converted();

@@ -38,6 +38,14 @@ const std::vector<Strings> elaborations = {
     {"data={format: synthetic, synthetic: {samples: 9}}", "tables.user.ids_per_sample=3",
      "embedding.prune={keep_rows: 64, every: 5}", "model={type: dcnv2, top: 1, cross: {rank: 2}}",
      "checkpoint.every=7", "train.steps=0"},
+    {"data.join=[{path: users.csv, on: [user, day], columns: [user, day, age]}]",
+     "data.events.time=day", "data.dense.taste={vector: 3, transform: log}"},
+    {"tasks={a: {at_least: 4}, b: {type: regression, loss: huber}, c: {type: multiclass, "
+     "classes: [x, y]}}",
+     "metrics={group_by: user, segments: [age]}", "train.best_by=b.rmse",
+     "model={type: ple, wide: true, bins: 8, experts: {own: 2}}", "train.refit=true",
+     "optimizer={tables: {l2: 2}, wide: {lr: 0.5}, decay: {share: 0.5}}",
+     "tables.user={rows: 9, penalty: 4, optimizer: {damping: 3}}"},
     {"model={type: custom, graph: {u: {op: lookup, table: user}, out: {op: sum, in: [u, u]}}}",
      "pipeline.schedule=[{phase: copy_batch_to_device, batch: 1, lane: copy},"
      "{phase: input_post_proc}, {phase: input_splits_dist}, {phase: input_data_dist},"
