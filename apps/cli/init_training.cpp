@@ -21,11 +21,20 @@ double holdout_share(double rows) {
   return rows < 2e4 ? 0.2 : rows < most_refitted_rows ? 0.1 : 0.02;
 }
 
-/// Whether there are ids enough for a model to learn the rows by heart.
-bool has_many_ids(const Findings& found) {
+double all_ids(const Findings& found) {
   double ids = 0;
   for (const ColumnRole& role : found.roles) ids += role.ids;
-  return ids > std::min(1000.0, found.profile.all_rows / 2);
+  return ids;
+}
+
+/// Whether there are ids enough for a model to learn the rows by heart.
+bool has_many_ids(const Findings& found) {
+  return all_ids(found) > std::min(1000.0, found.profile.all_rows / 2);
+}
+
+/// Many, but each seen so often that it needs little holding back.
+bool has_familiar_ids(const Findings& found) {
+  return has_many_ids(found) && found.profile.all_rows > 25 * all_ids(found);
 }
 
 bool is_small_and_dense(const Findings& found) {
@@ -42,13 +51,15 @@ void suggest_model(const Findings& found, JobDraft& model) {
   if (is_small_and_dense(found)) model.add("copies", "3", "cheap on so few rows, and steadier");
   if (std::ranges::any_of(found.roles, &ColumnRole::is_dense))
     model.add("bins", has_many_ids(found) ? "32" : "64", "so a number can act through any curve");
-  model.add("dropout", has_many_ids(found) ? "0.3" : "0.15");
+  model.add("dropout", has_many_ids(found) && !has_familiar_ids(found) ? "0.3" : "0.15");
 }
 
 void suggest_optimizers(const Findings& found, JobDraft& optimizer) {
   optimizer.add("dense", "{type: adam, lr: 0.0015}");
   if (std::ranges::any_of(found.roles, &ColumnRole::rows)) {
-    optimizer.add("tables", "{type: rowwise_adagrad, lr: 0.2, damping: 3, l2: 0.7}");
+    optimizer.add("tables", fmt::format("{{type: rowwise_adagrad, lr: 0.2, {}}}",
+                                        has_familiar_ids(found) ? "damping: 1, l2: 0.5"
+                                                                : "damping: 3, l2: 0.7"));
     optimizer.add("wide", fmt::format("{{lr: 0.2, damping: 0, l2: {}}}",
                                       is_small_and_dense(found) ? 0.3 : 0.4));
   }

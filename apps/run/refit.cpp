@@ -1,11 +1,14 @@
 #include "apps/run/refit.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "apps/run/console.hpp"
 #include "io/files/whole_file.hpp"
+#include "lib/metrics/calibration_fit.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {
@@ -23,6 +26,35 @@ std::int64_t trial_length(const Job& job, const ModelHeader& header) {
       length = std::max(length, evals.step[i]);
   }
   return length;
+}
+
+Calibration calibration_at(const EvalRows& evals, std::int64_t step, std::size_t task) {
+  const CurveRows& rows = evals.curves;
+  std::vector<CurvePoint> curve;
+  for (std::size_t i = 0; i < rows.step.size(); ++i) {
+    if (rows.step[i] == step && rows.task[i] == evals.task_names[task])
+      curve.push_back({rows.weight[i], rows.predicted[i], rows.observed[i]});
+  }
+  const auto row = std::ranges::find(evals.step, step) - evals.step.begin();
+  return fit_calibration(curve, static_cast<double>(evals.tasks.at(task).samples.at(row)));
+}
+
+/// As a job's `model.calibration`. Only the best and the last evaluation keep their curves, and
+/// the length lies between the two.
+std::string calibration_for(const Schema& schema, const ModelHeader& header, std::int64_t length) {
+  const EvalRows& evals = header.history.evals;
+  const std::int64_t best = header.best_step.value_or(0), last = evals.step.back();
+  const double along = last > best ? 1.0 * (length - best) / (last - best) : 0;
+  std::vector<std::string> entries;
+  for (std::size_t t = 0; t < schema.tasks.size(); ++t) {
+    const TaskSpec& task = schema.tasks[t];
+    if (task.type != TaskType::binary && task.type != TaskType::rate) continue;
+    const Calibration from = calibration_at(evals, best, t), to = calibration_at(evals, last, t);
+    entries.push_back(fmt::format(
+        "{}: {{slope: {:.4f}, shift: {:.4f}}}", to_yaml(encode(task.name), true),
+        std::lerp(from.slope, to.slope, along), std::lerp(from.shift, to.shift, along)));
+  }
+  return fmt::format("{{{}}}", fmt::join(entries, ", "));
 }
 
 }  // namespace
@@ -45,6 +77,8 @@ void Refit::follow(const Data& data, const ModelHeader& header) {
       1.0 * trial_length(trial_, header) / steps_per_epoch(data.train_samples, batch);
   steps_ = std::llround(epochs * steps_per_epoch(data.train_samples + data.eval_samples, batch));
   steps_ = std::min(steps_, trial_.train.steps.value_or(steps_));
+  if (steps_ > 0 && trial_.model.calibration.empty())
+    calibration_ = calibration_for(data.schema, header, trial_length(trial_, header));
 }
 
 std::optional<Job> Refit::job_if_due() const {
@@ -52,8 +86,9 @@ std::optional<Job> Refit::job_if_due() const {
       world_.is_root() && steps_ > 0 && (exists(folder_.refit()) || !exists(folder_.trial()));
   broadcast(world_, is_due);
   if (!is_due) return std::nullopt;
-  const std::vector<std::string> settings{"data.holdout=0", "checkpoint.at_end=true",
-                                          fmt::format("train.steps={}", steps_)};
+  std::vector<std::string> settings{"data.holdout=0", "checkpoint.at_end=true",
+                                    fmt::format("train.steps={}", steps_)};
+  if (!calibration_.empty()) settings.push_back("model.calibration=" + calibration_);
   Job job = parse_stored_job(to_yaml(trial_.as_run), folder_.results(), settings);
   job.warnings.clear();
   return job;

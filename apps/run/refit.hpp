@@ -18,7 +18,7 @@ class Refit {
 
   /// Gives the trial its place back, since it is about to go on.
   void undo() const;
-  /// Takes the length from the trial.
+  /// Takes the length and the calibration from the trial.
   void follow(const Data& data, const ModelHeader& header);
   std::optional<Job> job_if_due() const;
   /// Makes the finished refit the folder's model.
@@ -29,6 +29,7 @@ class Refit {
   const Job& trial_;
   const RunFolder& folder_;
   std::int64_t steps_ = 0;
+  std::string calibration_;
 };
 
 /// If the model is a refit, and the job names no other data to judge it by: its trial, which never

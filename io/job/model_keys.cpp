@@ -22,6 +22,19 @@ Yaml read_graph(const Given& given, std::vector<NodeSpec>& nodes) {
   return given.value;
 }
 
+Yaml read_calibration(const Section& model, const Given& given, ModelSpec& spec) {
+  Yaml as_run;
+  for (const Yaml& entry : named_entries(given)) {
+    as_run.kind = Yaml::Kind::map;
+    as_run.items.push_back(
+        model.nested(entry, given.key + '.' + entry.key, given.key + ".NAME", [&](Section& task) {
+          task.key("slope", spec.calibration[entry.key].slope, {0, 1e6, true});
+          task.key("shift", spec.calibration[entry.key].shift, {-1e6, 1e6});
+        }));
+  }
+  return as_run;
+}
+
 Yaml read_schedule(const Section& pipeline, const Given& given, Schedule& schedule) {
   if (given.value.kind != Yaml::Kind::list) {
     const auto known = schedule_names();
@@ -78,6 +91,8 @@ void model_keys(Section& model, ModelSpec& spec) {
       });
     });
   });
+  model.custom("calibration",
+               [&](const Given& given) { return read_calibration(model, given, spec); });
   model.only_if(spec.type == ModelType::dcnv2, otherwise, [&] {
     model.section("cross", [&](Section& cross) {
       cross.key("layers", spec.cross.layers, {1, 1000});

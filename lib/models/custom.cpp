@@ -68,7 +68,7 @@ Graph trace_custom_model(const ModelSpec& spec, const Schema& schema,
                        names_outputs ? "no task has its name" : "only the last node is the logit");
     });
   }
-  return blaming(last, [&] { return std::move(tracer).finish(outputs); });
+  return blaming(last, [&] { return std::move(tracer).finish(outputs, spec.calibration); });
 }
 
 }  // namespace sparsedist

@@ -87,7 +87,7 @@ Graph trace_model(const ModelSpec& spec, const Schema& schema,
     }
     Outputs outputs;
     std::ranges::transform(members, std::back_inserter(outputs), committee);
-    return std::move(tracer).finish(outputs);
+    return std::move(tracer).finish(outputs, spec.calibration);
   } catch (const InputError& error) {
     throw InputError("{}{}model {}: {}", spec.place, spec.place.empty() ? "" : ": ",
                      name_of(spec.type), error.what());

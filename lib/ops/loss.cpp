@@ -23,9 +23,23 @@ void task_loss_backward(const Call& call) {
   loss_backward(call.stream, terms, *call.input_gradient(0), call.loss());
 }
 
+void calibrated_forward(const Call& call) {
+  fill(call.stream, call.output(), static_cast<float>(call.node().setting<double>("shift")));
+  scale(call.stream, {call.output(), true}, call.input(0),
+        static_cast<float>(call.node().setting<double>("slope")));
+}
+
+const OpDef calibrated_op{
+    .name = "calibrated", .forward = calibrated_forward, .traits = {.can_widen = true}};
 const OpDef loss_op{.name = "loss", .backward = task_loss_backward};
 
 }  // namespace
+
+Value calibrated(Value output, Calibration line) {
+  const Settings settings{{"slope", line.slope}, {"shift", line.shift}};
+  return output.tracer().add({.op = &calibrated_op, .settings = settings, .width = output.width()},
+                             {output});
+}
 
 Value task_loss(Value output, int task, double share) {
   const Settings settings{{"task", Named{output.tracer().schema().tasks[task].name, task}},

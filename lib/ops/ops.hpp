@@ -54,6 +54,8 @@ Value dot_interaction(const std::vector<Value>& vectors);
 /// The sum of those dot products.
 Value fm_interaction(const std::vector<Value>& vectors);
 
+/// Passes no gradient.
+Value calibrated(Value output, Calibration line);
 /// A task's loss, as a weighted mean over the global batch, times the task's weight and `share`.
 Value task_loss(Value output, int task, double share = 1);
 

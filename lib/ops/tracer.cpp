@@ -135,10 +135,18 @@ void Tracer::add_losses(Value output, int task, double share) {
   }
 }
 
-Graph Tracer::finish(const std::vector<Value>& outputs) && {
+Graph Tracer::finish(const std::vector<Value>& outputs,
+                     const std::map<std::string, Calibration>& calibration) && {
+  for (const auto& [name, line] : calibration) {
+    if (std::ranges::count(schema().tasks, name, &TaskSpec::name) == 0)
+      throw InputError("model.calibration names '{}', which is no task", name);
+  }
   for (int t = 0; const TaskSpec& task : schema().tasks) {
     expect_output(task, outputs[t].node());
-    graph_.outputs.push_back({task.name, outputs[t].index()});
+    const auto line = calibration.find(task.name);
+    const Value given =
+        line == calibration.end() ? outputs[t] : calibrated(outputs[t], line->second);
+    graph_.outputs.push_back({task.name, given.index()});
     add_losses(outputs[t], t, 1);
     ++t;
   }

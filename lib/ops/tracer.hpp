@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lib/graph/graph.hpp"
+#include "lib/spec/model_spec.hpp"
 
 namespace sparsedist {
 
@@ -52,7 +53,8 @@ class Tracer {
   void name(Value value, const std::string& name);
 
   /// The nodes that lead to the outputs, one for each task, and to their losses.
-  Graph finish(const std::vector<Value>& outputs) &&;
+  Graph finish(const std::vector<Value>& outputs,
+               const std::map<std::string, Calibration>& calibration = {}) &&;
 
  private:
   void add_losses(Value output, int task, double share);

@@ -33,6 +33,12 @@ struct ExpertSpec {
   int levels = 2;
 };
 
+/// Turns a task's output o into slope * o + shift, for predictions but not for the loss.
+struct Calibration {
+  double slope = 1;
+  double shift = 0;
+};
+
 struct ModelSpec {
   ModelType type = ModelType::dlrm;
   std::vector<int> bottom;
@@ -46,6 +52,7 @@ struct ModelSpec {
   int copies = 1;     ///< of its layers, which share the tables and learn each on its own
   bool wide = false;  ///< whether a linear model learns beside them
   int bins = 0;       ///< of the ramps of each `quantile` column
+  std::map<std::string, Calibration> calibration;  ///< by task
 };
 
 }  // namespace sparsedist

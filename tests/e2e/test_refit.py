@@ -3,9 +3,17 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
+import yaml
 from conftest import assert_same_model, only_message, read
 
 REFIT = ["train.refit=true", "train.epochs=6", "model.batch_norm=true", "model.wide=true"]
+
+
+def logits(sd, folder):
+    sd.run("predict", f"{folder}/model.h5", "clicks.csv", "--out", "scores.h5")
+    scores = read("scores.h5")["prediction"].astype(float)
+    return np.log(scores / (1 - scores))
 
 
 def test_the_model_is_a_plain_run_of_the_best_length_on_all_rows(sd):
@@ -14,6 +22,10 @@ def test_the_model_is_a_plain_run_of_the_best_length_on_all_rows(sd):
     assert read("run/trial.h5")["progress/steps"] == best
     sd.train(*REFIT, "data.holdout=0", f"train.steps={best * 13 // 10}", out="all", ranks=2)
     assert_same_model("run/model.h5", "all/model.h5")
+    line = yaml.safe_load(read("run/model.h5")["job"])["model"]["calibration"]["prediction"]
+    tempered, plain = (logits(sd, folder) for folder in ("run", "all"))
+    assert line["slope"] != 1
+    np.testing.assert_allclose(tempered, line["slope"] * plain + line["shift"], atol=1e-4)
     assert not Path("run/refit").exists() and not Path("all/trial.h5").exists()
 
 

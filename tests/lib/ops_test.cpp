@@ -73,6 +73,7 @@ TEST(Ops, EachHasTheGradientOfFiniteDifferences) {
     const Experiment experiment = around(*op);
     const Outcome outcome = train(experiment);
     for (const auto& [path, before] : outcome.before) {
+      if (path.ends_with(".mean") || path.ends_with(".variance")) continue;  // not learned
       // Mostly along the gradient, so that the terms do not cancel.
       std::vector<float> ahead, behind;
       double expected = 0;

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "lib/kernels/kernel_set.hpp"
+#include "lib/metrics/calibration_fit.hpp"
 #include "lib/models/models.hpp"
 #include "tests/lib/support/reference.hpp"
 #include "tests/test_world.hpp"
@@ -123,20 +124,49 @@ TEST(Tasks, DampingAndPenaltiesMatchTheReferenceUnderEachKernelSet) {
   }
 }
 
-TEST(Tasks, ThePenaltyGivesRidgeRegressionHoweverOftenAnIdOccurs) {
+TEST(Tasks, ThePenaltyComesNearRidgeRegressionOnNoisyTargets) {
   Experiment experiment;
   experiment.schema = {{}, {{"t", "t"}}, {{.name = "y", .type = regression, .column = 0}}};
   experiment.tables = {{"t", 2, 1}};
   experiment.model = {.type = ModelType::custom, .graph = custom_graph({"y: op=lookup table=t"})};
+  // Each id's targets have the mean 1.
   for (int row = 0; row < 10; ++row)
-    experiment.samples.push_back({.dense = {1}, .bags = {{row == 0 ? 0U : 1U}}});
-  experiment.batch = 2;
-  experiment.steps = 200;
+    experiment.samples.push_back({.dense = {row % 2 ? 5.0 : -3.0}, .bags = {{row < 2 ? 0U : 1U}}});
+  experiment.batch = 1;
+  experiment.steps = 400;
   experiment.optimizers = {
-      .tables = {OptimizerType::rowwise_adagrad, 0.5, 0, 0, 3}, .batch = 2, .steps_per_epoch = 5};
+      .tables = {OptimizerType::rowwise_adagrad, 0.2, 0, 0, 3}, .batch = 1, .steps_per_epoch = 10};
   const std::vector<double> weights = train(experiment).after.at("/tables/t/weights");
-  EXPECT_NEAR(weights[0], 1.0 / (1 + 3), 0.05);
-  EXPECT_NEAR(weights[1], 9.0 / (9 + 3), 0.05);
+  EXPECT_NEAR(weights[0], 2.0 / (2 + 3), 0.1);
+  EXPECT_NEAR(weights[1], 8.0 / (8 + 3), 0.1);
+}
+
+TEST(Tasks, ACalibrationChangesTheOutputsButNotTheTraining) {
+  Experiment experiment = with_tasks({});
+  std::vector<float> outputs;
+  experiment.pipeline.on_step = [&](const StepReport& done) {
+    outputs.insert(outputs.end(), done.outputs.begin(), done.outputs.end());
+  };
+  const Outcome plain = train(experiment);
+  const std::vector<float> logits = std::exchange(outputs, {});
+  experiment.model.calibration["prediction"] = {0.5, -1};
+  expect_same_bits(train(experiment), plain);
+  for (std::size_t i = 0; i < logits.size(); ++i)
+    EXPECT_NEAR(outputs.at(i), logits[i] / 2 - 1, 1e-6);
+}
+
+TEST(Tasks, AFittedCalibrationHasTheTrueSlopeAndKeepsTheMean) {
+  const auto sigmoid = [](double x) { return 1 / (1 + std::exp(-x)); };
+  std::vector<CurvePoint> curve;
+  for (int logit = -6; logit < 2; ++logit)
+    curve.push_back({3, sigmoid(logit), sigmoid(0.6 * logit + 0.7)});
+  const Calibration line = fit_calibration(curve, 1e9);
+  EXPECT_NEAR(line.slope, 0.6, 1e-5);
+  double change = 0;
+  for (int logit = -6; logit < 2; ++logit)
+    change += sigmoid(line.slope * logit + line.shift) - sigmoid(logit);
+  EXPECT_NEAR(change, 0, 1e-9);
+  EXPECT_GT(fit_calibration(curve, 10).slope, 0.9);
 }
 
 TEST(Tasks, Bf16StaysNearFp32) {

@@ -44,6 +44,7 @@ const std::vector<Strings> elaborations = {
      "classes: [x, y]}}",
      "metrics={group_by: user, segments: [age]}", "train.best_by=b.rmse",
      "model={type: ple, wide: true, bins: 8, experts: {own: 2}}", "train.refit=true",
+     "model.calibration={a: {slope: 0.8}}",
      "optimizer={tables: {l2: 2}, wide: {lr: 0.5}, decay: {share: 0.5}}",
      "tables.user={rows: 9, penalty: 4, optimizer: {damping: 3}}"},
     {"model={type: custom, graph: {u: {op: lookup, table: user}, out: {op: sum, in: [u, u]}}}",
