@@ -12,6 +12,7 @@ namespace {
 
 /// Past this, a holdout is a share too small to be missed, and a second run is dear.
 constexpr double most_refitted_rows = 5e6;
+constexpr double many_ids = 1000;
 
 double nearest_power_of_two(double x, double low, double high) {
   return std::exp2(std::round(std::log2(std::clamp(x, low, high))));
@@ -29,12 +30,12 @@ double all_ids(const Findings& found) {
 
 /// Whether there are ids enough for a model to learn the rows by heart.
 bool has_many_ids(const Findings& found) {
-  return all_ids(found) > std::min(1000.0, found.profile.all_rows / 2);
+  return all_ids(found) > std::min(many_ids, found.profile.all_rows / 60);
 }
 
 /// Many, but each seen so often that it needs little holding back.
 bool has_familiar_ids(const Findings& found) {
-  return has_many_ids(found) && found.profile.all_rows > 25 * all_ids(found);
+  return all_ids(found) > many_ids && found.profile.all_rows > 25 * all_ids(found);
 }
 
 bool is_small_and_dense(const Findings& found) {

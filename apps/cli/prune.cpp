@@ -60,7 +60,11 @@ Status prune_command(World& world, const PruneOptions& options) {
   warn(world, prune_model(world, source, request, options.out, log));
   const auto judged_after =
       trial ? scratch.path() / "trial.h5" : std::filesystem::path(options.out);
-  if (EventLog unheard; trial) prune_model(world, *trial->file, request, judged_after, unheard);
+  if (trial) {
+    EventLog unheard;
+    if (world.is_root()) create_folder(scratch.path());
+    prune_model(world, *trial->file, request, judged_after, unheard);
+  }
   report_size(session, judged_job, "before:", options.model, judged, data);
   report_size(session, judged_job, "after:", options.out, {Start::inference, judged_after}, data);
   return Status::done;

@@ -171,6 +171,6 @@ def test_json_lines_and_side_tables_are_read_too(sd):
     job = init(sd, "--set", "data.join=[{path: skus.csv, on: sku}]", data="log.jsonl")
     assert set(job["tables"]) == {"customer", "sku", "tags", "brand"}
     assert job["data"]["dense"]["taste"]["vector"] == 2
-    sd.train("train.epochs=2")
+    sd.train()
     sd.run("predict", "run/model.h5", "log.jsonl", "--out", "scores.h5")
     assert exact_auc(np.array(table["clicked"], int), read("scores.h5")["prediction"]) > 0.8

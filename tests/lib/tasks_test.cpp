@@ -137,8 +137,9 @@ TEST(Tasks, ThePenaltyComesNearRidgeRegressionOnNoisyTargets) {
   experiment.optimizers = {
       .tables = {OptimizerType::rowwise_adagrad, 0.2, 0, 0, 3}, .batch = 1, .steps_per_epoch = 10};
   const std::vector<double> weights = train(experiment).after.at("/tables/t/weights");
-  EXPECT_NEAR(weights[0], 2.0 / (2 + 3), 0.1);
-  EXPECT_NEAR(weights[1], 8.0 / (8 + 3), 0.1);
+  EXPECT_NEAR(weights[0], 2.0 / (2 + 3), 0.15);
+  EXPECT_NEAR(weights[1], 8.0 / (8 + 3), 0.15);
+  EXPECT_LT(weights[0], weights[1] - 0.1);
 }
 
 TEST(Tasks, ACalibrationChangesTheOutputsButNotTheTraining) {

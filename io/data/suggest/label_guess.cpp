@@ -77,7 +77,9 @@ LabelGuess guess_for_many_classes(const std::map<std::string, std::int64_t>& cla
 }
 
 LabelGuess guess_for_regression(const ColumnProfile& column, std::int64_t labelled) {
-  if (column.numbers < 0.9 * labelled)
+  for (const auto& [text, rows] : column.words.counts)
+    labelled -= stands_for_nothing(text) ? rows : 0;
+  if (column.numbers == 0 || column.numbers < 0.9 * labelled)
     throw InputError("it does not hold numbers, but {}", column.words.listed());
   if (column.lowest == column.highest) throw InputError("it has only one value, {}", column.lowest);
   return {.reason = fmt::format("The target is a number, from {:g} to {:g}.", column.lowest,
@@ -149,6 +151,12 @@ LabelGuess guess_for_classes(const std::map<std::string, std::int64_t>& classes,
 }
 
 }  // namespace
+
+bool stands_for_nothing(const std::string& text) {
+  constexpr std::array spellings{"?",   "-",    "--",   ".",   "na",  "n/a",
+                                 "nan", "none", "null", "\\n", "inf", "-inf"};
+  return text.starts_with('#') || std::ranges::count(spellings, lower_case(text)) > 0;
+}
 
 std::vector<std::string> missing_among_numbers(const ColumnProfile& column) {
   const Missing by_default({}, column.name);

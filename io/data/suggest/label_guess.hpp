@@ -24,6 +24,8 @@ struct LabelGuess {
 LabelGuess guess_label(const ColumnProfile& column, std::int64_t rows, TaskType asked,
                        const std::vector<std::string>& positive);
 
+/// Such as "n/a" and a spreadsheet's errors.
+bool stands_for_nothing(const std::string& text);
 /// The spellings of a missing value in a column of numbers, or none if the default ones will do.
 std::vector<std::string> missing_among_numbers(const ColumnProfile& column);
 

@@ -27,12 +27,6 @@ double share_of_cells(const ColumnProfile& column, Predicate&& holds) {
   return cells / all;
 }
 
-bool stands_for_nothing(const std::string& text) {
-  constexpr std::array spellings{"?",   "-",    "--",   ".",   "na",  "n/a",
-                                 "nan", "none", "null", "\\n", "inf", "-inf"};
-  return text.starts_with('#') || std::ranges::count(spellings, lower_case(text)) > 0;
-}
-
 /// Numbers, but for a few kinds of gaps and spreadsheets' errors. Beside a few numbers, as in
 /// sizes, a common word is one more class.
 bool is_numeric(const ColumnProfile& column) {
