@@ -59,6 +59,17 @@ std::string calibration_for(const Schema& schema, const ModelHeader& header, std
 
 }  // namespace
 
+Refit::Refit(World& world, const Job& trial, const RunFolder& folder)
+    : world_(world), trial_(trial), folder_(folder) {
+  const std::filesystem::path& start = trial.train.init_from;
+  if (std::error_code absent; trial.train.refit && trial.data.holdout > 0 &&
+                              equivalent(start.parent_path(), folder.path(), absent)) {
+    throw InputError(
+        "{}: the trial would replace it before the refit starts from it; choose another --out",
+        start.string());
+  }
+}
+
 void Refit::undo() const {
   if (world_.is_root()) {
     remove_all(folder_.refit());

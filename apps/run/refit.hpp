@@ -13,8 +13,7 @@ namespace sparsedist {
 /// All is collective. A kill between any two steps leaves a folder that --resume can finish.
 class Refit {
  public:
-  Refit(World& world, const Job& trial, const RunFolder& folder)
-      : world_(world), trial_(trial), folder_(folder) {}
+  Refit(World& world, const Job& trial, const RunFolder& folder);
 
   /// Gives the trial its place back, since it is about to go on.
   void undo() const;

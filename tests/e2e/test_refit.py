@@ -57,5 +57,7 @@ def test_resuming_finishes_the_refit_or_extends_the_trial(sd):
     assert_same_model("run/model.h5", "whole/model.h5")
     assert_same_model("run/trial.h5", "whole/trial.h5")
 
+    again = sd.train(*REFIT, "train.init_from=run/model.h5", flags=["--overwrite"], status=2)
+    assert "another --out" in only_message(again)
     sd.train("train.steps=1", flags=["--overwrite"])
     assert not Path("run/trial.h5").exists()

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "io/data/read/ids.hpp"
 #include "io/data/read/number_text.hpp"
+#include "io/data/suggest/event_time.hpp"
 #include "io/data/suggest/evidence.hpp"
 #include "io/data/suggest/penalties.hpp"
 #include "io/data/text.hpp"
@@ -37,16 +37,6 @@ bool is_numeric(const ColumnProfile& column) {
   const double allowed = column.distinct() > 100 ? 0.5 : 0.02;
   return column.numbers > 0 && column.words.counts.size() <= most_words &&
          others <= allowed * column.present;
-}
-
-/// "userId" and "item_id", but not "paid".
-bool is_called_id(const std::string& name) {
-  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
-  const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
-  std::size_t begin = name.size();
-  while (begin > 0 && is_lower(name[begin - 1])) --begin;
-  while (begin > 0 && is_upper(name[begin - 1])) --begin;
-  return lower_case(name.substr(begin)) == "id";
 }
 
 /// So many that an id seldom meets another's row. That matters less where ids tell little.
@@ -135,36 +125,6 @@ ColumnRole role_of_numbers(const ColumnProfile& column, const Profile& profile,
     role.reason += ", yet with a trend";
   }
   return role;
-}
-
-/// Dates, or counts of seconds since 1970 in some unit, on every row. Older ones are more likely
-/// of births.
-bool may_order_rows(const ColumnProfile& column, const Profile& profile) {
-  constexpr double year_1985 = 4.7e8, year_2040 = 2.2e9, hour = 3600;
-  if (column.numbers < profile.rows || column.distinct() < 10) return false;
-  if (column.dates > 0) return column.dates == column.numbers && column.lowest > year_1985;
-  return !is_called_id(column.name) &&
-         std::ranges::any_of(std::array{1.0, 1e3, 1e6, 1e9}, [&](double unit) {
-           return column.lowest > year_1985 * unit && column.highest < year_2040 * unit &&
-                  column.highest - column.lowest > hour * unit;
-         });
-}
-
-/// Of several, such as a user's signing up and the click, the events' own is the latest.
-int find_time(const Profile& profile, std::span<const Said> said) {
-  if (const auto named = std::ranges::find(said, Said::time); named != said.end())
-    return static_cast<int>(named - said.begin());
-  int found = -1;
-  double latest = 0;
-  for (int c = 0; c < std::ssize(said); ++c) {
-    const ColumnProfile& column = profile.columns[c];
-    if (said[c] != Said::nothing || !may_order_rows(column, profile)) continue;
-    double mean =
-        std::reduce(column.kept_numbers.begin(), column.kept_numbers.end()) / profile.kept_rows;
-    while (mean > 1e10) mean /= 1000;
-    if (mean > latest) found = c, latest = mean;
-  }
-  return found;
 }
 
 TextCounts listed_ids(const ColumnProfile& column, const char* separator) {
@@ -267,6 +227,15 @@ void mark_leaks(const Profile& profile, std::span<const LabelGuess> targets,
 }
 
 }  // namespace
+
+bool is_called_id(const std::string& name) {
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
+  std::size_t begin = name.size();
+  while (begin > 0 && is_lower(name[begin - 1])) --begin;
+  while (begin > 0 && is_upper(name[begin - 1])) --begin;
+  return lower_case(name.substr(begin)) == "id";
+}
 
 std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const LabelGuess> targets,
                                     std::span<const Said> said) {

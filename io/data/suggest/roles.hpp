@@ -33,6 +33,9 @@ struct ColumnRole {
 /// What the user has said of some columns, by their places.
 enum class Said { nothing, target, ids, dense, drop, time };
 
+/// "userId" and "item_id", but not "paid".
+bool is_called_id(const std::string& name);
+
 /// One for each column.
 std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const LabelGuess> targets,
                                     std::span<const Said> said);
