@@ -165,8 +165,9 @@ def test_several_targets_become_tasks_that_learn(sd):
 def test_json_lines_and_side_tables_are_read_too(sd):
     table = columns()
     rows = [dict(zip(table, map(float, cells))) for cells in zip(*table.values())]
-    lines = [row | {"tags": ["a", f"t{i % 4}"], "taste": [i % 7 / 8, 0.5]} for i, row in enumerate(rows)]
-    Path("log.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    for i, row in enumerate(rows):
+        row |= {"tags": ["a", f"t{i % 4}"], "taste": [i % 7 / 8, 0.5]}
+    Path("log.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     Path("skus.csv").write_text("sku,brand\n" + "".join(f"{i},b{i % 5}\n" for i in range(60)))
     job = init(sd, "--set", "data.join=[{path: skus.csv, on: sku}]", data="log.jsonl")
     assert set(job["tables"]) == {"customer", "sku", "tags", "brand"}

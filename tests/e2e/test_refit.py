@@ -34,7 +34,8 @@ def test_figures_on_the_holdout_are_the_trials(sd):
     honest = f"log loss {read('run/results.h5')['eval/logloss'].min():.4f}"
     printed = sd.run("eval", "run/model.h5").stdout
     assert "trial.h5" in printed and honest in printed
-    assert honest in sd.run("prune", "run/model.h5", "--keep", 0.5, "--eval", "--out", "s.h5").stdout
+    pruned = sd.run("prune", "run/model.h5", "--keep", 0.5, "--eval", "--out", "s.h5")
+    assert honest in pruned.stdout
     assert read("s.h5")["data/train_samples"] == 200
     shutil.copy("run/model.h5", "moved.h5")
     assert "trained on all rows" in only_message(sd.run("eval", "moved.h5", status=2))

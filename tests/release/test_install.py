@@ -92,7 +92,7 @@ def test_the_example_builds_outside_the_tree_and_learns_on_three_ranks(prefix):
 
 def test_the_manuals_program_runs_and_its_model_serves_the_commands(prefix):
     manual = (prefix / "share/doc/sparsedist/docs/library.md").read_text()
-    source, lines = re.findall(r"```(?:cpp|cmake)\n(.*?)```", manual, re.S)
+    source, lines = re.findall(r"```(?:cpp|cmake)\n(.*?)```", manual, re.S)[:2]
     Path("mine.cpp").write_text(source)
     start = "cmake_minimum_required(VERSION 3.25)\nproject(mine CXX)\n"
     Path("CMakeLists.txt").write_text(start + "add_executable(mine mine.cpp)\n" + lines)
