@@ -99,6 +99,7 @@ class Suggestion {
 
   void add_reading(JobDraft& data, DataFormat format) const {
     std::vector<std::string> paths;
+    paths.reserve(options_.data.size());
     for (const std::string& path : options_.data) paths.push_back(std::filesystem::absolute(path));
     data.add("format", name_of(format));
     data.add("train", paths.size() == 1 ? as_yaml(paths[0]) : as_yaml(paths));

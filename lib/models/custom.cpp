@@ -28,6 +28,7 @@ std::vector<Value> cut_for_tasks(Value all) {
         all.width());
   }
   std::vector<Value> outputs;
+  outputs.reserve(tasks.size());
   for (int first = 0; const TaskSpec& task : tasks)
     outputs.push_back(slice(all, std::exchange(first, first + task.width()), task.width()));
   return outputs;
