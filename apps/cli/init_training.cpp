@@ -30,7 +30,11 @@ double all_ids(const Findings& found) {
 
 /// Whether there are ids enough for a model to learn the rows by heart.
 bool has_many_ids(const Findings& found) {
-  return all_ids(found) > std::min(many_ids, found.profile.all_rows / 60);
+  constexpr double stifling_penalty = 48;
+  double free_ids = 0;
+  for (const ColumnRole& role : found.roles)
+    free_ids += role.penalty < stifling_penalty ? role.ids : 0;
+  return all_ids(found) > many_ids || free_ids > found.profile.all_rows / 60;
 }
 
 /// Many, but each seen so often that it needs little holding back.
