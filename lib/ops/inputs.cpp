@@ -66,7 +66,8 @@ Value learned_vector(Tracer& tracer, const std::string& name, int width, float s
 }
 
 Value feature_ids(Tracer& tracer, int feature) {
-  const auto& [table, column, weights] = tracer.schema().features[feature];
+  const std::string& table = tracer.schema().features[feature].table;
+  const std::string& column = tracer.schema().features[feature].column;
   const Named read{fmt::format("{}, as {} reads it", column, table), feature};
   return tracer.add({column + ".ids", &ids_op, {{"feature", read}}, ValueKind::ids}, {});
 }

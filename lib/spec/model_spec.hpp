@@ -8,9 +8,17 @@
 
 namespace sparsedist {
 
-enum class ModelType { dlrm, dcnv2, deepfm, custom, pnn, mmoe, ple };
+enum class ModelType { dlrm, dcnv2, deepfm, custom, pnn, mmoe, ple, two_tower, din, sasrec, hstu };
 constexpr auto names(ModelType) {
-  return std::array{"dlrm", "dcnv2", "deepfm", "custom", "pnn", "mmoe", "ple"};
+  return std::array{"dlrm", "dcnv2",     "deepfm", "custom", "pnn", "mmoe",
+                    "ple",  "two_tower", "din",    "sasrec", "hstu"};
+}
+
+constexpr bool reads_sequences(ModelType type) {
+  return type == ModelType::sasrec || type == ModelType::hstu;
+}
+constexpr bool retrieves(ModelType type) {
+  return type == ModelType::two_tower || reads_sequences(type);
 }
 
 /// One entry of `model.graph`, as typed: `NAME: {op: linear, in: x, width: 64}`.
@@ -53,6 +61,10 @@ struct ModelSpec {
   bool wide = false;  ///< whether a linear model learns beside them
   int bins = 0;       ///< of the ramps of each `quantile` column
   std::map<std::string, Calibration> calibration;  ///< by task
+  std::vector<int> tower;                          ///< the hidden layers of both towers
+  std::vector<int> attention{80, 40};              ///< those by which `din` weighs an event
+  int blocks = 2;
+  int heads = 1;
 };
 
 }  // namespace sparsedist
