@@ -2,8 +2,7 @@
 
 // Loops over the cells of a strip. Each covers a row in whole registers, padding included.
 
-#include <utility>
-
+#include "lib/kernels/cpu/fold_lanes.hpp"
 #include "lib/kernels/cpu/strip.hpp"
 #include "lib/kernels/cpu/vectorized.hpp"
 
@@ -37,7 +36,7 @@ struct StripRow {
     const auto keep_larger = [](auto& a, const auto& b) { a = a > b ? a : b; };
     Floats peaks = at(cells, 0);
     for (int j = Lanes; j <= place; j += Lanes) keep_larger(peaks, at(cells, j));
-    return fold<Lanes>(peaks, keep_larger);
+    return fold_lanes<Lanes>(peaks, keep_larger);
   }
 
   /// The sum of the products of the factors' cells.
@@ -45,23 +44,11 @@ struct StripRow {
   float sum(Factors... factors) const {
     Floats sums = {};
     for (int j = 0; j <= place; j += Lanes) sums += (at(factors, j) * ...);
-    return fold<Lanes>(sums, [](auto& a, const auto& b) { a += b; });
+    return fold_lanes<Lanes>(sums, [](auto& a, const auto& b) { a += b; });
   }
 
  private:
   Floats& at(FloatRows cells, int j) const { return *reinterpret_cast<Floats*>(cells[r] + j); }
-
-  template <int Left, class Merge>
-  static float fold(Floats& values, const Merge& merge) {
-    if constexpr (Left == 1) {
-      return values[0];
-    } else {
-      [&]<int... Lane>(std::integer_sequence<int, Lane...>) {
-        merge(values, __builtin_shufflevector(values, values, (Lane ^ Left / 2)...));
-      }(std::make_integer_sequence<int, Lanes>());
-      return fold<Left / 2>(values, merge);
-    }
-  }
 };
 
 /// Calls each pass(StripRow) on all rows before the next. A row is only a few registers long, so
