@@ -39,6 +39,13 @@ struct PredictOptions : ModelUseOptions {
 };
 Status predict_command(World& world, const PredictOptions& options);
 
+struct RecommendOptions : ModelUseOptions {
+  std::vector<std::string> data;
+  std::int64_t k = 10;
+  bool keep_seen = false;
+};
+Status recommend_command(World& world, const RecommendOptions& options);
+
 struct PruneOptions : ModelUseOptions {
   std::optional<double> keep;
   std::optional<double> bytes;

@@ -53,6 +53,7 @@ class CommandLine {
     add_train();
     add_eval();
     add_predict();
+    add_recommend();
     add_prune();
     add_vectors();
     add_plan();
@@ -162,6 +163,19 @@ class CommandLine {
     add_repeated(flags, "--copy", options.copy,
                  "Copy an input column to the output; may be repeated")
         ->type_name("COLUMN");
+  }
+
+  void add_recommend() {
+    auto [flags, options] =
+        add("recommend", "Write the best items for each user", recommend_command,
+            "Ranks the model's whole catalogue, less what DATA shows for that user.",
+            "sparsedist recommend run/model.h5 events.csv --k 10 --out best.csv");
+    flags.add_option("DATA", options.data, "Events like those it was trained on")->required();
+    flags.add_option("--k", options.k, "How many items each user gets (10)")
+        ->check(CLI::Range(std::int64_t{1}, std::int64_t{1} << 62).description(""))
+        ->type_name("N");
+    add_file_out(flags, options, "FILE", "A .csv or .h5 file")->required();
+    flags.add_flag("--keep-seen", options.keep_seen, "Also rank the items that a user has had");
   }
 
   void add_vectors() {

@@ -39,10 +39,12 @@ pid_t parent_of(pid_t process) {
   return 0;
 }
 
-std::string format_metric(Metric metric, double value) {
+std::string format_metric(Measure measure, double value) {
+  const Metric metric = measure.metric;
+  if (measure.k > 0) return fmt::format("{} {:.4f}", measure.name(), value);
   constexpr std::array titles{"AUC", "GAUC",        "log loss", "NE",  "RMSE",
                               "MAE", "calibration", "accuracy", "loss"};
-  static_assert(titles.size() == names(Metric{}).size());
+  static_assert(titles.size() == static_cast<std::size_t>(Metric::hit));
   const char* title = titles.at(static_cast<std::size_t>(metric));
   if (std::isnan(value)) return fmt::format("{} undefined", title);
   const bool has_unit = metric == Metric::rmse || metric == Metric::mae;
@@ -59,9 +61,13 @@ std::string format_figures(Figures figures, const Evaluation& evaluation) {
   if (values.contains(Metric::logloss)) values.erase(Metric::loss);  // they are the same
   if (is_of_label_alone(evaluation) && values.contains(Metric::auc)) values.erase(Metric::accuracy);
   std::string text;
-  for (const auto& [metric, value] : values)
-    text += (text.empty() ? "" : ", ") + format_metric(metric, value);
-  return fmt::format("{} ({} samples)", text, figures.samples);
+  for (const auto& [measure, value] : values) {
+    if (measure.is_baseline()) continue;
+    text += (text.empty() ? "" : ", ") + format_metric(measure, value);
+    if (measure.k > 0) text += fmt::format(" (popular {:.4f})", figures[measure.baseline()]);
+  }
+  const bool is_of_users = !values.empty() && values.begin()->first.k > 0;
+  return fmt::format("{} ({} {})", text, figures.samples, is_of_users ? "users" : "samples");
 }
 
 }  // namespace

@@ -30,15 +30,17 @@ Workload workload_of(const Job& job, const Graph& graph,
 }
 
 void check_job(const Job& job, const Cluster& cluster) {
-  // Only the data can tell how many classes and ramps a graph must fit.
+  // Only the data can tell how many classes and ramps a graph must fit, and which columns are
+  // the items'.
   const auto has_ramps = [](const NodeSpec& node) {
     return node.keys.contains("op") && std::ranges::count(node.keys.at("op"), "ramps") > 0;
   };
   const auto lacks_classes = [](const TargetSpec& target) {
     return target.task.type == TaskType::multiclass && target.task.classes.empty();
   };
-  if (job.model.type == ModelType::custom && (std::ranges::any_of(job.model.graph, has_ramps) ||
-                                              std::ranges::any_of(job.data.targets, lacks_classes)))
+  if (job.model.type == ModelType::custom &&
+      (declared_schema(job.data).retrieval() || std::ranges::any_of(job.model.graph, has_ramps) ||
+       std::ranges::any_of(job.data.targets, lacks_classes)))
     return;
 
   std::vector<TableSpec> tables = job.tables;

@@ -10,6 +10,7 @@
 #include "io/hdf5/shape.hpp"
 #include "io/model/compact_specs.hpp"
 #include "lib/pipeline/evaluate.hpp"
+#include "lib/pipeline/recommend.hpp"
 
 namespace sparsedist {
 namespace {
@@ -113,7 +114,10 @@ void Run::flush() {
 
 Evaluation Run::evaluate(std::int64_t max_samples) {
   flush();
-  const auto batches = evaluation_batches(data, {job.train.batch, max_samples});
+  std::int64_t batch = job.train.batch;
+  if (const RetrievalSpec* retrieval = data.schema.retrieval())
+    batch = users_at_once(batch, std::ranges::max(retrieval->cutoffs));
+  const auto batches = evaluation_batches(data, {batch, max_samples});
   EvaluationCells cells(data);
   Evaluation found = sparsedist::evaluate(
       *model_, *batches,

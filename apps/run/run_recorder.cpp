@@ -12,7 +12,10 @@ namespace {
 std::optional<std::string> stored_criterion(const Job& job) {
   const Criterion criterion = criterion_of(job);
   if (!criterion.task) return std::nullopt;
-  return criterion.name() + (criterion.metric == Metric::gauc ? " by " + job.data.group_by : "");
+  const RetrievalSpec& retrieval =
+      job.data.targets.empty() ? RetrievalSpec() : job.data.targets[0].task.retrieval;
+  if (retrieval.keeps_seen) return criterion.name() + " with seen items";
+  return criterion.name() + (criterion.measure == Metric::gauc ? " by " + job.data.group_by : "");
 }
 
 }  // namespace
@@ -83,7 +86,7 @@ void RunRecorder::follow_criterion() {
   header_.best_value.reset();
   const std::size_t row =
       std::ranges::find(evals.step, header_.best_step.value_or(-1)) - evals.step.begin();
-  if (!criterion || row == evals.step.size() || criterion_.metric == Metric::gauc) return;
+  if (!criterion || row == evals.step.size() || criterion_.measure == Metric::gauc) return;
   if (header_.best_basis == basis_of(evals.samples[row], run_.data.eval_fingerprint))
     header_.best_value = criterion_.value_in(evals.at(row));
 }

@@ -28,9 +28,11 @@ inline constexpr FileFormat model_format{"sparsedist-model", 1};
 inline constexpr FileFormat bench_format{"sparsedist-bench", 1};
 inline constexpr FileFormat predictions_format{"sparsedist-predictions", 1};
 inline constexpr FileFormat vectors_format{"sparsedist-vectors", 1};
+inline constexpr FileFormat recommendations_format{"sparsedist-recommendations", 1};
 inline constexpr FileFormat plan_format{"sparsedist-plan", 1};
 
-inline constexpr std::array hdf5_formats{data_format,  results_format,     model_format,
-                                         bench_format, predictions_format, vectors_format};
+inline constexpr std::array hdf5_formats{data_format,           results_format,     model_format,
+                                         bench_format,          predictions_format, vectors_format,
+                                         recommendations_format};
 
 }  // namespace sparsedist

@@ -66,18 +66,29 @@ void model_keys(Section& model, ModelSpec& spec) {
   model.key("type", spec.type);
   const std::string otherwise = fmt::format("with model.type: {}", name_of(spec.type));
   const bool has_experts = spec.type == ModelType::mmoe || spec.type == ModelType::ple;
-  model.only_if(spec.type != ModelType::custom, otherwise, [&] {
+  const bool is_built_in = spec.type != ModelType::custom;
+  model.only_if(is_built_in && !retrieves(spec.type), otherwise, [&] {
     model.key("bottom", spec.bottom, layer_width);
-    if (has_experts || spec.type == ModelType::pnn) {
+    if (has_experts || spec.type == ModelType::pnn || spec.type == ModelType::din) {
       model.key("top", spec.top = {64, 1}, layer_width);
     } else {
       model.required("top", spec.top, layer_width);
     }
-    model.key("dropout", spec.dropout, below_one);
     model.key("batch_norm", spec.batch_norm);
     model.key("copies", spec.copies, {1, 64});
     model.key("wide", spec.wide);
+  });
+  model.only_if(is_built_in, otherwise, [&] {
+    model.key("dropout", spec.dropout, below_one);
     model.key("bins", spec.bins, {.high = 128});
+  });
+  model.only_if(retrieves(spec.type), otherwise,
+                [&] { model.key("tower", spec.tower, layer_width); });
+  model.only_if(spec.type == ModelType::din, otherwise,
+                [&] { model.key("attention", spec.attention, layer_width); });
+  model.only_if(reads_sequences(spec.type), otherwise, [&] {
+    model.key("blocks", spec.blocks, {1, 256});
+    model.key("heads", spec.heads, {1, 1024});
   });
   model.only_if(has_experts, otherwise, [&] {
     model.section("experts", [&](Section& experts) {
@@ -91,8 +102,10 @@ void model_keys(Section& model, ModelSpec& spec) {
       });
     });
   });
-  model.custom("calibration",
-               [&](const Given& given) { return read_calibration(model, given, spec); });
+  model.only_if(!retrieves(spec.type), otherwise, [&] {
+    model.custom("calibration",
+                 [&](const Given& given) { return read_calibration(model, given, spec); });
+  });
   model.only_if(spec.type == ModelType::dcnv2, otherwise, [&] {
     model.section("cross", [&](Section& cross) {
       cross.key("layers", spec.cross.layers, {1, 1000});

@@ -7,6 +7,40 @@
 namespace sparsedist {
 namespace {
 
+Yaml read_negatives(const Given& given, RetrievalSpec& spec) {
+  if (given.value.kind != Yaml::Kind::null) {
+    const char* choices = "in_batch, a number of draws, a list of both, or all";
+    const int usual_draws = std::exchange(spec.draws, 0);
+    const auto items =
+        given.value.kind == Yaml::Kind::list ? given.value.items : std::vector{given.value};
+    for (const Yaml& item : items) {
+      if (item.text == "all" && items.size() == 1) {
+        spec.all = true;
+      } else if ((item.text == "in_batch" || item.text == "both") && !spec.in_batch) {
+        spec.in_batch = true;
+        if (item.text == "both") spec.draws = usual_draws;
+      } else if (item.text.find_first_of("0123456789") <= 1 && spec.draws == 0) {
+        decode(Given{item, given.key, {1, 1 << 24}}, spec.draws);
+      } else {
+        given.refuse(choices);
+      }
+    }
+    if (items.empty()) given.refuse(choices);
+  }
+  if (spec.all) return encode(std::string("all"));
+  Yaml as_run{.kind = Yaml::Kind::list};
+  if (spec.in_batch) as_run.items.push_back(encode(std::string("in_batch")));
+  if (spec.draws > 0) as_run.items.push_back(encode(spec.draws));
+  return as_run.items.size() == 1 ? as_run.items[0] : as_run;
+}
+
+void retrieval_keys(Section& section, RetrievalSpec& spec) {
+  section.custom("negatives", [&](const Given& given) { return read_negatives(given, spec); });
+  section.key("temperature", spec.temperature, {1e-3, 1e3});
+  section.key("log_q", spec.log_q);
+  section.optional("every_place", spec.every_place);
+}
+
 void one_task(Section& section, TargetSpec& target) {
   TaskSpec& task = target.task;
   section.key("column", target.rule.column);
@@ -17,6 +51,8 @@ void one_task(Section& section, TargetSpec& target) {
                   [&] { label_rule_keys(section, target.rule); });
   section.only_if(task.type == TaskType::regression, otherwise,
                   [&] { section.key("loss", task.loss); });
+  section.only_if(task.type == TaskType::retrieval, otherwise,
+                  [&] { retrieval_keys(section, task.retrieval); });
   section.only_if(task.type == TaskType::multiclass, otherwise, [&] {
     section.optional("classes", task.classes);
     const std::size_t distinct = std::set(task.classes.begin(), task.classes.end()).size();
@@ -52,10 +88,22 @@ void task_keys(Section& root, DataSpec& spec) {
 }
 
 void metric_keys(Section& root, DataSpec& spec) {
-  root.only_if(root.has("metrics"), "", [&] {
+  const bool retrieves = !spec.targets.empty() && spec.targets[0].task.type == TaskType::retrieval;
+  RetrievalSpec unused;
+  RetrievalSpec& ranking = retrieves ? spec.targets[0].task.retrieval : unused;
+  root.only_if(retrieves || root.has("metrics"), "", [&] {
     root.section("metrics", [&](Section& metrics) {
-      metrics.optional("group_by", spec.group_by);
+      metrics.only_if(!retrieves, "with a retrieval task",
+                      [&] { metrics.optional("group_by", spec.group_by); });
       metrics.optional("segments", spec.segments);
+      metrics.only_if(retrieves, "without a retrieval task", [&] {
+        std::vector<int>& cutoffs = ranking.cutoffs;
+        metrics.key("k", cutoffs, {1, 10'000});
+        const std::size_t distinct = std::set(cutoffs.begin(), cutoffs.end()).size();
+        metrics.require("k", distinct == cutoffs.size() && distinct >= 1 && distinct <= 20,
+                        "must list 1 to 20 numbers, each once");
+        metrics.key("keep_seen", ranking.keeps_seen);
+      });
     });
   });
 }

@@ -9,8 +9,15 @@ namespace {
 
 void visit_figures(const std::string& group, FigureRows& rows, const ColumnVisit& visit) {
   visit(group + "samples", &rows.samples);
-  for (std::size_t m = 0; m < rows.metrics.size(); ++m)
-    visit(group + names(Metric{})[m], &rows.metrics[m]);
+  for (auto& [measure, column] : rows.metrics) visit(group + measure.name(), &column);
+}
+
+/// Gives it an empty column for each that the group has.
+void find_figures(const h5::File& file, const std::string& group, FigureRows& rows) {
+  if (!file.has(group)) return;
+  for (const std::string& name : file.children(group)) {
+    if (const auto measure = Measure::named(name)) rows.metrics[*measure].clear();
+  }
 }
 
 void visit_tasks(EvalRows& rows, const ColumnVisit& visit) {
@@ -89,8 +96,8 @@ double badness_at(const EvalRows& rows, const Criterion& criterion, std::size_t 
   const std::size_t t =
       std::ranges::find(rows.task_names, *criterion.task) - rows.task_names.begin();
   if (t == rows.tasks.size()) return INFINITY;
-  const auto& column = rows.tasks[t].metrics[static_cast<int>(criterion.metric)];
-  return column.empty() ? INFINITY : criterion.badness(column[row]);
+  const auto column = rows.tasks[t].metrics.find(criterion.measure);
+  return column == rows.tasks[t].metrics.end() ? INFINITY : criterion.badness(column->second[row]);
 }
 
 void adopt_as_one_task(EvalRows& rows) {
@@ -98,32 +105,24 @@ void adopt_as_one_task(EvalRows& rows) {
   if (rows.step.empty()) return;
   rows.task_names = {TaskSpec{}.name};
   rows.tasks = {FigureRows{rows.samples}};
-  const auto column = [&](Metric metric) -> auto& {
-    return rows.tasks[0].metrics[static_cast<int>(metric)];
-  };
-  column(Metric::auc) = rows.auc;
-  column(Metric::logloss) = column(Metric::loss) = rows.logloss;
-  column(Metric::ne) = rows.ne;
-  column(Metric::calibration) = rows.calibration;
+  rows.tasks[0].metrics = {{Metric::auc, rows.auc},
+                           {Metric::logloss, rows.logloss},
+                           {Metric::loss, rows.logloss},
+                           {Metric::ne, rows.ne},
+                           {Metric::calibration, rows.calibration}};
 }
 
 }  // namespace
 
 void FigureRows::add(const Figures& figures) {
-  for (std::size_t m = 0; m < metrics.size(); ++m) {
-    const auto metric = static_cast<Metric>(m);
-    if (metrics[m].empty() && !figures.values.contains(metric)) continue;
-    metrics[m].resize(samples.size(), NAN);
-    metrics[m].push_back(figures[metric]);
-  }
+  for (const auto& [measure, value] : figures.values) metrics[measure].resize(samples.size(), NAN);
+  for (auto& [measure, column] : metrics) column.push_back(figures[measure]);
   samples.push_back(figures.samples);
 }
 
 Figures FigureRows::at(std::size_t row) const {
   Figures figures{samples.at(row)};
-  for (std::size_t m = 0; m < metrics.size(); ++m) {
-    if (!metrics[m].empty()) figures.values[static_cast<Metric>(m)] = metrics[m].at(row);
-  }
+  for (const auto& [measure, column] : metrics) figures.values[measure] = column.at(row);
   return figures;
 }
 
@@ -214,6 +213,9 @@ void read_task_columns(const h5::File& file, EvalRows& rows, const ColumnVisit& 
   as_long_as(rows.step)("/eval/loss", &rows.loss);
   if (file.has("/task_names")) read("/task_names", &rows.task_names);
   rows.tasks.resize(rows.task_names.size());
+  for (std::size_t t = 0; t < rows.tasks.size(); ++t)
+    find_figures(file, "/tasks/" + h5::escape(rows.task_names[t]), rows.tasks[t]);
+  find_figures(file, "/segments", rows.segments.figures);
   visit_tasks(rows, as_long_as(rows.step));
   visit_curves(rows.curves, as_long_as(rows.curves.step));
   visit_segments(rows.segments, as_long_as(rows.segments.step));

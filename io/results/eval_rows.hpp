@@ -17,7 +17,7 @@ struct FigureRows {
   Figures at(std::size_t row) const;
 
   std::vector<std::int64_t> samples;
-  std::array<std::vector<double>, names(Metric{}).size()> metrics;  ///< the others are empty
+  std::map<Measure, std::vector<double>> metrics;
 };
 
 struct CurveRows {

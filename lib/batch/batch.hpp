@@ -22,6 +22,16 @@ struct BasicBatch {
   Buffer<std::uint32_t, Where> narrow_ids;
 
   std::uint64_t id(std::int64_t i) const { return narrow_ids.size() > 0 ? narrow_ids[i] : ids[i]; }
+  /// The j-th id of sample b in a bag column.
+  std::uint64_t id(int column, std::int64_t b, std::int64_t j) const {
+    return id(offsets[column * samples + b] + j);
+  }
+  std::int64_t length(int column, std::int64_t b) const {
+    return offsets[column * samples + b + 1] - offsets[column * samples + b];
+  }
+  std::int64_t ids_in(int column) const {
+    return samples > 0 ? offsets[(column + 1) * samples] - offsets[column * samples] : 0;
+  }
 };
 
 using Batch = BasicBatch<Memory::pinned>;

@@ -33,8 +33,12 @@ Bags StagedBatch::bags(int feature) const {
 
 double StagedBatch::total_weight(const Schema& schema, const TaskSpec& task) const {
   double total = 0;
-  for (std::int64_t b = 0; b < samples(); ++b)
-    total += std::isnan(target_of(*host_, schema, task, b)) ? 0 : host_->weights[b];
+  for (std::int64_t b = 0; b < samples(); ++b) {
+    const double targets = task.type == TaskType::retrieval
+                               ? static_cast<double>(host_->length(task.retrieval.targets, b))
+                               : !std::isnan(target_of(*host_, schema, task, b));
+    total += targets * host_->weights[b];
+  }
   return total;
 }
 

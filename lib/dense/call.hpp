@@ -17,6 +17,12 @@ struct Call {
   Workspace& workspace() const { return frame.workspace(); }
   Scratch& scratch() const { return workspace().scratch; }
   Rows rows() const { return frame.rows(node().space); }
+  const RowSpace& space() const { return frame.graph().spaces[node().space]; }
+  const StagedBatch& batch() const { return frame.batch(node().space); }
+  const Tokens& tokens() const { return frame.tokens(node().space); }
+  const Tokens& input_tokens(int i) const {
+    return frame.tokens(frame.graph().nodes[node().inputs[i]].space);
+  }
   const double* constants() const { return workspace().constants.at(index).data(); }
   Workspace::Pool& pool() const { return workspace().pools.at(index); }
   /// Where a loss leaves this rank's share of it.

@@ -45,6 +45,15 @@ void Frame::begin(Stream stream, const Batch& batch, std::int64_t step) {
   batch_.stage(stream, batch);
   step_[0] = step;
   step_on_device_ = step_.send(stream);
+  for (int index = 0; const RowSpace& space : graph().spaces) {
+    if (space.kind == RowSpace::tokens) tokens_[index].lay_out(stream, batch, space.lengths);
+    if (space.kind == RowSpace::items) {
+      const Schema& schema = graph().schema;
+      const Draws draws = workspace_.is_training ? Draws(schema, workspace_.seed, step) : Draws();
+      items_.lay_out(stream, schema, batch, draws, workspace_.rank, workspace_.ranks);
+    }
+    ++index;
+  }
   size_arenas(early_arenas_, &RowBytes::early);
 }
 
@@ -55,12 +64,18 @@ void Frame::size_arenas(Arenas& arenas, std::int64_t RowBytes::*bytes) const {
     arenas[space].reset(workspace_.buffers.spaces[space].*bytes * padded(rows(space)));
 }
 
+const StagedBatch& Frame::batch(int space) const {
+  return graph().spaces[space].kind == RowSpace::items ? items_.batch() : batch_;
+}
+
+const Tokens& Frame::tokens(int space) const {
+  return graph().spaces[space].kind == RowSpace::items ? items_.targets() : tokens_[space].tokens();
+}
+
 Rows Frame::rows(int space) const {
-  switch (graph().spaces[space].kind) {
-    case RowSpace::samples:
-      return {batch_.samples(), batch_.row_numbers()};
-  }
-  return {};
+  if (graph().spaces[space].kind == RowSpace::tokens)
+    return {tokens_[space].rows(), tokens(space).keys};
+  return {batch(space).samples(), batch(space).row_numbers()};
 }
 
 void Frame::forward(Stream stream, int node) {
@@ -73,10 +88,23 @@ void Frame::forward(Stream stream, int node) {
 
 void Frame::backward(Stream stream, int node) {
   const Call call{stream, *this, node};
-  // Even without rows, a loss must report its share.
-  if (call.rows().count == 0 && call.node().kind != ValueKind::loss) return;
   prepare_input_gradients(stream, node);
+  // Even without rows, a loss must report its share.
+  if (call.rows().count == 0 && call.node().kind != ValueKind::loss)
+    return pass_back_nothing(stream, node);
   call.node().op->backward(call);
+}
+
+/// Zeroes the gradients that the node would have overwritten.
+void Frame::pass_back_nothing(Stream stream, int node) {
+  const Call call{stream, *this, node};
+  for (const int parameter : call.node().parameters) {
+    if (graph().parameters[parameter].is_trained)
+      fill(stream, workspace_.parameters.gradient(parameter), 0);
+  }
+  for (int i = 0; i < call.inputs(); ++i) {
+    if (const auto dx = call.input_gradient(i); dx && !dx->accumulate) fill(stream, *dx, 0);
+  }
 }
 
 void Frame::prepare_input_gradients(Stream stream, int node) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "lib/batch/staged_batch.hpp"
 #include "lib/dense/dense_parameters.hpp"
+#include "lib/dense/negative_pool.hpp"
 #include "lib/graph/buffer_plan.hpp"
 #include "lib/kernels/matmul.hpp"
 #include "lib/kernels/reductions.hpp"
@@ -15,7 +15,7 @@ namespace sparsedist {
 
 /// A row space in one batch.
 struct Rows {
-  std::int64_t count;
+  std::int64_t count;        ///< with any spare ones, which hold finite values and get no gradient
   const std::int64_t* keys;  ///< on the device; each seeds its row's randomness
 };
 
@@ -43,6 +43,7 @@ struct Workspace {
   Arenas arenas;
   Multiplier multiplier;
   Scratch scratch;
+  NegativePool negatives;
   // By node:
   std::map<int, DeviceBuffer<double>> constants;
   std::map<int, Total> losses;
@@ -69,6 +70,11 @@ class Frame {
   Workspace& workspace() const { return workspace_; }
   const Graph& graph() const { return workspace_.graph; }
   const StagedBatch& batch() const { return batch_; }
+  /// What the inputs of a space read.
+  const StagedBatch& batch(int space) const;
+  const ItemRows& items() const { return items_; }
+  /// Of a space of tokens, or the targets among the items.
+  const Tokens& tokens(int space) const;
   std::int64_t step() const { return step_[0]; }
   /// For kernels, whose arguments a Replay would not renew.
   const std::int64_t* step_on_device() const { return step_on_device_; }
@@ -85,11 +91,14 @@ class Frame {
   std::vector<double> global_weights;
 
  private:
+  void pass_back_nothing(Stream stream, int node);
   void size_arenas(Arenas& arenas, std::int64_t RowBytes::*bytes) const;
   Matrix locate(Arenas& arenas, const Location& location) const;
 
   Workspace& workspace_;
   StagedBatch batch_;
+  std::vector<TokenRows> tokens_ = std::vector<TokenRows>(graph().spaces.size());
+  ItemRows items_;
   Upload<std::int64_t> step_{1};
   const std::int64_t* step_on_device_ = nullptr;
   Arenas early_arenas_ = Arenas(graph().spaces.size());

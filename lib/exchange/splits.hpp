@@ -24,6 +24,8 @@ class Splits {
   Tally inbound(int source, int route) const;
   std::int64_t global_samples() const;
   double global_weight(int task) const;
+  /// Under retrieval, how many items a rank's samples ask for.
+  std::int64_t targets_of(int rank) const;
 
   /// Gives each route size(tally, columns) bytes, at both of its ends.
   template <class Size>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <ranges>
+#include <span>
 #include <utility>
 
 namespace sparsedist {
@@ -116,8 +117,11 @@ class BufferPlanner {
   /// A node has a gradient if it is between a parameter and a loss, with no ids on the way.
   void find_gradients() {
     std::vector<bool> is_learned(nodes_.size());
-    // A loss gives its input a gradient even if all before it is frozen.
-    for (const Named& loss : graph_.losses) is_learned[nodes_[loss.index].inputs[0]] = true;
+    // A loss of one input gives it a gradient even if all before it is frozen.
+    for (const Named& loss : graph_.losses) {
+      const std::vector<int>& inputs = nodes_[loss.index].inputs;
+      if (inputs.size() == 1) is_learned[inputs[0]] = true;
+    }
     for (int index = 0; index <= last(); ++index) {
       const Node& node = nodes_[index];
       const bool reads_trained_rows = node.is_lookup() && !graph_.tables[node.table()].is_frozen;
@@ -181,8 +185,9 @@ class BufferPlanner {
 
   Precision value_precision(int index) const {
     const Node& node = nodes_[index];
+    const auto of_tasks = std::span(graph_.outputs).first(graph_.schema.tasks.size());
     const bool is_wide =
-        node.op->traits.can_widen && std::ranges::count(graph_.outputs, index, &Named::index) > 0;
+        node.op->traits.can_widen && std::ranges::count(of_tasks, index, &Named::index) > 0;
     return node.is_early() || is_wide ? Precision::fp32 : precision_;
   }
 

@@ -40,6 +40,11 @@ std::string shown(const auto& scalar) { return fmt::format("{}", scalar); }
 
 }  // namespace
 
+std::string RowSpace::described() const {
+  if (kind == tokens) return "a row for each token of " + name;
+  return kind == items ? "a row for each item" : "a row for each sample";
+}
+
 std::string Node::label() const {
   std::vector<std::string> values(settings.size());
   std::ranges::transform(settings, values.begin(), [](const Setting& one) {
@@ -64,8 +69,10 @@ std::string describe(const Graph& graph) {
     const std::string timing = timing_of(graph, node);
     std::string width = std::to_string(node.width);
     if (node.kind != ValueKind::dense) width = node.kind == ValueKind::ids ? "ids" : "loss";
-    text += fmt::format("{:{}}  {:>5}  {}{}{}\n", node.name, longest_name, width, node.label(),
-                        inputs_of(graph, node), timing.empty() ? "" : "  [" + timing + "]");
+    const std::string rows =
+        node.space == sample_space ? "" : ", " + graph.spaces[node.space].described();
+    text += fmt::format("{:{}}  {:>5}  {}{}{}{}\n", node.name, longest_name, width, node.label(),
+                        inputs_of(graph, node), rows, timing.empty() ? "" : "  [" + timing + "]");
     lookups += node.is_lookup();
     hoisted += node.is_lookup() && graph.is_hoisted(node);
   }

@@ -15,7 +15,16 @@ enum class ValueKind { dense, ids, loss };
 
 /// What the rows of a value stand for.
 struct RowSpace {
-  enum Kind { samples } kind = samples;
+  /// As in "a row for each sample".
+  std::string described() const;
+
+  enum Kind { samples, tokens, items } kind = samples;
+  std::string name;
+  double rows_per_sample = 1;  ///< the planner's guess, less any draws
+  // Of tokens:
+  int lengths = -1;  ///< the bag column of a batch that has an id for each
+  int times = -1;    ///< the one with their times, if any
+  int longest = 0;   ///< of a history; 0 for a list
 };
 
 /// Every graph's first space.
@@ -68,8 +77,9 @@ struct Graph {
   std::vector<Parameter> parameters;
   std::vector<Node> nodes;
   std::vector<RowSpace> spaces{{}};
-  std::vector<Named> outputs;  ///< a node for each task
-  std::vector<Named> losses;   ///< nodes, by their tasks' names
+  /// A node for each task. After that of retrieval come its query's and its item's.
+  std::vector<Named> outputs;
+  std::vector<Named> losses;  ///< nodes, by their tasks' names
 
   /// Whether a lookup's inputs depend on the batch alone, so that they can travel a step early.
   bool is_hoisted(const Node& lookup) const;

@@ -16,6 +16,7 @@ struct Traits {
   bool can_widen = false;     ///< it can write fp32 from bf16, which spares an output the rounding
   bool is_lookup = false;     ///< it takes all ranks, so the exchange runs it
   bool is_committee = false;  ///< as a task's output, it hands that task's loss to each input
+  bool sets_space = false;    ///< its rows need not be those of its inputs
 };
 
 /// How an op that depends on the global batch trains. Before either pass, each rank that has rows
@@ -31,7 +32,8 @@ struct AcrossRanks {
 struct OpDef {
   std::string_view name;  ///< as in model.graph
   /// Its keys, for error messages and the gradient check. They may name the vectors `x`, `y` and
-  /// `pair`, the bag `ids`, and `price`, which is one column of the batch.
+  /// `pair`, the bag `ids`, `price`, which is one column of the batch, and the sequences `steps`
+  /// and `marks`, which is one wide.
   std::string_view example;
   /// Checks the keys and shapes, and adds its node, or several.
   Value (*trace)(NodeKeys&) = nullptr;

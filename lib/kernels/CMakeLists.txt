@@ -2,10 +2,10 @@ set(CMAKE_UNITY_BUILD OFF) # so that what a kernel inlines does not depend on it
 
 # Only these include Kokkos, and so only these go through nvcc in the CUDA build.
 set(portable_sources
-  attention.cpp top_k.cpp
-  bags.cpp batch_norm.cpp combine.cpp compact_lookup.cpp elementwise.cpp loss.cpp mixture.cpp
+  attention.cpp bags.cpp batch_norm.cpp combine.cpp compact_lookup.cpp elementwise.cpp jagged.cpp
+  loss.cpp mixture.cpp
   numbers.cpp pair_dots.cpp pair_dots_sum.cpp parameters.cpp pruning.cpp reductions.cpp relay.cpp
-  routing.cpp table_lookup.cpp table_update.cpp)
+  routing.cpp row_norms.cpp softmax_loss.cpp table_lookup.cpp table_update.cpp top_k.cpp)
 set(host_sources
   cpu/attention.cpp cpu/strip.cpp cpu/top_k.cpp
   kernel_set.cpp random.cpp cpu/interaction.cpp cpu/table_lookup.cpp cpu/table_update.cpp)

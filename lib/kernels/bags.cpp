@@ -97,6 +97,22 @@ struct Bucketing {
   }
 };
 
+/// A column's bags lie end to end, so the first one's ids run on through all of them.
+struct TokenLength {
+  Bags counts;
+  std::int64_t tokens;
+
+  KOKKOS_FUNCTION std::int64_t operator()(std::int64_t t) const {
+    return t >= tokens ? 0 : counts.offsets ? static_cast<std::int64_t>(counts.id(0, t)) : 1;
+  }
+};
+
+void shift_offsets(Stream stream, std::int64_t* offsets, std::int64_t count,
+                   const std::int64_t* by) {
+  for_each(
+      stream, "shift_offsets", count, KOKKOS_LAMBDA(std::int64_t i) { offsets[i] += *by; });
+}
+
 }  // namespace kernels
 
 Bags fold_ids(Stream stream, BagStorage& storage, const Bags& bags, std::uint64_t modulus) {
@@ -120,6 +136,18 @@ Bags cross_bags(Stream stream, BagStorage& storage, const Bags& a, const Bags& b
 Bags cross_weights(Stream stream, BagStorage& storage, const BagWeights& a, const BagWeights& b) {
   return kernels::make_bags(stream, storage, kernels::crossed_bounds(a.bits, b.bits),
                             kernels::Crossing{a.bits, b.bits}, kernels::CrossedWeight{a, b});
+}
+
+Bags bags_of_tokens(Stream stream, BagStorage& storage, const Bags& bags, const Bags& counts,
+                    std::int64_t rows) {
+  storage.offsets.reset(rows + 1);
+  std::int64_t* offsets = storage.offsets.data();
+  prefix_sum(stream, "token_offsets", rows, reinterpret_cast<std::uint64_t*>(offsets),
+             storage.workspace,
+             kernels::TokenLength{counts, counts.offsets ? counts.most_ids : bags.most_ids});
+  kernels::shift_offsets(stream, offsets, rows + 1, bags.offsets);
+  return {offsets, bags.wide_ids, bags.narrow_ids,
+          rows,    bags.most_ids, counts.offsets ? bags.longest : 1};
 }
 
 Bags bucketize(Stream stream, BagStorage& storage, const Matrix& x,

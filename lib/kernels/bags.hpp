@@ -50,6 +50,10 @@ Bags truncate_bags(Stream stream, BagStorage& storage, const Bags& bags, std::in
 Bags cross_bags(Stream stream, BagStorage& storage, const Bags& a, const Bags& b);
 /// The bits of the product of each such pair's weights.
 Bags cross_weights(Stream stream, BagStorage& storage, const BagWeights& a, const BagWeights& b);
+/// The same ids in `rows` bags: one for each id or, if there are `counts`, as many as each says.
+/// The bags left over are empty.
+Bags bags_of_tokens(Stream stream, BagStorage& storage, const Bags& bags, const Bags& counts,
+                    std::int64_t rows);
 /// One id a sample: how many of the ascending boundaries are at most x's one column.
 Bags bucketize(Stream stream, BagStorage& storage, const Matrix& x,
                std::span<const float> boundaries);

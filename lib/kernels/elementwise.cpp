@@ -1,5 +1,6 @@
 #include "lib/kernels/elementwise.hpp"
 
+#include "lib/kernels/exponential.hpp"
 #include "lib/kernels/launch.hpp"
 
 namespace sparsedist {
@@ -73,6 +74,27 @@ void activate_backward(Stream stream, Activation activation, const Target& dx, C
 }
 
 template <class E>
+void silu(Stream stream, const Matrix& out, Cells<E> x) {
+  const Cells<E> y(out);
+  for_each_cell(
+      stream, "silu", out.rows, out.columns / numbers_in<E>, KOKKOS_LAMBDA(std::int64_t r, int c) {
+        y(r, c) = numberwise([](float value) { return value * logistic(value); }, x(r, c));
+      });
+}
+
+template <class E>
+void silu_backward(Stream stream, const Target& dx, Cells<E> dy, Cells<E> x) {
+  store<E>(
+      stream, "silu_backward", dx, KOKKOS_LAMBDA(std::int64_t r, int c) {
+        const auto slope_at = [](float value) {
+          const float gate = logistic(value);
+          return gate * (1 + value * (1 - gate));
+        };
+        return numberwise(slope_at, x(r, c)) * dy(r, c);
+      });
+}
+
+template <class E>
 void drop_out(Stream stream, const Target& out, Cells<E> x, DropoutMask mask) {
   const float scale = 1 / (1 - mask.rate);
   store<E>(
@@ -129,6 +151,16 @@ void activate_backward(Stream stream, Activation activation, const Target& dx, c
   with_cell(dx.precision, RowShapes(dx, dy, y), [&]<class E>(E) {
     kernels::activate_backward(stream, activation, dx, Cells<E>(dy), Cells<E>(y));
   });
+}
+
+void silu(Stream stream, const Matrix& y, const Matrix& x) {
+  with_cell(y.precision, RowShapes(y, x),
+            [&]<class E>(E) { kernels::silu(stream, y, Cells<E>(x)); });
+}
+
+void silu_backward(Stream stream, const Target& dx, const Matrix& dy, const Matrix& x) {
+  with_cell(dx.precision, RowShapes(dx, dy, x),
+            [&]<class E>(E) { kernels::silu_backward(stream, dx, Cells<E>(dy), Cells<E>(x)); });
 }
 
 void drop_out(Stream stream, const Target& out, const Matrix& x, const DropoutMask& mask) {

@@ -25,6 +25,10 @@ void activate(Stream stream, Activation activation, const Matrix& y, const Matri
 void activate_backward(Stream stream, Activation activation, const Target& dx, const Matrix& dy,
                        const Matrix& y);
 
+/// y = x sigmoid(x).
+void silu(Stream stream, const Matrix& y, const Matrix& x);
+void silu_backward(Stream stream, const Target& dx, const Matrix& dy, const Matrix& x);
+
 /// It follows the step and each sample's row number, both in device memory.
 struct DropoutMask {
   float rate;

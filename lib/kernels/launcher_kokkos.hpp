@@ -67,6 +67,15 @@ class Lanes {
     return total;
   }
 
+  template <class F>
+  KOKKOS_FUNCTION float largest(int count, const F& f) const {
+    float top = 0;
+    const auto raise = [&](int i, float& part) { part = fmaxf(part, f(i)); };
+    Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(member_, count), raise,
+                            Kokkos::Max<float>(top));
+    return top;
+  }
+
   /// One lane calls f, and every lane gets its value.
   template <class F>
   KOKKOS_FUNCTION float once(const F& f) const {

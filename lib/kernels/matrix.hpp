@@ -27,6 +27,10 @@ struct Matrix {
     return {static_cast<std::byte*>(data) + first_column * element_bytes(precision), rows, count,
             stride, precision};
   }
+  Matrix band(std::int64_t first_row, std::int64_t count) const {
+    return {static_cast<std::byte*>(data) + first_row * stride * element_bytes(precision), count,
+            columns, stride, precision};
+  }
 };
 
 /// Where a result goes. A gradient accumulates when its value has several consumers.

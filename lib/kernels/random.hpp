@@ -22,6 +22,8 @@ class Random {
     return child;
   }
 
+  SPARSEDIST_INLINE std::uint64_t bits() const { return key_; }
+
   /// On (0, 1). Only 32-bit arithmetic, so that a loop over columns vectorises.
   SPARSEDIST_INLINE float uniform(std::uint32_t column) const {
     const auto low = static_cast<std::uint32_t>(key_);

@@ -53,60 +53,6 @@ void cross_backward(Stream stream, const CrossGradients& to, const Matrix& gradi
       });
 }
 
-struct RowMoments {
-  float mean;
-  float inverse_deviation;
-
-  template <class T>
-  KOKKOS_FUNCTION RowMoments(const Lanes& lanes, const T* x, int width) {
-    const float centre = lanes.sum(width, [&](int c) -> float { return x[c]; }) / width;
-    const float squares =
-        lanes.sum(width, [&](int c) { return (x[c] - centre) * (x[c] - centre); });
-    mean = centre;
-    inverse_deviation = 1 / sqrtf(squares / width + LayerNorm::epsilon);
-  }
-
-  KOKKOS_FUNCTION float normalise(float x) const { return (x - mean) * inverse_deviation; }
-};
-
-template <class T>
-void layer_norm(Stream stream, LayerNorm norm, const Matrix& out, Cells<T> x) {
-  const Cells<T> y(out);
-  const int width = out.columns;
-  for_each_row(
-      stream, "layer_norm", out.rows, width, KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t r) {
-        const RowMoments moments(lanes, x.row(r), width);
-        lanes.each(width, [&](int c) {
-          y(r, c) = moments.normalise(x(r, c)) * norm.gain[c] + norm.bias[c];
-        });
-      });
-}
-
-/// Leaves in dy each sample's share of the gain's gradient.
-template <class T>
-void layer_norm_backward(Stream stream, LayerNorm norm, const Target& target,
-                         const Matrix& gradient, Cells<T> x) {
-  const Cells<T> dy(gradient);
-  const int width = gradient.columns;
-  for_each_row(
-      stream, "layer_norm_backward", gradient.rows, width,
-      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t r) {
-        const RowMoments moments(lanes, x.row(r), width);
-        const auto unit = [&](int c) { return moments.normalise(x(r, c)); };
-        const auto scaled = [&](int c) { return dy(r, c) * norm.gain[c]; };
-        const float shift = lanes.sum(width, scaled) / width;
-        const float stretch = lanes.sum(width, [&](int c) { return scaled(c) * unit(c); }) / width;
-        lanes.each(width, [&](int c) {
-          if (target.data) {
-            T& dx = Cells<T>(target)(r, c);
-            const float value = (scaled(c) - shift - unit(c) * stretch) * moments.inverse_deviation;
-            dx = target.accumulate ? dx + value : value;
-          }
-          dy(r, c) = dy(r, c) * unit(c);
-        });
-      });
-}
-
 }  // namespace kernels
 
 void sum_columns(Stream stream, float* sums, const Matrix& x, Scratch& scratch) {
@@ -127,18 +73,6 @@ void cross_backward(Stream stream, const CrossGradients& to, const Matrix& dy, c
   with_cell(dy.precision, RowShapes(to.x0, to.wide, to.x, dy, x0, wide), [&]<class E>(E) {
     kernels::cross_backward(stream, to, dy, Cells<E>(x0), Cells<E>(wide), scratch);
   });
-}
-
-void layer_norm(Stream stream, LayerNorm norm, const Matrix& y, const Matrix& x) {
-  with_element(x.precision, [&]<class T>(T) { kernels::layer_norm(stream, norm, y, Cells<T>(x)); });
-}
-
-void layer_norm_backward(Stream stream, LayerNorm norm, const Target& dx, float* gain_gradient,
-                         const Matrix& dy, const Matrix& x, Scratch& scratch) {
-  with_element(x.precision, [&]<class T>(T) {
-    kernels::layer_norm_backward(stream, norm, dx, dy, Cells<T>(x));
-  });
-  sum_columns(stream, gain_gradient, dy, scratch);
 }
 
 }  // namespace sparsedist

@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels that sum over the batch or along a row, in an order fixed by the shape alone.
+// Kernels that sum over the batch, in an order fixed by the shape alone.
 
 #include "lib/kernels/matrix.hpp"
 #include "mpi/buffer.hpp"
@@ -37,16 +37,5 @@ struct CrossGradients {
 /// All four in one pass over dy.
 void cross_backward(Stream stream, const CrossGradients& gradients, const Matrix& dy,
                     const Matrix& x0, const Matrix& wide, Scratch& scratch);
-
-struct LayerNorm {
-  const float* gain;
-  const float* bias;
-  static constexpr float epsilon = 1e-5F;
-};
-
-void layer_norm(Stream stream, LayerNorm norm, const Matrix& y, const Matrix& x);
-/// `dx` may be empty. Overwrites dy.
-void layer_norm_backward(Stream stream, LayerNorm norm, const Target& dx, float* gain_gradient,
-                         const Matrix& dy, const Matrix& x, Scratch& scratch);
 
 }  // namespace sparsedist

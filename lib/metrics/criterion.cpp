@@ -6,9 +6,11 @@ namespace sparsedist {
 namespace {
 
 std::vector<Criterion> all_criteria(std::span<const TaskSpec> tasks, bool has_groups) {
-  std::vector<Criterion> all(1);
+  std::vector<Criterion> all(tasks.empty() || tasks[0].type != TaskType::retrieval ? 1 : 0);
   for (const TaskSpec& task : tasks) {
-    for (const Metric metric : metrics_of(task, has_groups)) all.push_back({task.name, metric});
+    for (const Measure measure : measures_of(task, has_groups)) {
+      if (!measure.is_baseline()) all.push_back({task.name, measure});
+    }
   }
   return all;
 }
@@ -18,7 +20,7 @@ std::vector<Criterion> all_criteria(std::span<const TaskSpec> tasks, bool has_gr
 std::optional<Criterion> Criterion::find(const std::string& text, std::span<const TaskSpec> tasks,
                                          bool has_groups) {
   for (const Criterion& one : all_criteria(tasks, has_groups)) {
-    if (text.empty() || text == one.name() || text == name_of(one.metric)) return one;
+    if (text.empty() || text == one.name() || text == one.measure.name()) return one;
   }
   return std::nullopt;
 }
@@ -28,26 +30,27 @@ std::vector<std::string> Criterion::choices(std::span<const TaskSpec> tasks, boo
   for (const Criterion& one : all_criteria(tasks, has_groups)) {
     if (tasks.size() > 1 || !one.task) {
       texts.push_back(one.name());
-    } else if (one.metric != Metric::loss) {
-      texts.emplace_back(name_of(one.metric));
+    } else if (one.measure != Metric::loss) {
+      texts.push_back(one.measure.name());
     }
   }
   return texts;
 }
 
-std::string Criterion::name() const { return (task ? *task + '.' : "") + name_of(metric); }
+std::string Criterion::name() const { return (task ? *task + '.' : "") + measure.name(); }
 
 double Criterion::value_in(const Evaluation& evaluation) const {
   if (!task) return evaluation.loss;
   const auto found = std::ranges::find(evaluation.tasks, *task, &TaskEvaluation::name);
-  return found == evaluation.tasks.end() ? NAN : found->figures[metric];
+  return found == evaluation.tasks.end() ? NAN : found->figures[measure];
 }
 
 double Criterion::badness(double value) const {
   using enum Metric;
   if (!std::isfinite(value)) return INFINITY;
+  const Metric metric = measure.metric;
   if (metric == calibration) return std::fabs(value - 1);
-  return metric == auc || metric == gauc || metric == accuracy ? -value : value;
+  return metric == auc || metric == gauc || metric == accuracy || measure.k > 0 ? -value : value;
 }
 
 }  // namespace sparsedist

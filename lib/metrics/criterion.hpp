@@ -11,6 +11,7 @@ namespace sparsedist {
 /// The metric by which one model is better than another.
 struct Criterion {
   /// Reads `loss`, `TASK.METRIC`, or a bare metric, which means the first task that has it.
+  /// No text means the loss or, for retrieval, NDCG at the first cut-off.
   static std::optional<Criterion> find(const std::string& text, std::span<const TaskSpec> tasks,
                                        bool has_groups);
   /// All that `find` accepts, each in one spelling.
@@ -22,7 +23,7 @@ struct Criterion {
   double badness(double value) const;
 
   std::optional<std::string> task;  ///< none for the loss of all tasks
-  Metric metric = Metric::loss;
+  Measure measure = Metric::loss;
 };
 
 }  // namespace sparsedist

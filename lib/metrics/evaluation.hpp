@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,22 +12,58 @@
 
 namespace sparsedist {
 
-enum class Metric { auc, gauc, logloss, ne, rmse, mae, calibration, accuracy, loss };
+enum class Metric {
+  auc,
+  gauc,
+  logloss,
+  ne,
+  rmse,
+  mae,
+  calibration,
+  accuracy,
+  loss,
+  hit,
+  recall,
+  ndcg,
+  popular_hit,
+  popular_recall,
+  popular_ndcg
+};
 constexpr auto names(Metric) {
-  return std::array{"auc", "gauc",        "logloss",  "ne",  "rmse",
-                    "mae", "calibration", "accuracy", "loss"};
+  return std::array{"auc",         "gauc",           "logloss",     "ne",  "rmse",   "mae",
+                    "calibration", "accuracy",       "loss",        "hit", "recall", "ndcg",
+                    "popular_hit", "popular_recall", "popular_ndcg"};
 }
 
+/// A metric, with the cut-off that those of retrieval have.
+struct Measure {
+  Measure(Metric which, int cutoff = 0) : metric(which), k(cutoff) {}
+  static std::optional<Measure> named(std::string_view name);
+
+  /// As in "auc" or "hit@10".
+  std::string name() const;
+  /// Whether it judges the most popular items, and not the model.
+  bool is_baseline() const { return metric >= Metric::popular_hit; }
+  /// For a measure of retrieval, the one that does.
+  Measure baseline() const {
+    return {from_name<Metric>(std::string("popular_") + name_of(metric)).value(), k};
+  }
+  auto operator<=>(const Measure&) const = default;
+
+  Metric metric;
+  int k;
+};
+
 /// Those that apply to the task.
-std::vector<Metric> metrics_of(const TaskSpec& task, bool has_groups);
+std::vector<Measure> measures_of(const TaskSpec& task, bool has_groups);
 
 /// One task's metrics over some samples.
 struct Figures {
   /// NaN if it does not apply.
-  double operator[](Metric metric) const;
+  double operator[](Measure measure) const;
 
   std::int64_t samples = 0;  ///< those that have a target
-  std::map<Metric, double> values;
+  std::map<Measure, double> values;
 };
 
 /// The means of samples with neighbouring predictions.
@@ -56,7 +93,8 @@ struct Evaluation {
   Figures of_first_binary_task() const;
 
   std::int64_t samples = 0;
-  double loss = 0;  ///< the weighted sum of the losses of the tasks that have samples
+  double loss =
+      0;  ///< the weighted sum of the losses of the tasks that have samples; NaN for retrieval
   std::vector<TaskEvaluation> tasks;
 };
 

@@ -26,11 +26,9 @@ double metric_value(Metric metric, const MetricSums& sums, double auc, double ga
       return sums.observed > 0 && sums.negative_targets == 0 ? sums.predicted / sums.observed : NAN;
     case Metric::accuracy:
       return sums.correct / sums.weight;
-    case Metric::logloss:
-    case Metric::loss:
-      break;
+    default:
+      return loss;
   }
-  return loss;
 }
 
 }  // namespace
@@ -71,7 +69,7 @@ MetricSums MetricSums::operator+(const MetricSums& other) const {
 
 TaskTotals::TaskTotals(const TaskSpec& task, bool has_groups, bool has_curve)
     : rule_(task),
-      metrics_(metrics_of(task, has_groups)),
+      metrics_(measures_of(task, has_groups)),
       has_auc_(std::ranges::count(metrics_, Metric::auc) > 0),
       has_gauc_(std::ranges::count(metrics_, Metric::gauc) > 0),
       has_curve_(has_curve && task.type != TaskType::multiclass) {}
@@ -104,8 +102,8 @@ TaskTotals::Found TaskTotals::over_ranks(World& world, const AgreedParts& parts)
   for (std::size_t part = 0; part < count; ++part) {
     found.weight += sums[part].weight;
     Figures& figures = found.parts.emplace_back(Figures{sums[part].samples});
-    for (const Metric metric : metrics_)
-      figures.values[metric] = metric_value(metric, sums[part], aucs[part], gaucs[part]);
+    for (const Measure measure : metrics_)
+      figures.values[measure] = metric_value(measure.metric, sums[part], aucs[part], gaucs[part]);
   }
   return found;
 }

@@ -43,7 +43,7 @@ class TaskTotals {
 
  private:
   TaskLoss rule_;
-  std::vector<Metric> metrics_;
+  std::vector<Measure> metrics_;
   bool has_auc_, has_gauc_, has_curve_;
   std::vector<MetricSums> sums_;  ///< of each part
   ScoreHistogram scores_;

@@ -55,7 +55,10 @@ Outputs deepfm(Tracer& tracer, const ModelSpec& spec) {
 Value with_products(Tracer& tracer, const ModelSpec& spec) {
   std::vector<Value> x = fields(tracer, spec, false);
   if (!tracer.schema().dense.empty()) std::ranges::rotate(x, x.begin() + 1);
-  if (const auto dots = affordable_dots(feature_vectors(tracer))) x.push_back(*dots);
+  const std::vector<Value> vectors =
+      spec.type == ModelType::din ? attended_vectors(tracer, spec) : feature_vectors(tracer);
+  std::ranges::copy(vectors, x.begin());
+  if (const auto dots = affordable_dots(vectors)) x.push_back(*dots);
   return concat(x);
 }
 
@@ -75,6 +78,12 @@ Graph trace_model(const ModelSpec& spec, const Schema& schema,
   if (spec.type == ModelType::custom) return trace_custom_model(spec, schema, tables);
   try {
     Tracer tracer(schema, tables);
+    if (retrieves(spec.type) != (schema.retrieval() != nullptr)) {
+      throw InputError("{}", schema.retrieval()
+                                 ? "a retrieval task needs two_tower, sasrec, hstu or custom"
+                                 : "it needs a task of type retrieval, in place of a label");
+    }
+    if (schema.retrieval()) return std::move(tracer).finish({retrieval_model(tracer, spec)});
     std::vector<Outputs> members(schema.tasks.size());
     const auto enlist = [&](const Outputs& outputs) {
       for (std::size_t t = 0; t < members.size(); ++t) members[t].push_back(outputs[t]);

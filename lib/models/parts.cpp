@@ -43,13 +43,16 @@ Value hidden_layers(const std::string& name, Value x, std::span<const int> width
   return x;
 }
 
-std::optional<Value> numbers(Tracer& tracer, const ModelSpec& spec) {
-  const std::vector<DenseColumn>& columns = tracer.schema().dense;
-  if (columns.empty()) return std::nullopt;
-  const Value plain = dense_columns(tracer);
-  const bool has_ramps = spec.bins > 0 && std::ranges::count(columns, DenseTransform::quantile,
-                                                             &DenseColumn::transform) > 0;
-  return has_ramps ? concat({ramps(tracer, spec.bins), plain}) : plain;
+std::optional<Value> numbers(Tracer& tracer, const ModelSpec& spec, Side side) {
+  bool has_any = false, has_ramps = false;
+  for (const DenseColumn& column : tracer.schema().dense) {
+    if (side_of(column) != side) continue;
+    has_any = true;
+    has_ramps |= spec.bins > 0 && column.transform == DenseTransform::quantile;
+  }
+  if (!has_any) return std::nullopt;
+  const Value plain = dense_columns(tracer, side);
+  return has_ramps ? concat({ramps(tracer, spec.bins, side), plain}) : plain;
 }
 
 std::optional<Value> bottom(Tracer& tracer, const ModelSpec& spec, std::vector<int> widths) {
@@ -92,7 +95,8 @@ Outputs top(Value x, const ModelSpec& spec) {
   x = hidden_layers("top", x, hidden_top(spec), spec);
   const std::string last = fmt::format("top.{}", spec.top.size() - 1);
   // Without the additions that are ours, the published models start as TorchRec's do.
-  const bool is_as_published = spec.type != ModelType::pnn && !spec.wide;
+  const bool is_as_published =
+      spec.type != ModelType::pnn && spec.type != ModelType::din && !spec.wide;
   Outputs outputs;
   for (const TaskSpec& task : x.tracer().schema().tasks) {
     const bool is_label = task.column < 0;

@@ -17,11 +17,13 @@ Value hidden_layers(const std::string& name, Value x, std::span<const int> width
                     const ModelSpec& spec);
 
 /// The dense columns and their ramps, if there are any.
-std::optional<Value> numbers(Tracer& tracer, const ModelSpec& spec);
+std::optional<Value> numbers(Tracer& tracer, const ModelSpec& spec, Side side = Side::query);
 /// The `bottom` layers over those, if the data has them.
 std::optional<Value> bottom(Tracer& tracer, const ModelSpec& spec, std::vector<int> widths);
 /// Each feature's pooled vector.
 std::vector<Value> feature_vectors(Tracer& tracer);
+/// Likewise, but a history's is weighted by attention to the sample's own values.
+std::vector<Value> attended_vectors(Tracer& tracer, const ModelSpec& spec);
 /// Their pairs' dot products, if they are of one width and not too many.
 std::optional<Value> affordable_dots(const std::vector<Value>& vectors);
 
@@ -41,5 +43,7 @@ Outputs wide_model(Tracer& tracer, const ModelSpec& spec);
 
 Outputs mmoe(Value x, const ModelSpec& spec);
 Outputs ple(Value x, const ModelSpec& spec);
+/// `two_tower`, `sasrec` or `hstu`.
+Value retrieval_model(Tracer& tracer, const ModelSpec& spec);
 
 }  // namespace sparsedist

@@ -59,6 +59,10 @@ extern const OpDef batch_norm_op{
     &batch_moments};
 
 Value batch_norm(const std::string& name, Value x) {
+  if (x.node().space != sample_space) {
+    throw InputError("batch_norm needs a row for each sample, but '{}' has {}; use layer_norm",
+                     x.node().name, x.space().described());
+  }
   const Initializer ones{Initializer::Kind::constant, 1};
   const int width = x.width();
   return x.tracer().add({.name = name, .op = &batch_norm_op, .width = width}, {x},

@@ -34,6 +34,24 @@ inline void expect_one_width(std::string_view operation, const std::vector<Value
   }
 }
 
+inline void expect_one_space(std::string_view operation, const std::vector<Value>& values) {
+  for (const Value value : values) {
+    if (value.node().space == values[0].node().space) continue;
+    throw InputError("{} needs inputs with the same rows, but '{}' has {} and '{}' has {}",
+                     operation, values[0].node().name, values[0].space().described(),
+                     value.node().name, value.space().described());
+  }
+}
+
+inline void expect_dropout_rate(double rate) {
+  if (!(rate >= 0 && rate < 1)) throw InputError("a dropout rate lies in [0, 1), unlike {}", rate);
+}
+
+inline void expect_length(int length) {
+  if (length >= 1 && length <= Tracer::widest) return;
+  throw InputError("`length` is from 1 to {}, not {}", Tracer::widest, length);
+}
+
 inline void expect_positive(std::string_view what, std::int64_t value) {
   if (value < 1) throw InputError("{} must be at least 1, not {}", what, value);
 }

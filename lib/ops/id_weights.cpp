@@ -25,8 +25,9 @@ std::optional<Value> weights_of_column(Tracer& tracer, const Node& ids) {
   const Feature& feature = tracer.schema().features[read.index];
   if (feature.weights < 0) return std::nullopt;
   const Named weights{fmt::format("the weights of {}", read.name), feature.weights};
-  return tracer.add({feature.column + ".weights", ids.op, {{"feature", weights}}, ValueKind::ids},
-                    {});
+  return tracer.add(
+      {feature.column + ".weights", ids.op, {{"feature", weights}}, ValueKind::ids, 0, ids.space},
+      {});
 }
 
 std::optional<Value> weights_of_crossing(Value left_ids, Value right_ids) {
@@ -50,10 +51,12 @@ std::optional<Value> weights_of_ids(Value ids) {
   if (op == "ids") return weights_of_column(tracer, node);
   if (op == "cross_ids") return weights_of_crossing(input(0), input(1));
   if (op == "fold") return weights_of_ids(input(0));
-  if (op != "truncate") return std::nullopt;
+  if (op != "truncate" && op != "tokens") return std::nullopt;
   const auto whole = weights_of_ids(input(0));
   if (!whole) return std::nullopt;
-  return tracer.add({.op = node.op, .settings = node.settings, .kind = ValueKind::ids}, {*whole});
+  return tracer.add(
+      {.op = node.op, .settings = node.settings, .kind = ValueKind::ids, .space = node.space},
+      {*whole});
 }
 
 }  // namespace sparsedist

@@ -27,7 +27,7 @@ Value trace_ids(NodeKeys& keys) {
 }
 
 void ids_forward(const Call& call) {
-  call.output_bags() = call.frame.batch().bags(call.node().setting<Named>("feature").index);
+  call.output_bags() = call.batch().bags(call.node().setting<Named>("feature").index);
 }
 
 Value trace_lookup(NodeKeys& keys) {
@@ -69,7 +69,9 @@ Value feature_ids(Tracer& tracer, int feature) {
   const std::string& table = tracer.schema().features[feature].table;
   const std::string& column = tracer.schema().features[feature].column;
   const Named read{fmt::format("{}, as {} reads it", column, table), feature};
-  return tracer.add({column + ".ids", &ids_op, {{"feature", read}}, ValueKind::ids}, {});
+  const int space =
+      tracer.schema().features[feature].is_of_item ? tracer.item_space() : sample_space;
+  return tracer.add({column + ".ids", &ids_op, {{"feature", read}}, ValueKind::ids, 0, space}, {});
 }
 
 Value lookup(const std::string& table, Value ids, std::optional<Value> weights,

@@ -44,6 +44,11 @@ class NodeKeys {
   }
 
   template <class T>
+  T number_or(const std::string& key, T otherwise) {
+    return has(key) ? number<T>(key) : otherwise;
+  }
+
+  template <class T>
   std::vector<T> numbers(const std::string& key) {
     std::vector<T> values;
     for (const std::string& item : texts(key)) values.push_back(parse<T>(key, item));

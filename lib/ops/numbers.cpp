@@ -12,17 +12,33 @@ namespace sparsedist {
 namespace {
 
 RawNumbers raw_numbers(const Call& call) {
-  return {call.frame.batch().dense(), call.frame.graph().schema.row_width()};
+  return {call.batch().dense(), call.frame.graph().schema.row_width()};
+}
+
+Side side_key(NodeKeys& keys) { return keys.choice<Side>("side").value_or(Side::query); }
+
+int space_of_side(Tracer& tracer, Side side) {
+  return side == Side::item ? tracer.item_space() : sample_space;
+}
+
+Value both_sides_columns(Tracer& tracer, Side rows) {
+  const std::vector<DenseColumn>& columns = tracer.schema().dense;
+  return tracer.add({.op = &op_named("dense"),
+                     .width = static_cast<int>(columns.size()),
+                     .space = space_of_side(tracer, rows),
+                     .constants = transform_table(columns)},
+                    {});
 }
 
 Value trace_dense(NodeKeys& keys) {
-  if (!keys.has("columns")) return dense_columns(keys.tracer());
+  if (!keys.has("columns")) return dense_columns(keys.tracer(), side_key(keys));
   const auto& all = keys.tracer().schema().dense;
   std::vector<Value> columns;
   for (const std::string& name : keys.texts("columns")) {
     const auto first = std::ranges::find(all, name, &DenseColumn::name);
     if (first == all.end()) throw InputError("'{}' is not a column of data.dense", name);
-    columns.push_back(slice(dense_columns(keys.tracer()), static_cast<int>(first - all.begin()),
+    columns.push_back(slice(both_sides_columns(keys.tracer(), side_of(*first)),
+                            static_cast<int>(first - all.begin()),
                             static_cast<int>(std::ranges::count(all, name, &DenseColumn::name))));
   }
   return concat(columns);
@@ -51,30 +67,42 @@ void ramps_forward(const Call& call) {
 }  // namespace
 
 extern const OpDef dense_op{"dense", "columns: [price]", trace_dense, dense_forward};
-extern const OpDef ramps_op{
-    "ramps", "bins: 2",
-    [](NodeKeys& keys) { return ramps(keys.tracer(), keys.number<int>("bins")); }, ramps_forward};
+extern const OpDef ramps_op{"ramps", "bins: 2",
+                            [](NodeKeys& keys) {
+                              const int bins = keys.number<int>("bins");
+                              return ramps(keys.tracer(), bins, side_key(keys));
+                            },
+                            ramps_forward};
 
-Value dense_columns(Tracer& tracer) {
+Value dense_columns(Tracer& tracer, Side side) {
   const std::vector<DenseColumn>& columns = tracer.schema().dense;
   if (columns.empty()) throw InputError("the data has no dense columns");
-  return tracer.add({.op = &dense_op,
-                     .width = static_cast<int>(columns.size()),
-                     .constants = transform_table(columns)},
-                    {});
+  const auto is_wanted = [&](const DenseColumn& column) { return side_of(column) == side; };
+  std::vector<Value> runs;
+  for (auto first = columns.begin();
+       (first = std::find_if(first, columns.end(), is_wanted)) != columns.end();) {
+    const auto end = std::find_if_not(first, columns.end(), is_wanted);
+    runs.push_back(slice(both_sides_columns(tracer, side),
+                         static_cast<int>(first - columns.begin()), static_cast<int>(end - first)));
+    first = end;
+  }
+  if (runs.empty()) throw InputError("no dense column describes the {}", name_of(side));
+  return concat(runs);
 }
 
-Value ramps(Tracer& tracer, int bins) {
+Value ramps(Tracer& tracer, int bins, Side side) {
   expect_positive("`bins`", bins);
   std::vector<Ramp> all;
   for (int place = 0; const DenseColumn& column : tracer.schema().dense) {
-    if (column.transform == DenseTransform::quantile) add_ramps(column, place, bins, all);
+    if (column.transform == DenseTransform::quantile && side_of(column) == side)
+      add_ramps(column, place, bins, all);
     ++place;
   }
   if (all.empty()) throw InputError("ramps needs a `quantile` column in data.dense");
   return tracer.add({.op = &ramps_op,
                      .settings = {{"bins", bins}},
                      .width = static_cast<int>(all.size()),
+                     .space = space_of_side(tracer, side),
                      .constants = ramp_table(all)},
                     {});
 }

@@ -3,6 +3,7 @@
 #include "lib/ops/node_keys.hpp"
 
 #define SPARSEDIST_OPS(OP) \
+  OP(attention)            \
   OP(batch_norm)           \
   OP(bucketize)            \
   OP(committee)            \
@@ -14,21 +15,30 @@
   OP(dropout)              \
   OP(fm)                   \
   OP(fold)                 \
+  OP(hstu_block)           \
   OP(ids)                  \
   OP(layer_norm)           \
   OP(linear)               \
   OP(lookup)               \
+  OP(match)                \
   OP(mix)                  \
+  OP(pool)                 \
   OP(position_weights)     \
+  OP(positions)            \
   OP(product)              \
   OP(ramps)                \
   OP(relu)                 \
+  OP(repeat)               \
+  OP(sasrec_block)         \
   OP(sigmoid)              \
   OP(silu)                 \
   OP(slice)                \
+  OP(softmax)              \
   OP(sum)                  \
   OP(tanh)                 \
-  OP(truncate)
+  OP(tokens)               \
+  OP(truncate)             \
+  OP(unit)
 
 #define SPARSEDIST_DECLARE(name) extern const OpDef name##_op;
 #define SPARSEDIST_POINT_TO(name) &name##_op,

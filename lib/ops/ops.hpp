@@ -10,12 +10,18 @@
 
 namespace sparsedist {
 
-/// All dense columns, transformed, in the schema's order.
-Value dense_columns(Tracer& tracer);
+/// Which tower reads a column. Without retrieval, all are the query's.
+enum class Side { query, item };
+constexpr auto names(Side) { return std::array{"query", "item"}; }
+
+inline Side side_of(const auto& column) { return column.is_of_item ? Side::item : Side::query; }
+
+/// All dense columns of one side, transformed, in the schema's order.
+Value dense_columns(Tracer& tracer, Side side = Side::query);
 /// Each `quantile` column as up to `bins` values, of which each rises from 0 to 1 across its share
 /// of the rows, and one more that marks a missing value. So a layer can learn any curve of it.
-Value ramps(Tracer& tracer, int bins);
-/// `feature` counts within the schema.
+Value ramps(Tracer& tracer, int bins, Side side = Side::query);
+/// `feature` counts within the schema. One that describes the item has the items' rows.
 Value feature_ids(Tracer& tracer, int feature);
 /// Folds the ids to the table's rows and pools those rows, by default as the table says. A bag's
 /// j-th id is weighted by column j, or by the last column if there are too few.
@@ -40,6 +46,11 @@ Value batch_norm(const std::string& name, Value x);
 Value cross(const std::string& name, Value x0, Value x, int rank);
 Value dropout(const std::string& name, Value x, double rate);
 Value activation(Value x, Activation function);
+Value silu(Value x);
+/// With no gain or bias.
+Value plain_layer_norm(Value x, double epsilon);
+/// Each row at length 1.
+Value unit(Value x);
 
 Value concat(const std::vector<Value>& parts);
 Value slice(Value x, int first_column, int width);

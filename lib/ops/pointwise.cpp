@@ -44,22 +44,11 @@ void dropout_backward(const Call& call) {
   if (const auto dx = call.input_gradient(0)) apply_dropout(call, *dx, call.output_gradient());
 }
 
-Value trace_layer_norm(NodeKeys& keys) {
-  const Value x = keys.input();
-  const int width = x.width();
-  return keys.add({.width = width}, {x},
-                  {{"weight", {width}, {Initializer::Kind::constant, 1}}, {"bias", {width}, {}}});
-}
+void silu_forward(const Call& call) { silu(call.stream, call.output(), call.input(0)); }
 
-void norm_forward(const Call& call) {
-  layer_norm(call.stream, {call.master(0), call.master(1)}, call.output(), call.input(0));
-}
-
-void norm_backward(const Call& call) {
-  sum_columns(call.stream, call.master_gradient(1), call.output_gradient(), call.scratch());
-  layer_norm_backward(call.stream, {call.master(0), call.master(1)},
-                      call.input_gradient(0).value_or(Target{}), call.master_gradient(0),
-                      call.output_gradient(), call.input(0), call.scratch());
+void silu_input_backward(const Call& call) {
+  if (const auto dx = call.input_gradient(0))
+    silu_backward(call.stream, *dx, call.output_gradient(), call.input(0));
 }
 
 void sum_forward(const Call& call) {
@@ -91,8 +80,8 @@ extern const OpDef sigmoid_op = activation_op<Activation::sigmoid>();
 extern const OpDef tanh_op = activation_op<Activation::tanh>();
 extern const OpDef dropout_op{"dropout", "in: x, rate: 0.25", trace_dropout, dropout_forward,
                               dropout_backward};
-extern const OpDef layer_norm_op{"layer_norm", "in: x", trace_layer_norm, norm_forward,
-                                 norm_backward};
+extern const OpDef silu_op{"silu", "in: x", [](NodeKeys& keys) { return silu(keys.input()); },
+                           silu_forward, silu_input_backward};
 extern const OpDef sum_op{"sum", "in: [x, y]", of_all_inputs<sum>, sum_forward, sum_backward};
 extern const OpDef product_op{"product", "in: [x, y]", of_all_inputs<product>, product_forward,
                               product_backward};
@@ -101,8 +90,10 @@ Value activation(Value x, Activation function) {
   return function == Activation::none ? x : add_pointwise(op_named(name_of(function)), {x});
 }
 
+Value silu(Value x) { return add_pointwise(silu_op, {x}); }
+
 Value dropout(const std::string& name, Value x, double rate) {
-  if (!(rate >= 0 && rate < 1)) throw InputError("a dropout rate lies in [0, 1), unlike {}", rate);
+  expect_dropout_rate(rate);
   return rate == 0 ? x
                    : add_pointwise(dropout_op, {x},
                                    {{"key", x.tracer().prefix() + name}, {"rate", rate}});

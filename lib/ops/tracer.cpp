@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "lib/dense/call.hpp"
-#include "lib/ops/ops.hpp"
-#include "mpi/error.hpp"
+#include "lib/ops/checks.hpp"
+#include "lib/ops/sequence_ops.hpp"
 
 namespace sparsedist {
 namespace {
@@ -14,7 +14,12 @@ const OpDef hand_over_op{.name = "hand_over", .forward = [](const Call& call) {
                            assign(call.stream, {call.output()}, call.input(0));
                          }};
 
-void expect_output(const TaskSpec& task, const Node& node) {
+void expect_output(const TaskSpec& task, Value output) {
+  const Node& node = output.node();
+  if (node.space != sample_space) {
+    throw InputError("the output '{}' has {}, but needs one for each sample", node.name,
+                     output.space().described());
+  }
   if (node.kind != ValueKind::dense || node.width != task.width()) {
     throw InputError(
         "{}, but '{}' gives {}",
@@ -53,6 +58,21 @@ int Tracer::table_index(const std::string& name) const {
   return static_cast<int>(table - graph_.tables.begin());
 }
 
+int Tracer::space(const RowSpace& wanted) {
+  std::vector<RowSpace>& all = graph_.spaces;
+  const auto found = std::ranges::find_if(all, [&](const RowSpace& one) {
+    return one.kind == wanted.kind && one.lengths == wanted.lengths;
+  });
+  const auto index = static_cast<int>(found - all.begin());
+  if (found == all.end()) all.push_back(wanted);
+  return index;
+}
+
+int Tracer::item_space() {
+  if (!schema().retrieval()) throw InputError("only a retrieval task has an item's side");
+  return space({RowSpace::items});
+}
+
 void Tracer::add_table(TableSpec table) {
   if (std::ranges::count(graph_.tables, table.name, &TableSpec::name) > 0) {
     throw InputError("the model needs the name '{}' for a table of its own", table.name);
@@ -73,8 +93,8 @@ int Tracer::handed_to_model(int input) {
 int Tracer::append(Node node) {
   const int index = static_cast<int>(graph_.nodes.size());
   if (node.parameters.empty()) {
-    const auto [earlier, is_new] =
-        repeatable_.try_emplace({node.op->name, node.settings, node.width, node.inputs}, index);
+    const auto [earlier, is_new] = repeatable_.try_emplace(
+        {node.op->name, node.settings, node.width, node.space, node.inputs}, index);
     if (!is_new) return earlier->second;
   }
   if (node.name.empty()) node.name = fmt::format("%{}", index);
@@ -87,9 +107,13 @@ Value Tracer::add(Node node, const std::vector<Value>& inputs, std::vector<Param
     throw InputError("{} would be {} wide, but a width is from 1 to {}", node.label(), node.width,
                      widest);
   }
+  if (!node.op->traits.sets_space && !inputs.empty()) {
+    expect_one_space(node.op->name, inputs);
+    node.space = inputs[0].node().space;
+  }
   for (const Value input : inputs) {
     node.inputs.push_back(input.index());
-    node.space = input.node().space;
+    if (input.node().op->name == "match") throw InputError("match must be the last node");
     if (node.is_early()) node.depends_on = input.node().depends_on;
   }
   if (node.is_lookup()) node.depends_on = "table " + graph_.tables[node.table()].name;
@@ -135,6 +159,17 @@ void Tracer::add_losses(Value output, int task, double share) {
   }
 }
 
+void Tracer::add_retrieval(Value output) {
+  const std::string& name = schema().tasks[0].name;
+  const Value loss = retrieval_loss(output);
+  expect_learned(output.node());
+  const std::vector<int>& towers = output.node().inputs;
+  graph_.outputs = {{name, output.index()}, {"query", towers[0]}, {"item", towers[1]}};
+  graph_.losses = {{name, loss.index()}};
+  graph_.spaces[item_space()].rows_per_sample =
+      Value(*this, loss.node().inputs[0]).space().rows_per_sample;
+}
+
 Graph Tracer::finish(const std::vector<Value>& outputs,
                      const std::map<std::string, Calibration>& calibration) && {
   for (const auto& [name, line] : calibration) {
@@ -142,7 +177,11 @@ Graph Tracer::finish(const std::vector<Value>& outputs,
       throw InputError("model.calibration names '{}', which is no task", name);
   }
   for (int t = 0; const TaskSpec& task : schema().tasks) {
-    expect_output(task, outputs[t].node());
+    if (task.type == TaskType::retrieval) {
+      add_retrieval(outputs[t]);
+      break;
+    }
+    expect_output(task, outputs[t]);
     const auto line = calibration.find(task.name);
     const Value given =
         line == calibration.end() ? outputs[t] : calibrated(outputs[t], line->second);

@@ -22,6 +22,7 @@ class Value {
   int index() const { return index_; }
   const Node& node() const;
   int width() const { return node().width; }
+  const RowSpace& space() const;
 
  private:
   Tracer* tracer_;
@@ -38,6 +39,11 @@ class Tracer {
   const Schema& schema() const { return graph_.schema; }
   const std::vector<TableSpec>& tables() const { return graph_.tables; }
   const Node& node(int index) const { return graph_.nodes[index]; }
+
+  const std::vector<RowSpace>& spaces() const { return graph_.spaces; }
+  /// The number of the space with this one's kind and lengths, which is added if need be.
+  int space(const RowSpace& wanted);
+  int item_space();
 
   int table_index(const std::string& name) const;
   /// A table that the job does not list, such as one of first-order weights.
@@ -58,15 +64,17 @@ class Tracer {
 
  private:
   void add_losses(Value output, int task, double share);
+  void add_retrieval(Value output);
   int handed_to_model(int input);
   int append(Node node);
 
   Graph graph_;
   std::string prefix_;
   std::set<std::string> parameter_names_;
-  std::map<std::tuple<std::string_view, Settings, int, std::vector<int>>, int> repeatable_;
+  std::map<std::tuple<std::string_view, Settings, int, int, std::vector<int>>, int> repeatable_;
 };
 
 inline const Node& Value::node() const { return tracer_->node(index_); }
+inline const RowSpace& Value::space() const { return tracer_->spaces()[node().space]; }
 
 }  // namespace sparsedist

@@ -20,6 +20,7 @@ struct Context {
   // What the host reads once the batch is finished.
   PinnedBuffer<float> outputs;
   PinnedBuffer<float> ballot{DenseParameters::ballot_size};
+  PinnedBuffer<double> own_loss{1};  ///< under retrieval, this rank's share of the loss
 };
 
 }  // namespace sparsedist

@@ -44,8 +44,9 @@ void StepTasks::add_pass(std::vector<int>& nodes, const Resources& writes, Pass 
     return model_.graph().nodes[node].kind == ValueKind::ids;
   };
   for (auto first = nodes.begin(); first != nodes.end();) {
-    // The launches that make bags depend on their lengths, and so cannot be replayed.
-    const bool is_replayed = !device_is_host() && !makes_ids(*first);
+    // Launches that depend on the lengths of bags cannot be replayed.
+    const bool is_replayed =
+        !device_is_host() && !makes_ids(*first) && model_.graph().spaces.size() == 1;
     const auto end = is_replayed ? std::find_if(first, nodes.end(), makes_ids) : first + 1;
     const auto replays = std::make_shared<std::vector<Replay>>(is_replayed ? contexts_.size() : 0);
     add_work(row_, {batch_, dense_weights_}, writes,
@@ -102,14 +103,16 @@ void StepTasks::add_forward() {
 
 /// Sends them to the host in fp32, one after another.
 void StepTasks::add_outputs() {
-  add_work(row_, {batch_}, {activations_}, [this](Context& context, Stream stream) {
+  std::span wanted(model_.graph().outputs);
+  if (is_training()) wanted = wanted.first(model_.graph().schema.tasks.size());
+  add_work(row_, {batch_}, {activations_}, [this, wanted](Context& context, Stream stream) {
     std::int64_t size = 0;
-    for (const Named& output : model_.graph().outputs) {
+    for (const Named& output : wanted) {
       const Matrix value = context.frame.value(output.index);
       size += value.rows * value.columns;
     }
     outputs_.reset(size);
-    for (float* next = outputs_.data(); const Named& output : model_.graph().outputs) {
+    for (float* next = outputs_.data(); const Named& output : wanted) {
       const Matrix value = context.frame.value(output.index);
       assign(stream, {{next, value.rows, value.columns, value.columns}}, value);
       next += value.rows * value.columns;
@@ -118,14 +121,39 @@ void StepTasks::add_outputs() {
   });
 }
 
+/// Every rank gets all ranks' negatives, so that the loss does not depend on their number.
+void StepTasks::add_negatives() {
+  NegativePool& pool = workspace_.negatives;
+  const auto offer = [this, &pool](Context& context, Stream stream) {
+    const Graph& graph = model_.graph();
+    const Splits& splits = context.exchanges[0].splits();
+    pool.offer(stream, graph.schema, context.frame.value(graph.outputs.back().index),
+               context.frame.items(), workspace_.rank, workspace_.ranks,
+               [&](int rank) { return splits.targets_of(rank); });
+  };
+  add_work(row_, {batch_, groups_[0].messages}, {activations_}, offer);
+  for (const NegativePool::Parts* parts : {&pool.vector_parts, &pool.candidate_parts}) {
+    add_all_to_all(row_, Channel::dense, activations_, [parts](Context&) {
+      return Transfer{parts->send, parts->receive};
+    });
+  }
+}
+
+void StepTasks::add_return_of_negatives() {
+  NegativePool& pool = workspace_.negatives;
+  add_all_reduce(row_, activations_, [&pool] { return pool.gradient_memory.span(); });
+  add_work(row_, {batch_}, {activations_}, [this, &pool](Context& context, Stream stream) {
+    const Graph& graph = model_.graph();
+    pool.return_gradient(stream, context.frame.gradient(graph.outputs.back().index));
+    copy_bytes(stream, context.own_loss.data(), workspace_.losses.at(graph.losses[0].index).value(),
+               context.own_loss.bytes());
+  });
+}
+
 /// Apart from the passes, since the global weight changes what they launch from step to step.
 void StepTasks::add_losses() {
   const auto start_backward = [this](Context& context, Stream stream) {
     DenseParameters& parameters = workspace_.parameters;
-    if (context.batch.samples == 0) {  // then no node overwrites its gradients
-      const std::span<float> gradients = parameters.gradients_and_ballot();
-      zero_bytes(stream, gradients.data(), gradients.size_bytes());
-    }
     for (int task = 0; double& weight : context.frame.global_weights)
       weight = context.exchanges[0].splits().global_weight(task++);
     for (const Named& loss : model_.graph().losses) context.frame.backward(stream, loss.index);
@@ -136,7 +164,10 @@ void StepTasks::add_losses() {
 }
 
 void StepTasks::add_backward() {
+  const bool retrieves = model_.graph().schema.retrieval() != nullptr;
+  if (retrieves) add_negatives();
   add_losses();
+  if (retrieves) add_return_of_negatives();
   std::vector<int> nodes;
   const auto add_nodes = [&] {
     add_pass(nodes, {activations_, dense_gradients_}, &Frame::backward);

@@ -1,6 +1,8 @@
 #include "lib/pipeline/evaluate.hpp"
 
+#include "lib/metrics/ranking_totals.hpp"
 #include "lib/pipeline/pipeline.hpp"
+#include "lib/pipeline/recommend.hpp"
 #include "mpi/collectives.hpp"
 
 namespace sparsedist {
@@ -9,6 +11,7 @@ namespace {
 using Predictions = std::vector<double>;
 
 Predictions predictions_of(const Schema& schema, const StepReport& step) {
+  if (schema.retrieval()) return {step.outputs.begin(), step.outputs.begin() + step.batch.samples};
   Predictions rows(step.outputs.size());
   if (rows.empty()) return rows;
   const std::size_t row_width = rows.size() / step.batch.samples;
@@ -42,9 +45,19 @@ std::vector<Predictions> gather_batches(World& world, std::vector<Predictions> o
   return batches;
 }
 
+Evaluation evaluate_rankings(Model& model, BatchSource& queries, const Breakdown& breakdown) {
+  const Schema& schema = model.graph().schema;
+  const RetrievalSpec& spec = *schema.retrieval();
+  RankingTotals totals(schema, breakdown);
+  recommend(model, queries, {std::ranges::max(spec.cutoffs), spec.keeps_seen},
+            [&](std::span<const Recommendation> batch) { totals.add(batch); });
+  return totals.over_ranks(model.world());
+}
+
 }  // namespace
 
 Evaluation evaluate(Model& model, BatchSource& source, const Breakdown& breakdown) {
+  if (model.graph().schema.retrieval()) return evaluate_rankings(model, source, breakdown);
   EvaluationTotals totals(model.graph().schema, breakdown);
   const auto add = [&](const StepReport& report) { totals.add(report.batch, report.outputs); };
   Pipeline pipeline(model, source, {.schedule = evaluation_schedule(), .on_step = add});

@@ -40,6 +40,11 @@ double mean_loss(const Schema& schema, const Batch& batch, std::span<const float
   return total.value_or(NAN);
 }
 
+double mean_retrieval_loss(const Schema& schema, const Context& context) {
+  const double weight = context.frame.batch().total_weight(schema, schema.tasks[0]);
+  return weight > 0 ? context.own_loss[0] * context.frame.global_weights[0] / weight : NAN;
+}
+
 }  // namespace
 
 struct Pipeline::State {
@@ -91,9 +96,11 @@ struct Pipeline::State {
   void report(std::int64_t step) {
     Context& context = tasks.context(step);
     const std::span<const float> outputs = context.outputs.span();
-    StepReport done{step, context.batch, outputs, context.exchanges[0].splits().global_samples(),
-                    mean_loss(model.graph().schema, context.batch, outputs)};
+    StepReport done{step, context.batch, outputs, context.exchanges[0].splits().global_samples()};
+    const Schema& schema = model.graph().schema;
+    done.local_loss = schema.retrieval() ? NAN : mean_loss(schema, context.batch, outputs);
     if (tasks.is_training()) {
+      if (schema.retrieval()) done.local_loss = mean_retrieval_loss(schema, context);
       done.loss = context.ballot[0];
       for (int level = 1; level < context.ballot.size(); ++level) {
         if (context.ballot[level] > 0) done.signal = level;

@@ -20,7 +20,8 @@ class StepTasks;
 struct StepReport {
   std::int64_t step = 0;  ///< from 0; in training it continues the model's count
   const Batch& batch;     ///< this rank's samples
-  /// Task after task, each [samples, its width], as TaskLoss reads them.
+  /// Task after task, each [samples, its width], as TaskLoss reads them. In the evaluation of
+  /// retrieval, the queries' vectors follow, and then the items'.
   std::span<const float> outputs;
   std::int64_t global_samples = 0;
   double local_loss = 0;  ///< the mean over this rank's samples; NaN if it has none

@@ -125,24 +125,37 @@ void StepTasks::add_work(Phase phase, const Group& group, void (LookupExchange::
 Task& StepTasks::add_all_to_all(Phase phase, const Group& group,
                                 Transfer (LookupExchange::*transfer)(), Resource written) {
   const bool has_ids = phase == Phase::input_splits_dist || phase == Phase::input_data_dist;
-  return add_exchange(phase, written, [=, this, &group](Context& context, Stream stream) {
-    const auto [send, receive] = (context.exchanges[group.routes.lookups.number].*transfer)();
-    for (int peer = 0; peer < std::ssize(send); ++peer) {
-      if (peer != model_.world().rank()) timeline_.bytes_sent[phase] += std::ssize(send[peer]);
-    }
-    const Channel channel = has_ids ? Channel::ids : Channel::embeddings;
-    return model_.transport().all_to_all(channel, stream, send, receive);
-  });
+  return add_all_to_all(phase, has_ids ? Channel::ids : Channel::embeddings, written,
+                        [transfer, &group](Context& context) {
+                          return (context.exchanges[group.routes.lookups.number].*transfer)();
+                        });
+}
+
+Task& StepTasks::add_all_to_all(Phase phase, Channel channel, Resource written,
+                                std::function<Transfer(Context&)> transfer) {
+  return add_exchange(phase, written,
+                      [=, this, transfer = std::move(transfer)](Context& context, Stream stream) {
+                        const auto [send, receive] = transfer(context);
+                        for (int peer = 0; peer < std::ssize(send); ++peer) {
+                          if (peer != model_.world().rank())
+                            timeline_.bytes_sent[phase] += std::ssize(send[peer]);
+                        }
+                        return model_.transport().all_to_all(channel, stream, send, receive);
+                      });
 }
 
 void StepTasks::add_all_reduce(Phase phase, Resource resource, std::span<float> values) {
-  // What a ring sends, which is the least that any algorithm can.
-  const std::int64_t ranks = model_.world().size();
-  const std::int64_t bytes =
-      2 * (ranks - 1) * static_cast<std::int64_t>(values.size_bytes()) / ranks;
-  add_exchange(phase, resource, [=, this](Context&, Stream stream) {
-    timeline_.bytes_sent[phase] += bytes;
-    return model_.transport().all_reduce(Channel::dense, stream, values);
+  add_all_reduce(phase, resource, [values] { return values; });
+}
+
+void StepTasks::add_all_reduce(Phase phase, Resource resource,
+                               std::function<std::span<float>()> values) {
+  add_exchange(phase, resource, [=, this, values = std::move(values)](Context&, Stream stream) {
+    // What a ring sends, which is the least that any algorithm can.
+    const std::int64_t ranks = model_.world().size();
+    timeline_.bytes_sent[phase] +=
+        2 * (ranks - 1) * static_cast<std::int64_t>(values().size_bytes()) / ranks;
+    return model_.transport().all_reduce(Channel::dense, stream, values());
   });
 }
 

@@ -45,7 +45,11 @@ class StepTasks {
                 Resources reads, Resources writes);
   Task& add_all_to_all(Phase phase, const Group& group, Transfer (LookupExchange::*transfer)(),
                        Resource written);
+  Task& add_all_to_all(Phase phase, Channel channel, Resource written,
+                       std::function<Transfer(Context&)> transfer);
   void add_all_reduce(Phase phase, Resource resource, std::span<float> values);
+  /// For values whose size changes from step to step.
+  void add_all_reduce(Phase phase, Resource resource, std::function<std::span<float>()> values);
 
   void expand(Phase row);
   Resources of_groups(Resource Group::*resource) const;
@@ -72,7 +76,9 @@ class StepTasks {
   void add_offer(int node, void (*offer)(const Call&), std::span<float> shared);
   void add_forward();
   void add_outputs();
+  void add_negatives();
   void add_losses();
+  void add_return_of_negatives();
   void add_backward();
   void add_dense_update();
 

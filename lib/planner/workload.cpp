@@ -40,6 +40,18 @@ Workload::Workload(const Graph& graph, const Options& options)
   }
   dense_bytes = dense_parameters * floats_per_parameter * sizeof(float);
 
+  const RetrievalSpec* retrieval = graph.schema.retrieval();
+  const double draws = retrieval && is_training() ? graph.schema.draws() : 0;
+  const auto rows_per_sample = [&](int index) {
+    const RowSpace& space = graph.spaces[index];
+    return space.rows_per_sample + (space.kind == RowSpace::items ? draws / batch : 0);
+  };
+  if (retrieval && is_training()) {  // every rank has all negatives, their gradient and some logits
+    const Node& item = graph.nodes[graph.outputs.back().index];
+    const double negatives = retrieval->in_batch ? batch * rows_per_sample(item.space) : draws;
+    dense_bytes += negatives * (2 * item.width + 64) * sizeof(float);
+  }
+
   const Stages stages = cut_at_exchanges(graph);
   const BufferPlan buffers = plan_buffers(graph, stages, precision, is_training());
   for (const Lookups* group : stages.groups()) {
@@ -48,17 +60,22 @@ Workload::Workload(const Graph& graph, const Options& options)
       const Node& node = graph.nodes[index];
       const bool learns_weights = group->weighted && buffers.nodes[node.inputs[1]].has_gradient;
       TableDemand& table = tables[node.table()];
-      ++table.lookups;
-      table.weighted_lookups += group->weighted;
+      const double bags = rows_per_sample(node.space);
+      const double ids = node.space == sample_space ? graph.tables[node.table()].ids_per_sample : 1;
+      table.lookups += bags;
+      if (bags > 0)
+        table.spec.ids_per_sample += (ids - table.spec.ids_per_sample) * (bags / table.lookups);
+      table.weighted_lookups += bags * group->weighted;
       table.has_learned_weights |= learns_weights;
       has_gradients |= learns_weights;
     }
     ++lookup_groups;
     groups_with_gradients += has_gradients;
   }
-  const RowBytes row = buffers.spaces[sample_space];
   input_bytes = staged_bytes(graph);
-  sample_bytes = row.arena + batches_in_flight * (row.early + input_bytes);
+  sample_bytes = batches_in_flight * input_bytes;
+  for (int space = 0; const RowBytes row : buffers.spaces)
+    sample_bytes += rows_per_sample(space++) * (row.arena + batches_in_flight * row.early);
 }
 
 OptimizerType Workload::optimizer_of(const TableSpec& table) const {

@@ -13,8 +13,8 @@ namespace sparsedist {
 /// A table, and how often the model looks it up.
 struct TableDemand {
   TableSpec spec;
-  int lookups = 0;
-  int weighted_lookups = 0;
+  double lookups = 0;  ///< bags for each sample, with spec.ids_per_sample in each
+  double weighted_lookups = 0;
   bool has_learned_weights = false;  ///< then gradients travel to it even if it is frozen
 };
 

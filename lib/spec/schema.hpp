@@ -60,6 +60,12 @@ struct Schema {
     return !tasks.empty() && tasks[0].type == TaskType::retrieval ? &tasks[0].retrieval : nullptr;
   }
 
+  /// How many negatives a step of retrieval takes from the catalogue.
+  std::int64_t draws() const {
+    if (!retrieval()->all) return retrieval()->draws;
+    return catalogue ? catalogue->size() : 0;
+  }
+
   /// Of a row of Batch::dense: the dense columns, and then the targets.
   int row_width() const {
     return std::max(static_cast<int>(dense.size()), tasks.empty() ? 0 : tasks.back().column + 1);

@@ -3,7 +3,9 @@
 // A double of lib/kernels/launcher_kokkos.hpp. With it the kernels compile for the host as they do
 // for a GPU, wait in the streams of the CUDA double, and run with several lanes.
 
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstdint>
 #include <numeric>
 
@@ -50,6 +52,13 @@ class Lanes {
     each(count, [&](int i) { part += f(i); });
     const auto parts = doubles::meet(doubles::Meeting::sum, lane_, part);
     return std::accumulate(parts.begin(), parts.end(), 0.F);
+  }
+
+  template <class F>
+  float largest(int count, const F& f) const {
+    float part = -INFINITY;
+    each(count, [&](int i) { part = std::max(part, f(i)); });
+    return std::ranges::max(doubles::meet(doubles::Meeting::sum, lane_, part));
   }
 
   template <class F>

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "tests/lib/support/experiment.hpp"
+#include "tests/lib/support/small_log.hpp"
 #include "tests/test_world.hpp"
 
 // The linker's bounds of this program's code, which includes the library but not MPI or oneDNN.
@@ -81,6 +81,21 @@ TEST(Allocation, ASteadyStepMakesNone) {
       EXPECT_GT(allocations_in(pipeline, 40), 0);  // until every context has met every batch
       EXPECT_EQ(allocations_in(pipeline, 120), 0) << schedule;
     }
+  }
+}
+
+TEST(Allocation, NorDoesOneOverSequences) {
+  for (const ModelType type : {ModelType::din, ModelType::sasrec, ModelType::hstu}) {
+    Experiment experiment = small_log(type);
+    experiment.schema.tasks[0].retrieval.in_batch = true;
+    experiment.schema.tasks[0].retrieval.draws = 0;  // so that the batches repeat
+    experiment.steps = 100;
+    const auto transport = make_transport(test_world());
+    const auto model = build_model(experiment, *transport);
+    UncountedSource source(experiment);
+    Pipeline pipeline(*model, source, {});
+    EXPECT_GT(allocations_in(pipeline, 40), 0);
+    EXPECT_EQ(allocations_in(pipeline, 40), 0) << name_of(type);
   }
 }
 

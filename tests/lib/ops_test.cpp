@@ -25,6 +25,9 @@ Experiment around(const OpDef& op) {
                                  "x: op=linear in=all width=8",
                                  "y: op=lookup table=user in=ids",
                                  "pair: op=linear in=price width=2",
+                                 "each: op=tokens in=ids",
+                                 "steps: op=lookup table=user in=each",
+                                 "marks: op=linear in=steps width=1",
                                  fmt::format("it: op={} {}", op.name, keys)};
   Experiment experiment = small_dlrm();
   experiment.schema.dense[0] = {.name = "price",
@@ -37,9 +40,13 @@ Experiment around(const OpDef& op) {
     nodes.emplace(node.name, NodeKeys(tracer, node, nodes).trace());
   const bool makes_ids = nodes.at("it").node().kind == ValueKind::ids;
   lines.emplace_back(makes_ids ? "z: op=lookup table=item in=it" : "z: op=concat in=it");
+  const bool has_tokens = nodes.at("it").space().kind == RowSpace::tokens;
+  lines.insert(lines.end(), {has_tokens ? "w: op=pool in=z weights=marks" : "w: op=concat in=z",
+                             "sums: op=pool in=steps weights=marks"});
   // With other consumers, the inputs' gradients must be added to.
-  lines.insert(lines.end(), {"both: op=concat in=z,price,pair", "out: op=linear in=both width=8",
-                             "rest: op=fm in=out,x,y", "logit: op=linear in=rest width=1"});
+  lines.insert(lines.end(),
+               {"both: op=concat in=w,sums,price,pair", "out: op=linear in=both width=8",
+                "rest: op=fm in=out,x,y", "logit: op=linear in=rest width=1"});
   experiment.model = {.type = ModelType::custom, .graph = custom_graph(lines)};
   experiment.optimizers = {{OptimizerType::sgd, 1}, {OptimizerType::sgd, 1}};
   experiment.steps = 1;
@@ -70,6 +77,7 @@ TEST(Ops, EachHasTheGradientOfFiniteDifferences) {
   constexpr double reach = 2e-3;
   std::mt19937_64 random(0);
   for (const OpDef* op : all_ops()) {
+    if (op->name == "match") continue;  // it passes none: see retrieval_test.cpp
     const Experiment experiment = around(*op);
     const Outcome outcome = train(experiment);
     for (const auto& [path, before] : outcome.before) {
@@ -93,11 +101,12 @@ TEST(Ops, EachHasTheGradientOfFiniteDifferences) {
 
 TEST(Ops, EachRefusesAKeyThatIsNotItsOwn) {
   for (const OpDef* op : all_ops()) {
+    if (op->name == "match") continue;  // it needs another task
     Experiment experiment = around(*op);
     std::ranges::find(experiment.model.graph, "it", &NodeSpec::name)->keys["colour"] = {"red"};
     const std::string message =
         error_of([&] { trace_model(experiment.model, experiment.schema, experiment.tables); });
-    EXPECT_TRUE(message.starts_with("job.yaml:7: node 'it': unknown key `colour`")) << message;
+    EXPECT_TRUE(message.starts_with("job.yaml:10: node 'it': unknown key `colour`")) << message;
   }
 }
 

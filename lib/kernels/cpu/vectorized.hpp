@@ -3,6 +3,7 @@
 // One binary serves every node of a mixed cluster: a loop is compiled once for each instruction
 // set by inlining it into a function that has that target, and one is picked at run time.
 
+#include <cmath>
 #include <type_traits>
 
 #include "lib/kernels/kernel_set.hpp"
@@ -53,6 +54,37 @@ struct SimdLanes {
   void each(int count, const F& f) const {
 #pragma GCC ivdep
     for (int i = 0; i < count; ++i) f(i);
+  }
+
+  template <class F>
+  float sum(int count, const F& f) const {
+    return fold(count, 0, f, [](float a, float b) { return a + b; });
+  }
+  template <class F>
+  float largest(int count, const F& f) const {
+    return fold(count, -INFINITY, f, [](float a, float b) { return a > b ? a : b; });
+  }
+
+ private:
+  /// In one order for every instruction set. A loop that is unrolled early does not vectorise.
+  template <class F, class Join>
+  static float fold(int count, float start, const F& f, const Join& join) {
+    constexpr int width = 16;
+    float parts[width];
+    for (float& part : parts) part = start;
+    int first = 0;
+    for (; first + width <= count; first += width) {
+#pragma GCC ivdep
+#pragma GCC unroll 1
+      for (int i = 0; i < width; ++i) parts[i] = join(parts[i], f(first + i));
+    }
+#pragma GCC unroll 1
+    for (int i = 0; i < 8; ++i) parts[i] = join(parts[i], parts[i + 8]);
+#pragma GCC unroll 1
+    for (int i = 0; i < 4; ++i) parts[i] = join(parts[i], parts[i + 4]);
+    float all = join(join(parts[0], parts[2]), join(parts[1], parts[3]));
+    for (; first < count; ++first) all = join(all, f(first));
+    return all;
   }
 };
 

@@ -200,4 +200,12 @@ struct SamplePass {
 /// The last node's vector.
 Vector custom_model(const SamplePass& pass);
 
+// For small_log's columns:
+/// Replaces the histories' pooled vectors with DIN's.
+void attend_to_history(const SamplePass& sample, std::vector<Vector>& vectors);
+/// Of every item; none for an empty sequence.
+std::vector<double> retrieval_scores(const SamplePass& sample);
+/// Of `count` samples from this one on.
+Real retrieval_loss(const SamplePass& first, std::int64_t count);
+
 }  // namespace sparsedist::testing

@@ -122,7 +122,8 @@ struct BuiltInPass : SamplePass {
                   first_order_and_pairs("pairs", x));
     }
     const Vector input = joined({joined(vectors), x0, dots(vectors)});
-    return model.type == ModelType::pnn ? top(input) : with_experts(input);
+    return model.type == ModelType::pnn || model.type == ModelType::din ? top(input)
+                                                                        : with_experts(input);
   }
 
   Vector wide(const std::vector<Vector>& vectors) {
@@ -159,7 +160,8 @@ Real sample_loss(const TaskSpec& task, const Vector& output, double target) {
 std::vector<Vector> members_of(const SamplePass& sample) {
   if (sample.experiment.model.type == ModelType::custom) return {custom_model(sample)};
   BuiltInPass pass{sample};
-  const std::vector<Vector> vectors = pass.pooled();
+  std::vector<Vector> vectors = pass.pooled();
+  if (pass.model.type == ModelType::din) attend_to_history(pass, vectors);
   std::vector<Vector> members{pass.deep(vectors)};
   if (pass.model.wide) members.push_back(pass.wide(vectors));
   for (int copy = 1; copy < pass.model.copies; ++copy) {
@@ -196,6 +198,10 @@ Real reference_loss(const Experiment& experiment, std::int64_t step, const Snaps
                     Snapshot* statistics) {
   const auto [first, count] = experiment.rows_of(step);
   BatchMoments moments;
+  if (experiment.schema.retrieval()) {
+    return retrieval_loss(
+        {experiment, step, first, current, early_tables, variables, counts, moments}, count);
+  }
   std::vector<std::vector<Vector>> outputs;
   do {
     if (!moments.sought.empty()) settle(moments, statistics);
