@@ -62,7 +62,7 @@ std::string calibration_for(const Schema& schema, const ModelHeader& header, std
 Refit::Refit(World& world, const Job& trial, const RunFolder& folder)
     : world_(world), trial_(trial), folder_(folder) {
   const std::filesystem::path& start = trial.train.init_from;
-  if (std::error_code absent; trial.train.refit && trial.data.holdout > 0 &&
+  if (std::error_code absent; trial.train.refit && trial.data.has_holdout() &&
                               equivalent(start.parent_path(), folder.path(), absent)) {
     throw InputError(
         "{}: the trial would replace it before the refit starts from it; choose another --out",
@@ -82,13 +82,13 @@ void Refit::undo() const {
 }
 
 void Refit::follow(const Data& data, const ModelHeader& header) {
-  if (!trial_.train.refit || trial_.data.holdout == 0 || data.eval_samples == 0) return;
+  if (!trial_.train.refit || !trial_.data.has_holdout() || data.eval_samples == 0) return;
   const std::int64_t batch = trial_.train.batch;
   const double epochs =
       1.0 * trial_length(trial_, header) / steps_per_epoch(data.train_samples, batch);
-  steps_ = std::llround(epochs * steps_per_epoch(data.train_samples + data.eval_samples, batch));
+  steps_ = std::llround(epochs * steps_per_epoch(data.samples_without_holdout, batch));
   steps_ = std::min(steps_, trial_.train.steps.value_or(steps_));
-  if (steps_ > 0 && trial_.model.calibration.empty())
+  if (steps_ > 0 && trial_.model.calibration.empty() && !data.schema.retrieval())
     calibration_ = calibration_for(data.schema, header, trial_length(trial_, header));
 }
 
@@ -99,6 +99,7 @@ std::optional<Job> Refit::job_if_due() const {
   if (!is_due) return std::nullopt;
   std::vector<std::string> settings{"data.holdout=0", "checkpoint.at_end=true",
                                     fmt::format("train.steps={}", steps_)};
+  if (trial_.data.holdout_by == HoldoutBy::last) settings.emplace_back("data.holdout_by=null");
   if (!calibration_.empty()) settings.push_back("model.calibration=" + calibration_);
   Job job = parse_stored_job(to_yaml(trial_.as_run), folder_.results(), settings);
   job.warnings.clear();
@@ -116,7 +117,7 @@ void Refit::install() const {
 }
 
 std::optional<Start> trial_to_judge(const World& world, const Start& model, const Job& job) {
-  if (!job.train.refit || job.data.holdout > 0 || !job.data.eval.empty()) return std::nullopt;
+  if (!job.train.refit || job.data.has_holdout() || !job.data.eval.empty()) return std::nullopt;
   const auto path = model.file->folder() / "trial.h5";
   if (model.file->header().compact_bits || !exists(path)) {
     throw InputError(

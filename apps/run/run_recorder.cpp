@@ -31,7 +31,7 @@ Criterion criterion_of(const Job& job) {
 }
 
 bool is_out_of_patience(const Job& job, const ModelHeader& header) {
-  const bool evaluates = !job.data.eval.empty() || job.data.holdout > 0;
+  const bool evaluates = !job.data.eval.empty() || job.data.has_holdout();
   if (job.train.patience == 0 || !evaluates || header.best_by != stored_criterion(job))
     return false;
   return header.history.evals.since_best(criterion_of(job), header.best_since.value_or(0)) >=

@@ -70,7 +70,7 @@ std::vector<std::string> settings_for(std::span<const std::string> inputs, const
   const std::string paths = to_yaml(encode(std::vector(inputs.begin(), inputs.end())), true);
   const bool is_synthetic = stored.data.format == DataFormat::synthetic;
   auto settings = is_synthetic ? in_place_of_synthetic(paths, stored) : std::vector<std::string>();
-  settings.insert(settings.end(), {"data.holdout=0", "data.eval=" + paths});
+  settings.insert(settings.end(), {"data.holdout=0", "data.holdout_by=null", "data.eval=" + paths});
   settings.push_back(fmt::format("data.format={}", name_of(format_of(inputs, stored.data.format))));
   if (!is_synthetic) {
     inherit(settings, "skip_rows", stored.data, &InputSpec::skip_rows);
@@ -78,6 +78,20 @@ std::vector<std::string> settings_for(std::span<const std::string> inputs, const
     inherit(settings, "columns", stored.data, &InputSpec::columns);
   }
   return settings;
+}
+
+/// Files of another format are evaluated, but the training files are still read as they were.
+std::optional<DataSpec> reading_of_past(const DataSpec& now, const DataSpec& then) {
+  if (now.format == then.format ||
+      !std::ranges::equal(now.train, then.train, {}, &InputSpec::path, &InputSpec::path))
+    return std::nullopt;
+  const auto reading = [](auto& spec) {
+    return std::tie(spec.format, spec.train, spec.delimiter, spec.quoting, spec.decimal,
+                    spec.encoding, spec.columns, spec.skip_rows, spec.missing, spec.max_bad_rows);
+  };
+  DataSpec past = now;
+  reading(past) = reading(then);
+  return past;
 }
 
 }  // namespace
@@ -102,6 +116,10 @@ Start Start::of_training(Job& job, const std::string& checkpoint) {
   Start start =
       checkpoint.empty() ? Start(init_from, job.train.init_from) : Start(resume, checkpoint);
   follow_reading(job, start.stored);
+  // Under train.init_partly there may be new columns, whose sides only the data can tell.
+  if (const auto& of_item = start.stored.data.of_item;
+      of_item && (start.kind == resume || !job.train.init_partly))
+    set_item_columns(job, *of_item);
   take_classes(job, declared_schema(start.stored.data).tasks);
   (start.kind == resume ? check_resumable : check_init_from)(job, start.stored, start.file->name());
   start.file->refuse_compact("training needs the full model");
@@ -116,6 +134,7 @@ Data Start::open_training_data(Session& session, Job& job,
   Data data = session.open(job.data, reading);
   set_id_reading(job, data.id_kinds, data.normalizes);
   take_classes(job, data.schema.tasks);
+  set_item_columns(job, data.of_item);
   if (kind == resume && data.fingerprint != file->header().fingerprint) {
     throw InputError(
         "data.train now holds other samples ({}) than {} was trained on ({}); --resume cannot "
@@ -143,12 +162,13 @@ Job Start::job_with(Overrides settings, std::span<const std::string> inputs) con
 Data Start::open_evaluation_data(Session& session, const Job& job,
                                  const std::filesystem::path& cache) const {
   const DataSpec &now = job.data, &then = stored.data;
-  const bool uses_holdout = now.eval.empty() && now.holdout > 0;
+  const bool uses_holdout = now.has_holdout();
   if (uses_holdout && (now.holdout != then.holdout || now.holdout_by != then.holdout_by)) {
     throw InputError("{} was trained on rows of this holdout; name other files to evaluate",
                      file->name());
   }
-  Data data = session.open(now, {DataUse::evaluation, cache, file->header().fitted});
+  Data data = session.open(
+      now, {DataUse::evaluation, cache, file->header().fitted, {}, reading_of_past(now, then)});
   if (uses_holdout && data.fingerprint != file->header().fingerprint) {
     throw InputError(
         "data.train now holds other samples than {} was trained on, so its holdout is lost; name "

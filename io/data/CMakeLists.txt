@@ -1,12 +1,15 @@
 add_library(sparsedist_data STATIC
-  classes.cpp data.cpp data_file.cpp latest_rows.cpp recipe.cpp review.cpp samples.cpp
-  scratch_folder.cpp statistics.cpp survey.cpp text.cpp
+  classes.cpp data.cpp data_file.cpp data_spec.cpp latest_rows.cpp recipe.cpp recipes.cpp review.cpp
+  samples.cpp scratch_folder.cpp statistics.cpp survey.cpp text.cpp
   convert/cache.cpp convert/census.cpp convert/conversion.cpp convert/crew.cpp
   convert/data_set_layout.cpp convert/data_set_writer.cpp
+  events/buckets.cpp events/event_samples.cpp events/history_log.cpp events/item_census.cpp
+  events/item_sides.cpp events/sample_file.cpp events/sample_maker.cpp events/shared_file.cpp
+  events/user_events.cpp
   join/join_plan.cpp join/joined_source.cpp join/joins.cpp join/side_table.cpp join/side_writer.cpp
-  load/batch_assembly.cpp load/batches.cpp load/loader.cpp load/reading_team.cpp
-  load/sample_reader.cpp load/sample_set.cpp load/selection.cpp load/shuffle.cpp
-  load/stream_windows.cpp
+  load/batch_assembly.cpp load/batches.cpp load/history_reader.cpp load/loader.cpp
+  load/reading_team.cpp load/sample_reader.cpp load/sample_set.cpp load/selection.cpp
+  load/shuffle.cpp load/stream_windows.cpp
   packed/packed_file.cpp packed/packer.cpp
   read/byte_stream.cpp read/cells.cpp read/columns.cpp read/escaped_rows.cpp read/habits.cpp
   read/hdf5_arrays.cpp read/hdf5_source.cpp read/header.cpp read/id_list.cpp read/ids.cpp

@@ -9,7 +9,9 @@
 #include "io/data/convert/conversion.hpp"
 #include "io/data/convert/data_set_writer.hpp"
 #include "io/data/data_file.hpp"
+#include "io/data/events/event_samples.hpp"
 #include "io/data/latest_rows.hpp"
+#include "io/data/recipes.hpp"
 #include "io/data/review.hpp"
 #include "io/data/scramble.hpp"
 #include "io/data/scratch_folder.hpp"
@@ -55,20 +57,6 @@ DataSpec with_ids_settled(Crew& crew, DataSpec spec, const std::vector<InputSpec
   return spec;
 }
 
-/// How a job's training and evaluation files are read.
-struct Recipes {
-  Recipes(const DataSpec& spec, const DataOptions& options)
-      : has_holdout(spec.eval.empty() && spec.holdout > 0),
-        train(spec, options.use != DataUse::prediction, options.copy),
-        eval(train) {
-    if (train.labelled) (has_holdout ? train : eval).spell_metric_columns();
-    if (has_holdout && spec.holdout_by == HoldoutBy::time) train.time = spec.time;
-  }
-
-  bool has_holdout;
-  Recipe train, eval;
-};
-
 /// The training files come first. Gives the recipes' tasks their classes.
 std::vector<Prepared> prepare_all(Crew& crew, const std::vector<Input>& train,
                                   const std::vector<Input>& eval, Recipes& recipes,
@@ -77,7 +65,8 @@ std::vector<Prepared> prepare_all(Crew& crew, const std::vector<Input>& train,
   orders.reserve(train.size() + eval.size());
   for (const Input& input : train) orders.push_back({input, &recipes.train});
   // With one recipe, they also share their side tables.
-  const bool are_alike = recipes.eval.spelled == recipes.train.spelled;
+  const bool are_alike = recipes.eval.spelled == recipes.train.spelled &&
+                         recipes.eval.spec.format == recipes.train.spec.format;
   for (const Input& input : eval)
     orders.push_back({input, are_alike ? &recipes.train : &recipes.eval});
   std::vector<Prepared> prepared = prepare_inputs(crew, orders, cache);
@@ -85,6 +74,7 @@ std::vector<Prepared> prepare_all(Crew& crew, const std::vector<Input>& train,
 
   settle_classes(std::span(prepared).first(train.size()), recipes.train.spec.targets);
   recipes.eval.spec.targets = recipes.train.spec.targets;
+  if (!recipes.spec.retrieval()) recipes.spec.targets = recipes.train.spec.targets;
   recipes.train.checks_classes = recipes.eval.checks_classes = true;
   for (std::size_t i = 0; i < orders.size(); ++i) {
     if (has_unknown_class(prepared[i].report, recipes.train.targets()))
@@ -104,20 +94,43 @@ void split_holdout(Crew& crew, const std::shared_ptr<const DataFiles>& files, co
     for (const std::uint64_t word : latest->bits) hash = scramble(hash, word);
     data.fingerprint += fmt::format("-{:016x}", hash);
   }
+  // Only the sorted log shows each user's last event.
+  const double share = spec.holdout_by == HoldoutBy::last ? 0 : spec.holdout;
   const auto side = [&](Selection::Side which) {
     return std::make_shared<SampleSet>(
         files, latest ? Selection(files->rows, latest, which)
-                      : Selection(files->rows, spec.holdout, spec.holdout_by, which));
+                      : Selection(files->rows, share, spec.holdout_by, which));
   };
   data.train = side(Selection::Side::training);
   data.eval = side(Selection::Side::holdout);
 }
 
+/// Says why a model that is only evaluated needs its training files.
+std::vector<Input> find_past(const DataSpec& spec) try {
+  return find_inputs(spec, spec.train);
+} catch (const InputError& error) {
+  throw InputError("{}; evaluation reads data.train as the users' past, so say where it is now",
+                   error.what());
+}
+
+/// A file that is evaluated is not its own past, unless queries would then have none.
+std::vector<Prepared> past_of(std::span<const Prepared> eval, std::span<const Prepared> train,
+                              const DataSpec& spec) {
+  const auto hash = [](const Prepared& file) { return file.report.content_hash; };
+  std::vector<Prepared> past;
+  std::ranges::copy_if(train, std::back_inserter(past), [&](const Prepared& file) {
+    return std::ranges::count(eval, hash(file), hash) == 0;
+  });
+  if (past.empty() && spec.retrieval()) past.assign(train.begin(), train.end());
+  return past;
+}
+
 void open_on_crew(Crew& crew, Recipes& recipes, const DataOptions& options, Data& data) {
   const Recipe& recipe = recipes.train;
-  const DataSpec& spec = recipe.spec;
+  const DataSpec& spec = recipes.spec;
   const bool is_training = options.use == DataUse::training;
-  const bool has_holdout = recipes.has_holdout;
+  const bool has_holdout = spec.has_holdout();
+  const bool reads_past = options.use == DataUse::evaluation && recipe.reads_events && !has_holdout;
   if (!is_training && spec.eval.empty() && !has_holdout) {
     throw InputError("there is no data to evaluate: name some, or set data.eval or data.holdout");
   }
@@ -126,12 +139,14 @@ void open_on_crew(Crew& crew, Recipes& recipes, const DataOptions& options, Data
   const auto [inputs, eval_inputs] = crew.from_leader([&] {
     const auto entries =
         is_training || has_holdout ? training_entries(spec) : std::vector<InputSpec>();
-    return std::pair{find_inputs(spec, entries), find_inputs(spec, spec.eval)};
+    return std::pair{reads_past ? find_past(recipe.spec) : find_inputs(recipe.spec, entries),
+                     find_inputs(recipes.eval.spec, spec.eval)};
   });
   const std::vector<Prepared> prepared = prepare_all(crew, inputs, eval_inputs, recipes, cache);
   const auto eval = std::span(prepared).subspan(inputs.size());
+  const auto listed = std::span(prepared).first(inputs.size());
   const auto train =
-      without_leaks(std::span(prepared).first(inputs.size()), eval, has_holdout, data);
+      reads_past ? past_of(eval, listed, spec) : without_leaks(listed, eval, has_holdout, data);
   review_inputs(prepared, recipe, data);
   review_joins(prepared, recipe, data);
   review_training(train, recipe);
@@ -151,24 +166,33 @@ void open_on_crew(Crew& crew, Recipes& recipes, const DataOptions& options, Data
     data.train = std::make_shared<SampleSet>(train_files, Selection(train_files->rows));
     data.eval = std::make_shared<SampleSet>(eval_files, Selection(eval_files->rows));
   }
+  data.schema = declared_schema(spec);
+  if (recipe.reads_events) {
+    make_event_samples(crew, recipes, options, cache, data);
+  } else {
+    data.samples_without_holdout = train_files->rows;
+    data.mean_bag_sizes = (is_training ? train_files : eval_files)->mean_bag_sizes();
+  }
+  data.mean_bag_sizes.resize(spec.features.size());
   data.train_samples = data.train->size();
   data.eval_samples = data.eval->size();
   if (is_training && data.train_samples == 0) {
-    throw InputError("{}: there are no samples to train on", list_inputs(train));
+    const bool needs_pairs = spec.retrieval() && spec.retrieval()->every_place;
+    throw InputError("{}: there are no samples to train on{}", list_inputs(train),
+                     needs_pairs ? ": a sequence model needs users with two training events" : "");
   }
   if (options.use == DataUse::evaluation && data.eval_samples == 0) {
     throw InputError("{}: there are no samples to evaluate", list_inputs(prepared));
   }
   if (has_holdout && data.eval_samples == 0) {
     data.warnings.push_back(
-        fmt::format("the holdout is empty: there are only {} rows", train_files->rows));
+        spec.holdout_by == HoldoutBy::last
+            ? "the holdout is empty: no user has two events"
+            : fmt::format("the holdout is empty: there are only {} rows", train_files->rows));
   }
 
   data.id_kinds = id_kinds(spec);
   data.normalizes = spec.normalize;
-  data.mean_bag_sizes = (is_training ? train_files : eval_files)->mean_bag_sizes();
-  data.mean_bag_sizes.resize(spec.features.size());
-  data.schema = declared_schema(spec);
   fit_statistics(crew, is_training ? data.train.get() : nullptr, options.fitted, data.schema);
 }
 
@@ -183,7 +207,8 @@ Data open_data(World& world, const DataSpec& spec, const DataOptions& options) {
             .loader = {loader_threads(placement.threads), placement.cores}};
   Crew::run(world, [&](Crew& crew) {
     const bool reads_train = options.use == DataUse::training || spec.eval.empty();
-    Recipes recipes(with_ids_settled(crew, spec, reads_train ? spec.train : spec.eval), options);
+    Recipes recipes(crew, with_ids_settled(crew, spec, reads_train ? spec.train : spec.eval),
+                    options);
     open_on_crew(crew, recipes, options, data);
   });
   return data;
@@ -197,8 +222,8 @@ Data convert_data(World& world, const DataSpec& spec, const std::filesystem::pat
   Data data;
   Crew::run(world, [&](Crew& crew) {
     recipe.emplace(with_ids_settled(crew, spec, spec.train), true);
+    recipe->read_events();
     recipe->spell_metric_columns();
-    recipe->time = spec.time;
     const std::vector<Input> inputs = crew.from_leader([&] {
       std::vector<Input> found = find_inputs(recipe->spec, training_entries(spec));
       std::set<std::string> stamps;
@@ -206,7 +231,7 @@ Data convert_data(World& world, const DataSpec& spec, const std::filesystem::pat
         if (std::error_code ignored; std::filesystem::equivalent(input.path, output, ignored)) {
           throw InputError("{}: the output would replace an input", output.string());
         }
-        if (!stamps.insert(input.stamp).second && spec.holdout > 0) {
+        if (!stamps.insert(input.stamp).second && spec.has_holdout()) {
           throw InputError("{}: data.train has it twice, so the holdout would be trained on",
                            input.path);
         }

@@ -18,19 +18,26 @@
 namespace sparsedist {
 
 enum class DataUse {
-  training,    ///< `train` and `eval` or the holdout; no training samples is an InputError
-  evaluation,  ///< only `eval`, or else the holdout of `train`; none is an InputError
-  prediction   ///< only `eval`, in input order; labels are 0 and weights 1, whatever the files hold
+  training,  ///< `train` and `eval` or the holdout; no training samples is an InputError
+  /// Only `eval`, or else the holdout of `train`; none is an InputError. A log of events also reads
+  /// `train`, as the past. Under a retrieval task, the samples to evaluate are users' queries.
+  evaluation,
+  prediction,  ///< only `eval`, in input order; labels are 0 and weights 1, whatever the files hold
+  recommendation  ///< likewise, but a query for each user, in the order of their first rows
 };
 
 struct DataOptions {
   DataUse use = DataUse::training;
   /// Where converted files go if the spec names no cache. Created if it is needed.
   std::filesystem::path default_cache;
-  /// A stored model's columns and tasks, whose statistics are taken in place of new ones.
+  /// A stored model's columns and tasks, whose statistics are taken in place of new ones. So is its
+  /// catalogue, except in training.
   Schema fitted{.tasks = {}};
-  /// For prediction: the input's columns that `copied_cells` will give.
+  /// The input's columns that `copied_cells` will give. A query's are of its user's first row.
   std::vector<std::string> copy;
+  /// For evaluation: how `train` is read, if it is of another format than `eval`.
+  std::optional<DataSpec> past;
+  std::int64_t sort_bytes = 16 << 20;  ///< about how much of a log a rank sorts at once
 };
 
 class SampleReader;
@@ -47,6 +54,7 @@ struct Data {
   std::vector<double> mean_bag_sizes;  ///< of each feature
   std::int64_t train_samples = 0;
   std::int64_t eval_samples = 0;
+  std::int64_t samples_without_holdout = 0;  ///< that `train` would give
   /// Of the training samples' content. It survives moving or touching the files, and any ranks.
   /// A holdout by time adds a suffix for its rows.
   std::string fingerprint;
@@ -55,6 +63,7 @@ struct Data {
   /// had a say: see DataSpec::follows_model.
   std::vector<IdKind> id_kinds;
   bool normalizes = true;
+  std::vector<std::string> of_item;   ///< for retrieval: `data.events.of_item`, given or found
   std::vector<std::string> notes;     ///< for rank 0 to print: unused columns, the cache
   std::vector<std::string> warnings;  ///< likewise: empty files, skipped rows, one class only
 

@@ -109,7 +109,14 @@ DataFile::DataFile(const std::filesystem::path& path, const Recipe& recipe)
         open_feature(id_index.part_for(id_index.has(own_name) ? own_name : feature.column),
                      feature.is_weighted));
   }
-  for (const std::string& column : recipe.spelled) texts.push_back(open_text(column));
+  for (const std::string& column : recipe.spelled) {
+    const TextColumn& text = texts.emplace_back(open_text(column));
+    const bool is_name = column == recipe.spec.user || column == recipe.spec.item;
+    if (recipe.reads_events && is_name && text.bags && !text.is_text && text.bags->made_by) {
+      throw InputError("{}: {} has lost the text of its ids; convert it again with data.events",
+                       file.file_name(), text.bags->ids.path());
+    }
+  }
   samples = std::max<std::int64_t>(samples, 0);
 }
 
@@ -245,9 +252,9 @@ void read_ids_as_in(const std::vector<InputSpec>& entries, DataSpec& spec) {
   std::erase_if(recipe.spec.dense, [&](auto& dense) { return is_in_side_table(dense.name); });
   std::erase_if(recipe.spec.features, [&](auto& ids) { return is_in_side_table(ids.column); });
   const DataFile data(path, recipe);
-  for (std::size_t next = 0; FeatureSpec & feature : spec.features) {
-    if (is_in_side_table(feature.column)) continue;
-    const DataFile::BagColumn& column = data.bags[next++];
+  for (FeatureSpec& feature : spec.features) {
+    if (is_in_side_table(feature.source())) continue;
+    const DataFile::BagColumn& column = data.bags[recipe.bag_of(feature)];
     IdKind& kind = feature.ids;
     if (column.made_by == IdKind::hash && kind != IdKind::index) {
       kind = IdKind::hash;

@@ -24,8 +24,8 @@ constexpr bool has_ready_ids(DataFormat format) {
   return format == DataFormat::hdf5 || format == DataFormat::synthetic;
 }
 
-enum class HoldoutBy { hash, tail, time };
-constexpr auto names(HoldoutBy) { return std::array{"hash", "tail", "time"}; }
+enum class HoldoutBy { hash, tail, time, last };
+constexpr auto names(HoldoutBy) { return std::array{"hash", "tail", "time", "last"}; }
 
 /// How a cell's text becomes an id. Every id is later folded modulo its table's rows.
 enum class IdKind { hash, index, modulo, hex };
@@ -71,7 +71,18 @@ struct TargetSpec {
   LabelSpec rule;
 };
 
+/// An entry of `data.history`.
+struct HistorySpec {
+  std::string name;
+  std::string of;
+  int length = 0;
+};
+
 struct FeatureSpec {
+  bool is_history() const { return history.length > 0; }
+  /// The input's column that has its ids.
+  const std::string& source() const { return is_history() ? history.of : column; }
+
   std::string table;
   std::string column;
   IdKind ids = IdKind::hash;
@@ -80,6 +91,8 @@ struct FeatureSpec {
   int ids_per_sample = 1;           ///< of synthetic data
   std::vector<std::string> ignore;  ///< ids that stand for nothing
   bool is_weighted = false;         ///< each id is written `id:weight`
+  Feature::History history;         ///< without its bag columns
+  bool skips_bad_ids = false;       ///< an id that `ids` cannot read is merely unknown
 };
 
 struct SyntheticSpec {
@@ -89,6 +102,14 @@ struct SyntheticSpec {
 };
 
 struct DataSpec {
+  bool has_holdout() const {
+    return eval.empty() && (holdout > 0 || holdout_by == HoldoutBy::last);
+  }
+  /// Null unless that is the task.
+  const RetrievalSpec* retrieval() const;
+  /// Under a retrieval task, whether a column is known to describe the item.
+  bool is_of_item(const std::string& column) const;
+
   DataFormat format = DataFormat::csv;
   std::vector<InputSpec> train;
   std::vector<InputSpec> eval;
@@ -114,7 +135,12 @@ struct DataSpec {
   // The columns that `metrics` names:
   std::string group_by;
   std::vector<std::string> segments;
-  std::string time;  ///< the column of `data.events.time`, or empty
+  // The columns that `data.events` names, or empty:
+  std::string user, item, time;
+  std::optional<std::vector<std::string>> of_item;  ///< unless it is given, the data tells
+  std::vector<HistorySpec> histories;
+  bool model_reads_times = false;  ///< of a history's events
+  bool may_lack_times = false;     ///< since a row may only name a user
   std::vector<JoinSpec> joins;
   std::vector<DenseColumn> dense;     ///< names and transforms
   std::vector<FeatureSpec> features;  ///< in the Schema's order
@@ -129,19 +155,11 @@ inline std::vector<IdKind> id_kinds(const DataSpec& spec) {
   return kinds;
 }
 
-/// The columns as a job declares them, before any statistics are fitted.
-inline Schema declared_schema(const DataSpec& spec) {
-  Schema schema{.dense = spec.dense};
-  for (const FeatureSpec& feature : spec.features) {
-    schema.features.push_back({feature.table, feature.column});
-  }
-  if (!spec.has_label) schema.tasks.clear();
-  for (int column = static_cast<int>(spec.dense.size()); const TargetSpec& target : spec.targets)
-    schema.tasks.emplace_back(target.task).column = column++;
-  for (std::size_t f = 0, next = spec.features.size(); f < spec.features.size(); ++f) {
-    if (spec.features[f].is_weighted) schema.features[f].weights = static_cast<int>(next++);
-  }
-  return schema;
-}
+/// Whether two names that a job gives would find the same column.
+bool is_same_column(const std::string& one, const std::string& other);
+
+/// The columns as a job declares them, before any statistics are fitted. A batch's bag columns are
+/// the features, their weights, the histories' counts and times, and a retrieval task's.
+Schema declared_schema(const DataSpec& spec);
 
 }  // namespace sparsedist

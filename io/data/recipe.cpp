@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace sparsedist {
 
@@ -12,6 +13,37 @@ Recipe::Recipe(DataSpec job_spec, bool with_labels, std::vector<std::string> cop
   if (spec.format == DataFormat::criteo && spec.columns.empty()) spec.columns = criteo_columns();
   // A skipped row would shift the later predictions, and only a copied column could show it.
   if (!labelled && copy.empty()) spec.max_bad_rows = 0;
+  if (spec.retrieval()) spec.targets.clear();
+  const std::vector<FeatureSpec> wanted = std::exchange(spec.features, {});
+  for (const FeatureSpec& feature : wanted) {
+    const auto reads_it = [&](const FeatureSpec& other) {
+      return !other.is_history() && other.table == feature.table &&
+             other.column == feature.source();
+    };
+    if (feature.is_history() && (bag_of(feature) >= 0 || std::ranges::any_of(wanted, reads_it)))
+      continue;
+    spec.features.emplace_back(feature).column = feature.source();
+  }
+}
+
+void Recipe::read_events() {
+  time = spec.time;
+  reads_events = !spec.user.empty();
+  if (!reads_events) return;
+  spell(spec.user);
+  if (!spec.item.empty()) spell(spec.item);
+}
+
+int Recipe::bag_of(const FeatureSpec& feature) const {
+  const auto found = std::ranges::find_if(spec.features, [&](const FeatureSpec& own) {
+    return own.table == feature.table && own.column == feature.source();
+  });
+  return found == spec.features.end() ? -1 : static_cast<int>(found - spec.features.begin());
+}
+
+int Recipe::spelling_of(const std::string& column) const {
+  const std::size_t place = std::ranges::find(spelled, column) - spelled.begin();
+  return place == spelled.size() ? -1 : static_cast<int>(first_spelled() + place);
 }
 
 std::vector<std::string> Recipe::column_names() const {

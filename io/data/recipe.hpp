@@ -15,6 +15,8 @@ namespace sparsedist {
 /// Its Samples' numbers are the dense columns, the targets, and the time. Their bags are the
 /// features, the weighted ones' weights, and then the bytes of the copied and the spelled columns.
 struct Recipe {
+  /// A history is read as the column that it is made of, unless its table reads that anyway. A
+  /// retrieval task has no target to read.
   Recipe(DataSpec job_spec, bool with_labels, std::vector<std::string> copied_columns = {});
 
   bool reads_label() const { return labelled && spec.has_label; }
@@ -26,6 +28,8 @@ struct Recipe {
   std::vector<std::string> column_names() const;
   /// Adds the columns that `metrics` names to the spelled ones.
   void spell_metric_columns();
+  /// Adds those columns of `data.events` that the spec names.
+  void read_events();
   /// Its place among the spelled columns, to which it is added if need be.
   std::size_t spell(const std::string& column);
 
@@ -33,6 +37,10 @@ struct Recipe {
   std::size_t cell_width(std::size_t d) const;
   std::size_t time_column() const { return spec.dense.size() + targets().size(); }
   std::size_t number_columns() const { return time_column() + !time.empty(); }
+  /// The bag column that has a feature's ids, or -1.
+  int bag_of(const FeatureSpec& feature) const;
+  /// The bag column that has a column's usual spelling, or -1.
+  int spelling_of(const std::string& column) const;
   /// The bag column of each feature's weights, or -1.
   std::vector<int> weight_columns() const;
   /// How many bag columns a batch has.
@@ -50,6 +58,7 @@ struct Recipe {
   /// counted, so that one converted file serves before and after the classes are known.
   bool checks_classes = false;
   bool is_side_table = false;
+  bool reads_events = false;
 };
 
 /// "rating at_least 4", or empty if the label is taken as it is.

@@ -95,7 +95,9 @@ void fit_statistics(Crew& crew, const SampleSet* training, const Schema& stored,
     if (column.transform == DenseTransform::none || column.transform == DenseTransform::log)
       continue;
     if (const DenseColumn* known = find_like(column, stored.dense)) {
+      const bool is_of_item = column.is_of_item;
       column = *known;
+      column.is_of_item = is_of_item;
     } else if (training) {
       (column.transform == DenseTransform::standard ? standard : quantile).push_back(d);
     } else {
@@ -109,7 +111,7 @@ void fit_statistics(Crew& crew, const SampleSet* training, const Schema& stored,
     if (known != stored.tasks.end() && known->type == task.type && known->loss == task.loss) {
       task.mean = known->mean;
       task.deviation = known->deviation;
-    } else if (task.type != TaskType::multiclass) {
+    } else if (task.type != TaskType::multiclass && task.type != TaskType::retrieval) {
       tasks.push_back(t);
     }
   }

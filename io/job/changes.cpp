@@ -55,13 +55,18 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "data.label",
                                                    "data.weight",
                                                    "data.join",
-                                                   "data.events",
+                                                   "data.events.user",
+                                                   "data.events.item",
+                                                   "data.events.time",
                                                    "metrics",
                                                    "tasks.NAME.column",
                                                    "tasks.NAME.weight",
                                                    "tasks.NAME.at_least",
                                                    "tasks.NAME.positive",
                                                    "tasks.NAME.negative",
+                                                   "tasks.NAME.negatives",
+                                                   "tasks.NAME.temperature",
+                                                   "tasks.NAME.log_q",
                                                    "data.holdout",
                                                    "data.holdout_by",
                                                    "data.shuffle",
@@ -122,6 +127,8 @@ struct Comparison {
     if (now && !now->place.empty()) place = now->place;
     const bool is_flag = pattern == "tables.NAME.frozen" || pattern == "tables.NAME.weighted";
     if (is_flag && is_set(now) == is_set(then)) return;
+    const Yaml no_keys{.kind = Yaml::Kind::map};
+    if (pattern == "data.events") now = now ? now : &no_keys, then = then ? then : &no_keys;
     if (!now || !then) refuse(place, key, now, then);
     if (now->kind != Yaml::Kind::map || then->kind != Yaml::Kind::map) {
       if (to_yaml(*now, true) != to_yaml(*then, true)) refuse(place, key, now, then);
@@ -156,8 +163,13 @@ void compare_models(const Job& job, const Job& stored, const std::string& stored
   const Comparison comparison{with_ready_ids(free_for_same_model, stored), stored_name,
                               consequence};
   comparison.compare(&job.as_run, &stored.as_run, "", "", "");
-  if (job.data.has_label == stored.data.has_label) return;
   const Yaml& data = *job.as_run.find("data");
+  if (job.data.model_reads_times && !job.data.histories.empty() &&
+      job.data.time.empty() != stored.data.time.empty()) {
+    comparison.refuse(data.place, "data.events.time", data.find("events")->find("time"),
+                      stored.as_run.find("data")->find("events")->find("time"));
+  }
+  if (job.data.has_label == stored.data.has_label) return;
   comparison.refuse(data.place, "data.label", data.find("label"),
                     stored.as_run.find("data")->find("label"));
 }

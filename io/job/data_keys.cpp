@@ -182,6 +182,8 @@ Yaml read_dense(const Section& data, const Given& given, DataSpec& spec) {
 void data_keys(Section& data, DataSpec& spec) {
   data.key("format", spec.format);
   spec.has_label = spec.targets.empty() || data.has("label");
+  data.require("label", !spec.has_label || !spec.retrieval(),
+               "cannot stand beside a retrieval task");
   const bool is_synthetic = spec.format == DataFormat::synthetic;
   const std::string otherwise = with_format(spec.format);
 
@@ -201,15 +203,23 @@ void data_keys(Section& data, DataSpec& spec) {
     });
     data.optional("weight", spec.weight);
     data.only_if(data.has("events"), "", [&] {
-      data.section("events", [&](Section& events) { events.optional("time", spec.time); });
+      data.section("events", [&](Section& events) { event_keys(events, spec); });
     });
   });
+  history_key(data, spec);
   data.custom("dense", [&](const Given& given) { return read_dense(data, given, spec); });
 
   data.key("holdout", spec.holdout, below_one);
   data.require("holdout", spec.holdout == 0 || spec.eval.empty(),
                "stands in place of data.eval; give only one of them");
   data.key("holdout_by", spec.holdout_by);
+  if (spec.holdout_by == HoldoutBy::last) {
+    data.require("holdout_by", !spec.user.empty(),
+                 "is last, which needs a column in data.events.user");
+    data.require("holdout_by", spec.eval.empty(),
+                 "is last, which stands in place of data.eval; give only one of them");
+    if (spec.holdout > 0) data.warn("holdout", "data.holdout has no effect with holdout_by: last");
+  }
   data.require("holdout_by",
                spec.holdout_by != HoldoutBy::time || spec.holdout == 0 || !spec.time.empty(),
                "is time, which needs a column in data.events.time");

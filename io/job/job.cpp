@@ -32,11 +32,12 @@ void check_missing_columns(Section& root, const DataSpec& data) {
   for (const auto& [column, spellings] : data.missing) {
     const bool is_read = column == all_others || column == data.label.column ||
                          column == data.weight || column == data.time || column == data.group_by ||
+                         column == data.user || column == data.item ||
                          std::ranges::count(data.segments, column) > 0 ||
                          std::ranges::count(data.targets, column,
                                             [](auto& target) { return target.rule.column; }) > 0 ||
                          std::ranges::count(data.dense, column, &DenseColumn::name) > 0 ||
-                         std::ranges::count(data.features, column, &FeatureSpec::column) > 0;
+                         std::ranges::count(data.features, column, &FeatureSpec::source) > 0;
     if (!is_read)
       root.warn(
           "data",
@@ -68,6 +69,7 @@ void job_keys(Section& root, Job& job) {
   input_keys(root, job);
   root.optional("plan", job.plan);
   root.section("model", [&](Section& model) { model_keys(model, job.model); });
+  check_retrieval(root, job);
   root.section("train", [&](Section& train) {
     train_keys(train, job.train);
     check_best_by(train, job);
@@ -93,6 +95,8 @@ Job read_job(Yaml tree, const std::filesystem::path& folder, Overrides settings,
     });
   }
   Job job;
+  const ModelType type = only_inputs ? ModelType::custom : imply_by_model(tree);
+  job.data.model_reads_times = type == ModelType::hstu || type == ModelType::custom;
   JobReading reading{.folder = folder};
   job.as_run = Section::read(reading, tree, "", "", [&](Section& root) {
     (only_inputs ? input_keys : job_keys)(root, job);
@@ -160,6 +164,12 @@ Job parse_stored_job(std::string_view text, const std::filesystem::path& file, O
   Job job = read_job(std::move(tree), folder_of(file), settings);
   job.data.follows_model = has_id_kinds;
   return job;
+}
+
+void set_item_columns(Job& job, const std::vector<std::string>& columns) {
+  if (!job.data.retrieval() || job.data.of_item) return;
+  job.data.of_item = columns;
+  job.as_run.find("data")->find("events")->items.emplace_back(encode(columns)).key = "of_item";
 }
 
 void set_id_reading(Job& job, std::span<const IdKind> kinds, bool normalizes) {

@@ -82,6 +82,9 @@ Job load_inputs(const std::filesystem::path& file, Overrides settings);
 Job parse_stored_job(std::string_view text, const std::filesystem::path& file,
                      Overrides settings = {});
 
+/// Gives a retrieval job `data.events.of_item`, in the job as run too, unless it has that key.
+void set_item_columns(Job& job, const std::vector<std::string>& columns);
+
 /// Gives each feature its kind of ids, in the job as run too.
 void set_id_reading(Job& job, std::span<const IdKind> kinds, bool normalizes);
 

@@ -12,6 +12,14 @@ void task_keys(Section& root, DataSpec& spec);
 void label_rule_keys(Section& section, LabelSpec& spec);
 void metric_keys(Section& root, DataSpec& spec);
 void data_keys(Section& data, DataSpec& spec);
+void event_keys(Section& events, DataSpec& spec);
+void history_key(Section& data, DataSpec& spec);
+/// Adds the task and the history that a job's type of model implies. Returns that type.
+ModelType imply_by_model(Yaml& job);
+/// Makes features of the histories, once the tables are read. `tables` is that key as run.
+void attach_histories(Section& root, DataSpec& spec, Yaml& tables);
+/// What a retrieval task demands of the other keys, once all are read.
+void check_retrieval(Section& root, Job& job);
 /// `embedding` and `tables`, which also decide the data's features.
 void table_keys(Section& root, Job& job);
 void model_keys(Section& model, ModelSpec& spec);

@@ -159,6 +159,7 @@ void table_keys(Section& root, Job& job) {
           root.nested(entry, "tables." + entry.key, "tables.NAME",
                       [&](Section& section) { one_table(section, entry.key, defaults, job); }));
     }
+    attach_histories(root, job.data, as_run);
     return as_run;
   });
   root.require("tables", !job.tables.empty() || !job.data.dense.empty(),

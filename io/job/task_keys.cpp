@@ -43,8 +43,13 @@ void retrieval_keys(Section& section, RetrievalSpec& spec) {
 
 void one_task(Section& section, TargetSpec& target) {
   TaskSpec& task = target.task;
-  section.key("column", target.rule.column);
   section.key("type", task.type);
+  if (task.type == TaskType::retrieval) {
+    target.rule.column.clear();  // it can only be the item's
+    section.optional("column", target.rule.column);
+  } else {
+    section.key("column", target.rule.column);
+  }
   section.key("weight", task.weight, {.high = 1e6});
   const std::string otherwise = fmt::format("with type: {}", name_of(task.type));
   section.only_if(task.type == TaskType::binary, otherwise,

@@ -1,6 +1,7 @@
 #include "io/model/header.hpp"
 
 #include "io/hdf5/checksum.hpp"
+#include "io/model/catalogue_rows.hpp"
 #include "io/model/fitted_rows.hpp"
 #include "mpi/error.hpp"
 
@@ -102,6 +103,9 @@ void write_header(const h5::File& file, const ModelHeader& header) {
   if (header.compact_bits) file.set_attribute("compact_bits", header.compact_bits);
   for_each_entry(header, fitted, EntryWriter{file});
   write_task_columns(header.history.evals, for_any_column(EntryWriter{file}));
+  if (!header.fitted.catalogue) return;
+  const CatalogueRows catalogue = CatalogueRows::of(*header.fitted.catalogue);
+  for_each_array(catalogue, EntryWriter{file});
 }
 
 ModelHeader read_header(const h5::File& file) {
@@ -112,6 +116,11 @@ ModelHeader read_header(const h5::File& file) {
   for_each_entry(header, fitted, EntryReader{file});
   read_task_columns(file, header.history.evals, for_any_column(EntryReader{file}));
   header.fitted = fitted.to_schema(file.file_name());
+  if (file.has("/catalogue")) {
+    CatalogueRows catalogue;
+    for_each_array(catalogue, EntryReader{file});
+    header.fitted.catalogue = std::make_shared<Catalogue>(catalogue.to_catalogue(file.file_name()));
+  }
   return header;
 }
 

@@ -20,7 +20,7 @@ struct ModelHeader {
   std::int64_t world_size = 0;
   std::int64_t train_samples = 0;
   std::string fingerprint;     ///< of the training data
-  Schema fitted{.tasks = {}};  ///< the statistics of its dense columns and tasks
+  Schema fitted{.tasks = {}};  ///< the statistics of its dense columns and tasks; its catalogue
   History history;
   /// With it, a row that still has its initial weights counts as missing.
   std::optional<std::uint64_t> initial_seed;

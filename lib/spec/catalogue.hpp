@@ -21,6 +21,7 @@ struct Catalogue {
   std::int64_t size() const { return std::ssize(names); }
 
   std::vector<std::string> names;    ///< spelled as in the input
+  std::vector<std::uint64_t> keys;   ///< hashes of their usual spellings, which identify them
   std::vector<std::int64_t> counts;  ///< of training events; 0 for an item that is only held out
   /// By the bag column of a batch. Only those of the items' features and weights have offsets.
   std::vector<Column> bags;

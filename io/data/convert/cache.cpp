@@ -66,6 +66,7 @@ std::string cache_name(const Input& input, const Recipe& recipe) {
   key.add_list(spec.label.negative);
   key.add_list(recipe.copy);
   key.add_list(recipe.spelled);
+  if (recipe.reads_events) key.add(spec.user, spec.item, spec.may_lack_times);
   key.add(recipe.targets().size());
   for (const auto& [task, rule] : recipe.targets()) {
     key.add(rule.column, name_of(task.type), task.loss == RegressionLoss::poisson,
@@ -80,6 +81,7 @@ std::string cache_name(const Input& input, const Recipe& recipe) {
     key.add(feature.table, feature.column, name_of(feature.ids), feature.split,
             feature.is_weighted);
     key.add_list(feature.ignore);
+    if (recipe.reads_events) key.add(feature.is_history(), feature.skips_bad_ids);
     // Other tables can be resized without converting again.
     if (is_synthetic || feature.ids == IdKind::index) key.add(feature.rows, feature.ids_per_sample);
   }

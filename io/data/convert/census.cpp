@@ -16,17 +16,24 @@ std::uint64_t hash_content(const Samples& samples, const Recipe& recipe, std::in
     hashes[i] = scramble(samples.labels[i] > 0, first_row + i);
     absorb(hashes[i], std::bit_cast<std::uint32_t>(samples.weights[i]));
   }
-  for (const auto& column : std::span(samples.dense).first(recipe.time_column())) {
+  const std::size_t numbers = recipe.reads_events ? recipe.number_columns() : recipe.time_column();
+  for (const auto& column : std::span(samples.dense).first(numbers)) {
     for (std::int64_t i = 0; i < samples.size(); ++i) {
       absorb(hashes[i], std::isnan(column[i]) ? 1 : std::bit_cast<std::uint64_t>(column[i]));
     }
   }
-  for (const auto& [offsets, ids] : std::span(samples.features).first(recipe.batch_bags())) {
+  const auto absorb_bags = [&](std::size_t column) {
+    const auto& [offsets, ids] = samples.features[column];
     for (std::int64_t i = 0; i < samples.size(); ++i) {
       std::uint64_t hash = hashes[i] + (offsets[i + 1] - offsets[i]);
       for (std::int64_t k = offsets[i]; k < offsets[i + 1]; ++k) absorb(hash, ids[k]);
       hashes[i] = hash * golden_gamma;
     }
+  };
+  for (std::size_t f = 0; f < recipe.batch_bags(); ++f) absorb_bags(f);
+  if (recipe.reads_events) {
+    absorb_bags(recipe.spelling_of(recipe.spec.user));
+    if (!recipe.spec.item.empty()) absorb_bags(recipe.spelling_of(recipe.spec.item));
   }
   std::uint64_t sum = 0;
   for (const std::uint64_t hash : hashes) sum += scramble(hash);

@@ -44,7 +44,7 @@ struct Census {
 
 /// A sum over the samples, so it does not depend on the pieces. `first_row` is the first one's
 /// number in its file. Stored models hold the result, so it never changes. It covers only
-/// what reaches a batch.
+/// what reaches a batch, or orders a log of events.
 std::uint64_t hash_content(const Samples& samples, const Recipe& recipe, std::int64_t first_row);
 
 }  // namespace sparsedist

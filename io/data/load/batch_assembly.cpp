@@ -16,7 +16,7 @@ void BatchAssembly::lay_out(Batch& batch, std::span<const WindowPiece> pieces) {
   for (const WindowPiece& piece : pieces)
     first_samples_.push_back(std::exchange(samples, samples + piece.count));
 
-  const std::size_t features = files_.features;
+  const std::size_t features = pieces.empty() ? 0 : pieces[0].window->features.size();
   first_ids_.resize(pieces.size() * features);
   std::int64_t ids = 0;
   for (std::size_t f = 0; f < features; ++f) {
@@ -42,6 +42,7 @@ void BatchAssembly::lay_out(Batch& batch, std::span<const WindowPiece> pieces) {
 void BatchAssembly::copy(Batch& batch, const WindowPiece& piece, std::size_t index) const {
   const Window& window = *piece.window;
   const std::int64_t first = piece.first, count = piece.count, to = first_samples_[index];
+  const std::size_t features = window.features.size();
   const auto copy_column = [&](const auto& from, auto& column, std::int64_t width) {
     std::copy_n(from.data() + first * width, count * width, column.data() + to * width);
   };
@@ -58,13 +59,13 @@ void BatchAssembly::copy(Batch& batch, const WindowPiece& piece, std::size_t ind
     const std::int64_t begin = bags.offset(first), end = bags.offset(first + count);
     const std::int64_t bytes = std::min<std::int64_t>(1024, (end - begin) * id_bytes);
     prefetch(bags.ids.data() + begin * id_bytes, bytes);
-    prefetch(ids + first_ids_[index * files_.features + f] * id_bytes, bytes);
+    prefetch(ids + first_ids_[index * features + f] * id_bytes, bytes);
     prefetch(batch.offsets.data() + f * batch.samples + to, count * sizeof(std::int64_t));
   };
-  for (std::size_t f = 0; f < files_.features; ++f) {
-    if (f + 2 < files_.features) prefetch_start_of(f + 2);
+  for (std::size_t f = 0; f < features; ++f) {
+    if (f + 2 < features) prefetch_start_of(f + 2);
     const WindowBags& bags = window.features[f];
-    const std::int64_t start = first_ids_[index * files_.features + f];
+    const std::int64_t start = first_ids_[index * features + f];
     const std::int64_t begin = bags.offset(first), end = bags.offset(first + count);
     std::int64_t* offsets = batch.offsets.data() + f * batch.samples + to;
     if (const std::int64_t width = bags.width; width > 0) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "io/data/data.hpp"
+#include "io/data/load/history_reader.hpp"
 #include "io/data/load/loader.hpp"
 #include "io/data/load/stream_windows.hpp"
 #include "mpi/error.hpp"
@@ -139,15 +140,16 @@ std::unique_ptr<BatchSource> training_batches(const Data& data, const TrainingRa
   } else {
     reader = std::make_unique<OrderedReader>(data.train, batching);
   }
-  return start_loader(std::move(reader), data.loader, range.first_step, range.end_step);
+  return start_loader(with_histories(std::move(reader), true), data.loader, range.first_step,
+                      range.end_step);
 }
 
 std::unique_ptr<BatchSource> evaluation_batches(const Data& data, const EvaluationRange& range) {
   const std::int64_t samples =
       range.max_samples > 0 ? std::min(range.max_samples, data.eval_samples) : data.eval_samples;
   const Batching batching{samples, range.batch, data.rank, data.ranks};
-  return start_loader(std::make_unique<OrderedReader>(data.eval, batching), data.loader, 0,
-                      steps_per_epoch(samples, range.batch));
+  return start_loader(with_histories(std::make_unique<OrderedReader>(data.eval, batching), false),
+                      data.loader, 0, steps_per_epoch(samples, range.batch));
 }
 
 std::vector<std::string> copied_cells(const Data& data, std::size_t column, std::int64_t first,

@@ -21,6 +21,7 @@ class ReadingTeam {
     SampleReader reader;
     Array<std::int64_t> rows;
     Array<std::int32_t> places;
+    Array<std::uint64_t> words;
   };
   using Work = std::function<void(Member&, std::int64_t item)>;
 

@@ -12,6 +12,8 @@
 
 namespace sparsedist {
 
+struct HistoryLog;
+
 /// Packed files, read as one data set whose rows are numbered across them.
 struct DataFiles {
   struct Part {
@@ -20,6 +22,7 @@ struct DataFiles {
     std::unique_ptr<RawFile> file;  ///< null beyond the number of files that stay open
   };
 
+  DataFiles() = default;
   explicit DataFiles(const Recipe& recipe);
   void add(const std::filesystem::path& path);
 
@@ -28,17 +31,19 @@ struct DataFiles {
   std::vector<double> mean_bag_sizes() const;
 
   // What a batch has:
-  std::size_t dense_columns;  ///< with the targets, though they may not be stored
-  std::size_t features;       ///< with the columns of their weights
+  std::size_t dense_columns = 0;  ///< with the targets, though they may not be stored
+  std::size_t features = 0;       ///< with the columns of their weights
   // What is stored, as Recipe describes:
-  std::size_t number_columns;
-  std::size_t bag_columns;
+  std::size_t number_columns = 0;
+  std::size_t bag_columns = 0;
   std::vector<std::string> spelled;  ///< the last bag columns
   /// For each column of classes, their codes in ascending order, with their places.
   std::map<std::size_t, std::vector<std::pair<double, int>>> class_places;
   int id_bytes = 4;  ///< in memory: 8 unless every id fits in 32 bits
   std::int64_t rows = 0;
   std::vector<Part> parts;  ///< none is empty
+  /// If the samples were made from a log of events, their last two features are slices of this.
+  std::shared_ptr<const HistoryLog> log;
 };
 
 /// The samples to train on, or those to evaluate.

@@ -83,7 +83,7 @@ void StreamWindows::read(ReadingTeam& team) {
 }
 
 void StreamWindows::load(const Slot& slot, ReadingTeam::Member& member) const {
-  auto& [reader, rows, places] = member;
+  auto& [reader, rows, places, words] = member;
   rows.resize(0);
   for (Range left = slot.positions; left.size() > 0;) {
     const Range dealt = shuffle_.dealt_to(slot.stream, left);

@@ -84,6 +84,7 @@ NumberReader::NumberReader(const DataSpec& spec, const std::string& column)
             : spec.decimal == Decimal::point ? Mark::point
                                              : Mark::comma),
       is_given_(spec.decimal.has_value()),
+      may_lack_times_(spec.may_lack_times),
       takes_dates_(std::ranges::any_of(spec.dense, [&](const DenseColumn& dense) {
         return dense.name == column && dense.transform == DenseTransform::quantile;
       })) {}
@@ -137,9 +138,13 @@ double NumberReader::or_date(std::string_view text) const {
 
 double NumberReader::time(std::string_view text) const {
   if (const auto date = to_time(text)) return *date;
-  if (is_missing(text) || number(text)) return checked_time((*this)(text));
+  if (is_missing(text) || number(text)) return time((*this)(text));
   throw InputError("the time {} is neither a number nor a date such as 2024-01-31 09:30:00",
                    in_quotes(text));
+}
+
+double NumberReader::time(double value) const {
+  return may_lack_times_ && std::isnan(value) ? value : checked_time(value);
 }
 
 void NumberReader::split_vector(std::string_view text, std::vector<std::string_view>& items) const {

@@ -65,6 +65,7 @@ class NumberReader {
   bool takes_dates() const { return takes_dates_; }
   /// Of an event: a number or a date, which may not be missing.
   double time(std::string_view text) const;
+  double time(double value) const;
   /// Nothing if it is no number under any mark.
   std::optional<double> number(std::string_view text) const;
 
@@ -76,6 +77,7 @@ class NumberReader {
  private:
   Mark mark_;
   bool is_given_;
+  bool may_lack_times_;
   bool takes_dates_;
 };
 

@@ -45,8 +45,11 @@ Columns::Columns(std::span<const std::string> names, const Recipe& recipe) : is_
     dense.push_back(column.element > 0 ? vectors.back() : locate_input(column.name, "data.dense"));
     if (column.element == 0) vectors.push_back(dense.back());
   }
-  for (const FeatureSpec& feature : spec.features)
-    bags.push_back(locate_input(feature.column, "tables"));
+  for (const FeatureSpec& feature : spec.features) {
+    // A history holds only earlier answers.
+    bags.push_back(feature.is_history() ? locate(feature.column)
+                                        : locate_input(feature.column, "tables"));
+  }
   for (const std::string& name : recipe.copy) bags.push_back(locate(name));
   for (const std::string& name : recipe.spelled) spelled.push_back(locate(name));
 
@@ -74,8 +77,10 @@ void check_targets_are_hidden(const Recipe& recipe) {
     };
     if (std::ranges::any_of(recipe.spec.dense, is_target, &DenseColumn::name))
       refuse_visible_target(target, "data.dense");
-    if (std::ranges::any_of(recipe.spec.features, is_target, &FeatureSpec::column))
-      refuse_visible_target(target, "tables");
+    for (const FeatureSpec& feature : recipe.spec.features) {
+      if (!feature.is_history() && is_target(feature.column))
+        refuse_visible_target(target, "tables");
+    }
   }
 }
 

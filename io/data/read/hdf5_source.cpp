@@ -108,7 +108,7 @@ class Hdf5Source final : public ArraySource {
     for (std::size_t t = 0; t < file_.targets.size(); ++t)
       read_targets(t, rows, *numbers++, samples.target_values[t]);
     if (file_.times)
-      visit(*file_.times, rows, [&](auto, double x) { numbers->push_back(checked_time(x)); });
+      visit(*file_.times, rows, [&](auto, double x) { numbers->push_back(readers_.time.time(x)); });
     for (std::size_t f = 0; f < file_.bags.size(); ++f)
       read_feature(f, rows, readers_.bag_of(f, samples));
     for (std::size_t s = 0; s < file_.texts.size(); ++s)

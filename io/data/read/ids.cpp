@@ -202,16 +202,21 @@ std::optional<std::uint64_t> IdReader::counted_id(std::string_view text) const {
   return feature.ids == unchecked_kind_ ? id : id_of(text);
 }
 
-void IdReader::add_id(std::string_view text, const Bag& bag, float weight) const {
+void IdReader::add_id(std::string_view text, const Bag& bag, float weight) const try {
   if (feature.ignore.empty()) return bag.add(id_of(text), weight);
   if (const auto id = counted_id(text)) bag.add(*id, weight);
+} catch (const InputError&) {
+  if (!feature.skips_bad_ids) throw;
 }
 
-void IdReader::add_integer(std::uint64_t bits, bool is_signed, const Bag& bag, float weight) const {
+void IdReader::add_integer(std::uint64_t bits, bool is_signed, const Bag& bag, float weight) const
+    try {
   const std::uint64_t id = integer_id(bits, is_signed, unchecked_kind_, feature.rows);
   if (ignores(id)) return;
   if (feature.ids == IdKind::index) integer_id(bits, is_signed, feature.ids, feature.rows);
   bag.add(id, weight);
+} catch (const InputError&) {
+  if (!feature.skips_bad_ids) throw;
 }
 
 void IdReader::add_item(std::string_view text, const Bag& bag) const {

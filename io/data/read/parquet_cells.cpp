@@ -127,7 +127,7 @@ double ParquetCell::dense(const NumberReader& reader) const {
 
 double ParquetCell::time(const NumberReader& reader) const {
   if (kind_ == Kind::text) return reader.time(text_);
-  return checked_time(number()) * (column_->type_id() == arrow::Type::DATE32 ? 86400 : 1);
+  return reader.time(number()) * (column_->type_id() == arrow::Type::DATE32 ? 86400 : 1);
 }
 
 void ParquetCell::add_vector(const NumberReader& reader, std::span<Array<double>> columns) const {

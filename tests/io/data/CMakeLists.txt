@@ -1,7 +1,7 @@
 sparsedist_test(data RANKS 1 2 3
   SOURCES fixture.cpp batches_test.cpp cache_test.cpp formats_test.cpp fuzz_test.cpp hdf5_test.cpp
-    cell_kinds_test.cpp join_test.cpp lines_test.cpp spellings_test.cpp targets_test.cpp
-    text_test.cpp time_test.cpp
+    cell_kinds_test.cpp events_test.cpp join_test.cpp lines_test.cpp spellings_test.cpp
+    targets_test.cpp text_test.cpp time_test.cpp
   LIBRARIES sparsedist_data LibArchive::LibArchive)
 
 # Apart, since it stands in for the system's reads and writes.
