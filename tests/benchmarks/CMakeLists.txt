@@ -5,3 +5,6 @@ endforeach()
 
 add_executable(bench_checkpoint checkpoint.cpp)
 target_link_libraries(bench_checkpoint PRIVATE sparsedist_job sparsedist_model_file)
+
+add_executable(bench_retrieval retrieval.cpp)
+target_link_libraries(bench_retrieval PRIVATE sparsedist_kernels)
