@@ -8,7 +8,9 @@
 #include "lib/kernels/upload.hpp"
 #include "tests/doubles/kernel_runtime.hpp"
 #include "tests/doubles/lane_threads.hpp"
+#include "tests/lib/support/attention_case.hpp"
 #include "tests/lib/support/reference.hpp"
+#include "tests/lib/support/top_k_case.hpp"
 #include "tests/test_world.hpp"
 
 namespace sparsedist::testing {
@@ -102,6 +104,25 @@ TEST_P(Lanes, CompactRowsArePooled) {
   test_world().wait([] { return is_idle({}); });
   for (int c = 0; c < dim; ++c)
     EXPECT_EQ(pooled[c], 0.5 * codes[c] - 1 + 0.25 * codes[dim + c] + 2);
+}
+
+TEST_P(Lanes, AttentionMatchesTheReference) {
+  if (test_world().size() > 1) return;
+  for (const Weighting weighting : {Weighting::softmax, Weighting::silu}) {
+    for (const Precision precision : {Precision::fp32, Precision::bf16}) {
+      expect_matches_reference(AttentionCase{.lengths = {34, 0, 1},
+                                             .key_width = 19,
+                                             .weighting = weighting,
+                                             .precision = precision,
+                                             .dropout = 0.25,
+                                             .distances = 20,
+                                             .has_ages = true});
+    }
+  }
+}
+
+TEST_P(Lanes, TopKIsExact) {
+  if (test_world().size() == 1) TopKCase(4, 2100, 2).expect_exact(10);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Lanes, ::testing::Values(2, 4, 8, 16, 32),

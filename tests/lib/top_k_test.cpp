@@ -27,24 +27,24 @@ TEST(TopK, IsExactAcrossTilesOfItems) { expect_exact_in_every_set({3, 70001, 3},
 TEST(TopK, IsExactAcrossTilesOfQueries) { expect_exact_in_every_set({1031, 601, 2}, {7}); }
 
 TEST(TopK, TheCommonerItemWinsATie) {
-  TopKCase of_case(3, 9000, 1);  // with 257 scores, and one for the query of zeros
-  of_case.queries[1][0] = 0;
+  TopKCase of_case(3, 9000, 2);
+  of_case.queries.cells = {1, 0, 0, 0, 0, -1};  // with 257 scores, 1 and 257
   expect_exact_in_every_set(of_case, {1, 60});
 }
 
 TEST(TopK, IsExactWhenEveryItemBeatsThoseBefore) {
-  TopKCase of_case(3, 9000, 1);
+  TopKCase of_case(3, 9000, 2);
   for (int i = 0; i < 9000; ++i) of_case.items[i][0] = i;
-  of_case.queries.cells = {1, 1, -1};
+  of_case.queries.cells = {1, 0, 1, 0, -1, 0};
   expect_exact_in_every_set(of_case, {20});
 }
 
 TEST(TopK, InfinitiesRankAndNansDoNot) {
-  TopKCase of_case(3, 9000, 1);
+  TopKCase of_case(3, 9000, 2);
   for (int i = 0; i < 9000; ++i) {
     if (i % 100 != 0) of_case.items[i][0] = i % 997 == 0 ? INFINITY : NAN;
   }
-  of_case.queries.cells = {1, NAN, -1};
+  of_case.queries.cells = {1, 0, NAN, 0, -1, 0};
   expect_exact_in_every_set(of_case, {3, 30, 95, 200});
 }
 
