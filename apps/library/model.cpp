@@ -56,7 +56,8 @@ std::vector<std::string> Tracer::dense_names() const {
 
 std::vector<Feature> Tracer::features() const {
   std::vector<Feature> all;
-  for (const auto& one : recording_->schema().features) all.push_back({one.table, one.column});
+  for (const auto& one : recording_->schema().features)
+    all.push_back({one.table, one.column, one.is_history(), one.is_of_item});
   return all;
 }
 

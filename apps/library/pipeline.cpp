@@ -23,11 +23,13 @@ bool lacks_classes(const TaskSpec& task) {
   return task.type == TaskType::multiclass && task.classes.empty();
 }
 
-/// As the model will see it. Classes and quantiles decide widths, and only the data has those.
+/// As the model will see it. Classes and quantiles decide widths, and only the data has those. It
+/// also tells which columns are the items'.
 Schema schema_for_model(sparsedist::World& world, const PipelineOptions& options,
                         const DataSpec& data) {
   Schema declared = declared_schema(data);
   if (std::ranges::none_of(declared.tasks, lacks_classes) &&
+      (!declared.retrieval() || data.of_item) &&
       std::ranges::count(declared.dense, DenseTransform::quantile, &DenseColumn::transform) == 0) {
     return declared;
   }
@@ -36,6 +38,8 @@ Schema schema_for_model(sparsedist::World& world, const PipelineOptions& options
   if (!job.train.init_from.empty()) {
     const Start start(Start::init_from, job.train.init_from);
     follow_reading(job, start.stored);
+    if (start.stored.data.of_item && !job.train.init_partly)
+      set_item_columns(job, *start.stored.data.of_item);
     reading.fitted = start.file->header().fitted;
     for (TargetSpec& target : job.data.targets) {
       for (const TargetSpec& stored : start.stored.data.targets) {
@@ -74,6 +78,12 @@ const TaskMetrics& MetricsByTask::at(std::string_view name) const {
     if (entries_[t].name_hash == name_hash(name)) return entries_[t].metrics;
   }
   throw InputError("no task is named '{}'", name);
+}
+
+const RankingMetrics& MetricsByCutoff::at(int k) const {
+  const auto* found = std::ranges::find(entries_, k, &RankingMetrics::k);
+  if (k <= 0 || found == entries_.end()) throw InputError("{} is no cut-off of metrics.k", k);
+  return *found;
 }
 
 struct Pipeline::State {
@@ -127,6 +137,15 @@ Metrics Pipeline::evaluate() {
   Metrics all{found.samples, first.auc, first.logloss, first.ne, first.calibration, found.loss};
   for (const TaskEvaluation& task : found.tasks)
     all.tasks.entries_.at(all.tasks.size_++) = {name_hash(task.name), task_metrics(task.figures)};
+  if (const RetrievalSpec* retrieval = state_->data.schema.retrieval()) {
+    using enum Metric;
+    const Figures& of = found.tasks[0].figures;
+    for (std::size_t i = 0; const int k : retrieval->cutoffs) {
+      all.ranking.entries_.at(i) = {k, of[{hit, k}], of[{recall, k}], of[{ndcg, k}]};
+      all.popular.entries_.at(i++) = {k, of[{popular_hit, k}], of[{popular_recall, k}],
+                                      of[{popular_ndcg, k}]};
+    }
+  }
   return all;
 }
 

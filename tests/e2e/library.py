@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import ENVIRONMENT, assert_same_model, only_message, read
+from event_log import write_log
 
 EVERYTHING = """model={type: custom, graph: {
   users: {op: ids, table: user},
@@ -102,6 +103,16 @@ def test_a_function_gives_every_task_its_output_and_gets_its_metrics(sd):
     paths = ["eval/loss", "eval/auc", "tasks/prediction/accuracy"]
     expected = [results[path][0] for path in (*paths, "tasks/who/logloss", "tasks/cost/rmse")]
     assert numbers(use("tasks", *settings, ranks=2), "metric") == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_function_can_be_a_sequence_model(sd):
+    write_log()
+    settings = ["tasks.film.every_place=true", "model.blocks=1", "train.epochs=1"]
+    sd.train(*settings, "model.type=sasrec")
+    results = read("run/results.h5")
+    expected = [results[f"tasks/film/{name}"][-1] for name in ("ndcg@3", "popular_hit@3")]
+    assert numbers(use("ranking", *settings, ranks=2), "metric") == pytest.approx(expected, 0.02)
+    sd.run("recommend", "saved/model.h5", "events.csv", "--out", "best.csv")
 
 
 def test_the_program_resumes_a_model_saved_half_way(sd):

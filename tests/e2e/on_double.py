@@ -7,6 +7,7 @@ import conftest
 import numpy as np
 import pytest
 from conftest import ROOT, assert_same_model, checkpoint, only_message, read
+from event_log import write_log
 
 
 @contextmanager
@@ -67,6 +68,21 @@ def test_tasks_and_batch_norm_match_the_cpu(sd):
     results, expected = read("run/results.h5"), read("cpu/results.h5")
     np.testing.assert_allclose(results["steps/loss"], expected["steps/loss"], atol=1e-4)
     assert results["tasks/price/rmse"][-1] == pytest.approx(expected["tasks/price/rmse"][-1], 1e-4)
+
+
+@pytest.mark.parametrize(("model", "ranks"), [("hstu", 3), ("sasrec", 1), ("two_tower", 2)])
+def test_retrieval_matches_the_cpu(sd, model, ranks):
+    def scores(out, **options):
+        settings = [f"model.type={model}", "tasks.film.negatives=[in_batch, 9]", "train.steps=3"]
+        sd.train(*settings, out=out, **options)
+        sd.run("recommend", f"{out}/model.h5", "events.csv", f"--out={out}/best.h5", **options)
+        return read(f"{out}/best.h5")["score"]
+
+    write_log()
+    expected = scores("cpu")
+    with on_double():
+        found = scores("run", ranks=ranks, SPARSEDIST_TRANSPORT="nccl", DOUBLE_NCCL_BLOCKS="1")
+    np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_graphs_change_no_bit(sd):

@@ -1,10 +1,12 @@
 """The manual's custom model and schedule, run from the manual's own text."""
 
+import json
 import re
 from pathlib import Path
 
 import yaml
 from conftest import JOB, ROOT, assert_same_model, read
+from event_log import write_log
 
 MODEL, SCHEDULE = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.S)
 
@@ -29,6 +31,13 @@ def test_the_custom_model_learns_alike_on_one_rank_and_three(sd):
     printed = sd.run("plan", "job.yaml", "--ranks", 2).stdout
     assert "inline: its weights depend on places.weight" in printed
     assert "3 of 4 lookups hoisted" in printed
+
+
+def test_the_custom_sequence_model_learns(sd):
+    write_log()
+    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/recommend.md").read_text(), re.S)
+    sd.train(*(f"{key}={json.dumps(value)}" for key, value in yaml.safe_load(example).items()))
+    assert read("run/results.h5")["tasks/film/hit@3"].max() > 0.7
 
 
 def test_the_custom_schedule_gives_the_bits_of_base(sd):

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import JOB, ROOT, read
+from event_log import write_log
 
 for module in ("pandas", "matplotlib", "pip", "wheel"):
     pytest.importorskip(module)
@@ -98,6 +99,15 @@ def test_the_page_is_whole_and_keeps_names_as_text(sd, package):
     sd.train("data.cache=job.yaml/cache", out="failed", status=1)
     report(package, "evaluated", "failed")
     assert "Failed: " in Page(Path("report.html").read_text()).text
+
+
+def test_retrieval_stands_beside_its_baseline(sd, package):
+    write_log()
+    sd.train("metrics.segments=country", "train.epochs=2")
+    report(package, "run")
+    page = Page(Path("report.html").read_text())
+    assert {"film: NDCG@3", "film: Hit rate@10", "NDCG@3 by country"} <= page.images.keys()
+    assert "Recall@10 of popular items" in page.text
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")

@@ -151,7 +151,7 @@ void expect_figures(const Figures& found, const Figures& expected) {
   EXPECT_EQ(found.samples, expected.samples);
   EXPECT_EQ(found.values.size(), expected.values.size());
   for (const auto& [metric, value] : expected.values)
-    EXPECT_NEAR(found[metric], value, 1e-12 * std::max(1.0, value)) << name_of(metric);
+    EXPECT_NEAR(found[metric], value, 1e-12 * std::max(1.0, value)) << metric.name();
 }
 
 std::vector<TaskSpec> a_task_of_each_type() {

@@ -71,6 +71,29 @@ void measure_tasks(World& world, const Overrides& settings) {
   }
 }
 
+/// The built-in `sasrec`, with one block and no dropout.
+Value next_item(Tracer& tracer) {
+  std::optional<Value> events, item;
+  for (const Feature& feature : tracer.features()) {
+    const Value ids = feature_ids(tracer, feature);
+    if (feature.is_history) events = lookup(feature.table, op("tokens", {ids}));
+    if (feature.is_of_item) item = lookup(feature.table, ids);
+  }
+  const Value x = op("positions", {events.value()}, {{"name", "positions"}, {"scale", 4}});
+  const Value queries = op("sasrec_block", {x}, {{"name", "blocks.0"}});
+  return op("match", {op("unit", {queries}), op("unit", {item.value()})});
+}
+
+void measure_ranking(World& world, const Overrides& settings) {
+  Pipeline pipeline(world, {"job.yaml", settings, next_item});
+  while (pipeline.step()) continue;
+  const Metrics metrics = pipeline.evaluate();
+  pipeline.save("saved/model.h5");
+  if (world.rank() > 0) return;
+  for (const double value : {metrics.ranking.at(3).ndcg, metrics.popular.at(3).hit})
+    std::cout << "metric " << value << '\n';
+}
+
 void train(World& world, const Overrides& settings, const ModelFunction& model) {
   std::int64_t samples = 0;
   const auto on_step = [&](const StepReport& report) {
@@ -153,6 +176,7 @@ int main(int argc, char** argv) {
       {"everything", [&](World& world) { train(world, settings, everything); }},
       {"job", [&](World& world) { train(world, settings, {}); }},
       {"tasks", [&](World& world) { measure_tasks(world, settings); }},
+      {"ranking", [&](World& world) { measure_ranking(world, settings); }},
       {"gather", gather},
       {"mistakes", make_mistakes},
       {"fail", fail_alone}};

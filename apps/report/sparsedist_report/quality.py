@@ -19,17 +19,30 @@ METRICS = {
     "accuracy": "Accuracy",
     "loss": "Loss",
 }
+RANKING_METRICS = {"ndcg": "NDCG", "hit": "Hit rate", "recall": "Recall"}
+BASELINE = "popular_"
 MOST_SEGMENTS_DRAWN = 20
 
 
+def _title(name: str) -> str:
+    metric, _, cutoff = name.removeprefix(BASELINE).partition("@")
+    if not cutoff:
+        return METRICS.get(name, name.capitalize())
+    title = f"{RANKING_METRICS[metric]}@{cutoff}"
+    return f"{title} of popular items" if name.startswith(BASELINE) else title
+
+
 def _metrics_in(frame: pd.DataFrame) -> list[str]:
-    found = [name for name in METRICS if name in frame and frame[name].notna().any()]
+    cutoffs = sorted({int(name.partition("@")[2]) for name in frame if "@" in name})
+    known = [*METRICS, *(f"{metric}@{k}" for k in cutoffs for metric in RANKING_METRICS)]
+    found = [name for name in known if name in frame and frame[name].notna().any()]
     return [name for name in found if name != "loss" or "logloss" not in found]
 
 
 def _titled(frame: pd.DataFrame, first: list[str]) -> pd.DataFrame:
-    shown = frame[[*first, *_metrics_in(frame), "samples"]]
-    return shown.rename(columns=lambda name: METRICS.get(name, name.capitalize()))
+    paired = [name for metric in _metrics_in(frame) for name in (metric, BASELINE + metric)]
+    shown = frame[[*first, *(name for name in paired if name in frame), "samples"]]
+    return shown.rename(columns=_title)
 
 
 def _of_model(run: Results, frame: pd.DataFrame, task: str) -> pd.DataFrame:
@@ -46,7 +59,7 @@ def _figures(runs: Sequence[Results], task: str) -> Iterator[str]:
     frames = [run.tasks.get(task, pd.DataFrame()) for run in runs]
     for metric in _metrics_in(pd.concat(frames)):
         curves = [frame.get(metric, pd.Series(dtype=float)) for frame in frames]
-        yield figure(prefix + METRICS[metric], charts.lines(curves))
+        yield figure(prefix + _title(metric), charts.lines(curves))
     points = [_of_model(run, run.curves, task) for run in runs]
     if any(len(frame) for frame in points):
         yield figure(f"{prefix}Calibration curve", charts.calibration(points))
@@ -70,7 +83,7 @@ def _segments(names: Sequence[str], runs: Sequence[Results], task: str) -> Itera
         shown = _titled(numbered, ["number", "value", *(["run"] if len(runs) > 1 else [])])
         yield heading(3, f"By {column}")
         yield side_by_side(
-            figure(f"{METRICS[name]} by {column}", charts.by_segment([one[name] for one in by_run]))
+            figure(f"{_title(name)} by {column}", charts.by_segment([one[name] for one in by_run]))
             for name in chosen
         )
         yield table(shown[is_drawn.to_numpy()])

@@ -42,6 +42,8 @@ class Value {
 struct Feature {
   std::string table;
   std::string column;
+  bool is_history = false;  ///< whether it is of `data.history`
+  bool is_of_item = false;  ///< under a retrieval task, whether it belongs in the item's tower
 };
 
 /// Something to predict. That of `data.label` is named `prediction`.
@@ -67,7 +69,7 @@ class Tracer {
 };
 
 /// Returns each sample's logit, or the outputs of all tasks side by side, in their order. It does
-/// the same on every rank.
+/// the same on every rank. For a retrieval task it returns `op("match", {query, item})`.
 using ModelFunction = std::function<Value(Tracer&)>;
 
 enum class Activation { none, relu, sigmoid, tanh };

@@ -55,6 +55,25 @@ class MetricsByTask {
   std::array<Entry, 101> entries_{};
 };
 
+/// A retrieval task's means over the users, for the best `k` items of the whole catalogue.
+struct RankingMetrics {
+  int k = 0;
+  double hit = 0;
+  double recall = 0;
+  double ndcg = 0;
+};
+
+/// Of a fixed size too.
+class MetricsByCutoff {
+ public:
+  /// Throws unless the job's `metrics.k` has it.
+  const RankingMetrics& at(int k) const;
+
+ private:
+  friend class Pipeline;
+  std::array<RankingMetrics, 20> entries_{};
+};
+
 /// Over all ranks' samples.
 struct Metrics {
   std::int64_t samples = 0;
@@ -66,6 +85,9 @@ struct Metrics {
 
   double loss = 0;  ///< the weighted sum of the tasks' losses
   MetricsByTask tasks = {};
+  // Of a retrieval task, whose samples are users: the model's, and the most popular items'.
+  MetricsByCutoff ranking = {};
+  MetricsByCutoff popular = {};
 };
 
 struct PipelineOptions {
