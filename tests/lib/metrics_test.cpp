@@ -222,7 +222,7 @@ TEST(Metrics, AreUndefinedWhereTheyMeanNothing) {
   for (const ScoredSamples& samples :
        {ScoredSamples{}, ScoredSamples{{{1}, NAN}}, ScoredSamples{{{NAN}, 1}, {{1}, 0}}}) {
     for (const auto& [metric, value] : pooled({}, samples).figures.values)
-      EXPECT_TRUE(std::isnan(value)) << name_of(metric);
+      EXPECT_TRUE(std::isnan(value)) << metric.name();
   }
 }
 

@@ -74,7 +74,7 @@ double loss_with(const Experiment& experiment, const std::string& path,
 
 TEST(Ops, EachHasTheGradientOfFiniteDifferences) {
   if (test_world().size() > 1) GTEST_SKIP() << "an op's gradient does not depend on the ranks";
-  constexpr double reach = 2e-3;
+  constexpr double reach = 1e-3;
   std::mt19937_64 random(0);
   for (const OpDef* op : all_ops()) {
     if (op->name == "match") continue;  // it passes none: see retrieval_test.cpp

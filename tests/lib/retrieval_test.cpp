@@ -79,6 +79,7 @@ TEST(Retrieval, Bf16StaysCloseToFp32) {
   for (const ModelType type : {ModelType::two_tower, ModelType::din, ModelType::hstu}) {
     Experiment experiment = small_log(type);
     experiment.steps = 2;
+    experiment.model.attention = {5};  // under the softmax, a second bias has almost no gradient
     const Outcome exact = train(experiment);
     experiment.precision = Precision::bf16;
     const Outcome rounded = train(experiment);
