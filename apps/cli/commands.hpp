@@ -84,7 +84,7 @@ struct InitOptions {
   std::vector<std::string> data;
   std::vector<std::string> labels, regressed, classified;
   std::vector<std::string> columns, ids, dense, drop;
-  std::string time;
+  std::string time, user, item;
   std::vector<std::string> positive;
   std::vector<std::string> settings;
 };

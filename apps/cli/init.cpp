@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "apps/cli/commands.hpp"
+#include "apps/cli/init_retrieval.hpp"
 #include "apps/cli/init_training.hpp"
 #include "apps/run/console.hpp"
 #include "io/data/recipe.hpp"
@@ -16,20 +18,37 @@
 namespace sparsedist {
 namespace {
 
-/// YAML that reads back as exactly this text, or this list of texts.
-template <class Text>
-std::string as_yaml(const Text& text) {
-  return to_yaml(encode(text), true);
-}
-
 Hints hints_of(const InitOptions& options) {
-  Hints hints{{}, options.positive, options.ids, options.dense, options.drop, options.time};
+  Hints hints{{},           options.positive, options.ids,  options.dense,
+              options.drop, options.time,     options.user, options.item};
   for (const auto& name : options.labels) hints.targets.push_back({name, TaskType::binary});
   for (const auto& name : options.regressed) hints.targets.push_back({name, TaskType::regression});
   for (const auto& name : options.classified) hints.targets.push_back({name, TaskType::multiclass});
-  if (hints.targets.empty())
-    throw InputError("name a column to predict, with --label, --regress or --classify");
+  if (hints.user.empty() != hints.item.empty())
+    throw InputError("a log of events needs both --user and --item");
+  if (hints.targets.empty() && hints.user.empty()) {
+    throw InputError(
+        "name a column to predict, with --label, --regress or --classify; or, to recommend, those "
+        "of --user and --item");
+  }
+  if (hints.targets.empty() && !hints.positive.empty())
+    throw InputError("--positive needs --label; without one, every row counts as an event");
   return hints;
+}
+
+/// The other settings should suit it.
+std::optional<ModelType> model_asked_for(const InitOptions& options) {
+  constexpr std::string_view key = "model.type=";
+  std::optional<ModelType> type;
+  for (const std::string& setting : options.settings) {
+    if (setting.starts_with(key)) type = from_name<ModelType>(setting.substr(key.size()));
+  }
+  return type;
+}
+
+/// The share of a table's ids that meet another in their row.
+double colliding_share(const ColumnRole& role) {
+  return role.kind == IdKind::hash ? -std::expm1(-(role.ids - 1) / role.rows) : 0;
 }
 
 /// How the data is read, by those settings that say so.
@@ -53,7 +72,10 @@ DataSpec way_of_reading(const InitOptions& options, const Hints& hints) {
     throw InputError("{}: init reads delimited text, JSON Lines and Parquet, but not {}",
                      options.data[0], name_of(spec.format));
   }
-  spec.label.column = hints.targets[0].column;
+  spec.has_label = !hints.targets.empty();
+  spec.label.column = spec.has_label ? hints.targets[0].column : hints.item;
+  spec.user = hints.user;
+  spec.item = hints.item;
   spec.columns = options.columns;
   spec.features.clear();
   return spec;
@@ -81,7 +103,16 @@ class Suggestion {
     const bool is_criteo = format == DataFormat::criteo;
     JobDraft& data = job.add("data");
     add_reading(data, format);
-    suggest_holdout(found, data);
+    if (found.retrieves()) {
+      const ModelType type = model_for_log(found, model_asked_for(options));
+      suggest_log(found, type, data);
+      add_dense(data, is_criteo);
+      suggest_retrieval_task(found, type, job);
+      add_retrieval_tables(type);
+      suggest_retrieval_training(found, type, job);
+      return;
+    }
+    add_events(data);
     add_targets(data);
     add_dense(data, is_criteo);
     add_tables(is_criteo);
@@ -119,6 +150,13 @@ class Suggestion {
     if (gaps.empty()) return;
     JobDraft& missing = data.add("missing", "", "what these columns have in place of some numbers");
     for (const auto& [column, spellings] : gaps) missing.add(column, as_yaml(spellings));
+  }
+
+  void add_events(JobDraft& data) const {
+    if (found_.item >= 0) return suggest_log(found_, ModelType::din, data);
+    suggest_holdout(found_, data);
+    if (found_.time >= 0)
+      data.add("events", fmt::format("{{time: {}}}", as_yaml(found_.column_name(found_.time))));
   }
 
   void add_targets(JobDraft& data) {
@@ -169,18 +207,43 @@ class Suggestion {
         "Ids are hashed, so a table has many rows for each. Its penalty holds the weights of");
     job.remark("rare ids down, and is the lower the more its ids were seen to tell.");
     JobDraft& tables = job.add("tables");
-    for_columns([&](const ColumnProfile& column, const ColumnRole& role) {
-      // That format comes with all its tables.
-      if (is_criteo && role.rows == 0 && column.name.starts_with('C'))
-        tables.add(column.name, "{columns: []}", "left out, since " + role.reason);
-      if (role.rows == 0) return;
-      tables.add(
-          column.name,
-          fmt::format(
-              "{{rows: {}, penalty: {}{}}}", role.rows, rounded_penalty(role.penalty),
-              role.split.empty() ? "" : ", split: " + as_yaml(role.split) + ", pooling: mean"),
-          role.reason);
-    });
+    for (int c = 0; const ColumnRole& role : found_.roles)
+      add_table(tables, c++, fmt::format(", penalty: {}", rounded_penalty(role.penalty)),
+                is_criteo);
+  }
+
+  void add_retrieval_tables(ModelType type) {
+    JobDraft& tables = job.add("tables");
+    for (int c = 0; c < std::ssize(found_.roles); ++c) {
+      const ColumnRole& role = found_.roles[c];
+      if (c == found_.user && reads_sequences(type)) {
+        tables.remark("Users need no table: their events describe them.");
+      } else if (c == found_.user || c == found_.item) {
+        add_table(tables, c, fmt::format(", ids: {}", name_of(role.kind)));
+      } else {
+        const std::optional<int> dim = side_table_dim(role);
+        add_table(tables, c, dim ? fmt::format(", dim: {}", *dim) : "");
+      }
+    }
+  }
+
+  void add_table(JobDraft& tables, int column, std::string keys, bool is_criteo = false) const {
+    const ColumnRole& role = found_.roles[column];
+    const std::string& name = found_.column_name(column);
+    // That format comes with all its tables.
+    if (is_criteo && role.rows == 0 && name.starts_with('C'))
+      tables.add(name, "{columns: []}", "left out, since " + role.reason);
+    if (role.rows == 0) return;
+    if (!role.split.empty()) keys += ", split: " + as_yaml(role.split);
+    if (!role.split.empty() || (column == found_.item && !found_.retrieves()))
+      keys += ", pooling: mean";
+    std::string comment = role.reason;
+    if (column == found_.user || column == found_.item) {
+      comment += role.kind == IdKind::hash
+                     ? fmt::format("; about {:.1f}% share a row", 100 * colliding_share(role))
+                     : "; each has its own row";
+    }
+    tables.add(name, fmt::format("{{rows: {}{}}}", role.rows, keys), comment);
   }
 
   const InitOptions& options_;
@@ -197,7 +260,7 @@ void print_job(const World& world, Crew& crew, const InitOptions& options) {
   for (const std::string& path : options.data) entries.push_back({path});
   std::vector<Input> inputs = find_inputs(reading, entries);
   const bool is_criteo = reading.format == DataFormat::csv && options.columns.empty() &&
-                         looks_like_criteo(inputs[0], reading);
+                         reading.has_label && looks_like_criteo(inputs[0], reading);
   if (is_criteo) {
     for (Input& input : inputs) input.columns = criteo_columns();
     hints.measures = numbered_columns("I", 13);
@@ -212,9 +275,14 @@ void print_job(const World& world, Crew& crew, const InitOptions& options) {
     if (target.is_doubtful) warn(world, target.reason);
   }
   for (std::size_t c = 0; c < found.roles.size(); ++c) {
-    if (!found.roles[c].is_leak) continue;
+    if (!found.roles[c].is_doubtful) continue;
     warn(world, fmt::format("{} is left out, since {}", in_quotes(found.profile.columns[c].name),
                             found.roles[c].reason));
+  }
+  if (found.retrieves() && colliding_share(found.roles[found.item]) > 0.05) {
+    warn(world, fmt::format("about {:.0f}% of the items share a row of their table; give it more "
+                            "rows if memory allows, or number the items from 0",
+                            100 * colliding_share(found.roles[found.item])));
   }
   say(world, std::string_view(text).substr(0, text.size() - 1));
 }

@@ -5,18 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/job/scalars.hpp"
-
 namespace sparsedist {
 namespace {
 
 /// Past this, a holdout is a share too small to be missed, and a second run is dear.
 constexpr double most_refitted_rows = 5e6;
 constexpr double many_ids = 1000;
-
-double nearest_power_of_two(double x, double low, double high) {
-  return std::exp2(std::round(std::log2(std::clamp(x, low, high))));
-}
 
 double holdout_share(double rows) {
   return rows < 2e4 ? 0.2 : rows < most_refitted_rows ? 0.1 : 0.02;
@@ -48,10 +42,14 @@ bool is_small_and_dense(const Findings& found) {
 
 void suggest_model(const Findings& found, JobDraft& model) {
   const bool has_tasks = found.targets.size() > 1;
-  model.add("type", has_tasks ? "mmoe" : "pnn",
-            has_tasks ? "each task blends shared experts in its own way"
-                      : "layers over the numbers, the ids' vectors and their products");
-  model.add("top", has_tasks ? "[64, 1]" : "[128, 64, 1]");
+  if (found.item >= 0) {
+    model.add("type", "din", "the row's item decides how much each earlier one counts");
+  } else if (has_tasks) {
+    model.add("type", "mmoe", "each task blends shared experts in its own way");
+  } else {
+    model.add("type", "pnn", "layers over the numbers, the ids' vectors and their products");
+  }
+  model.add("top", has_tasks && found.item < 0 ? "[64, 1]" : "[128, 64, 1]");
   model.add("wide", "true", "averaged with a linear model, which does better on what is rare");
   if (is_small_and_dense(found)) model.add("copies", "3", "cheap on so few rows, and steadier");
   if (std::ranges::any_of(found.roles, &ColumnRole::is_dense))
@@ -86,14 +84,15 @@ void suggest_length(const Findings& found, JobDraft& train) {
 
 }  // namespace
 
+double nearest_power_of_two(double x, double low, double high) {
+  return std::exp2(std::round(std::log2(std::clamp(x, low, high))));
+}
+
 void suggest_holdout(const Findings& found, JobDraft& data) {
   data.add("holdout", fmt::format("{}", holdout_share(found.profile.all_rows)),
            "the share of rows kept for evaluation");
-  const auto time = std::ranges::find_if(found.roles, &ColumnRole::is_time);
-  if (time == found.roles.end()) return;
-  const std::string& column = found.profile.columns[time - found.roles.begin()].name;
-  data.add("holdout_by", "time", "the latest, since a random share would flatter the model");
-  data.add("events", fmt::format("{{time: {}}}", to_yaml(encode(column), true)));
+  if (found.time >= 0)
+    data.add("holdout_by", "time", "the latest, since a random share would flatter the model");
 }
 
 void suggest_embedding(const Findings& found, JobDraft& job) {

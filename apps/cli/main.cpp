@@ -250,10 +250,13 @@ class CommandLine {
   }
 
   void add_init() {
-    auto [flags, options] =
-        add("init", "Print a job file that fits the data", init_command,
-            "Guesses each column's role from all over the data, and gives its reasons in comments.",
-            "sparsedist init clicks.csv --label clicked > job.yaml");
+    auto [flags, options] = add(
+        "init", "Print a job file that fits the data", init_command,
+        "Guesses each column's role from all over the data, and gives its reasons in comments.\n"
+        "With --user and --item the job recommends items: by each user's sequence under --time,\n"
+        "and otherwise by two towers. With a target too, it predicts that from the user's past.",
+        "sparsedist init clicks.csv --label clicked > job.yaml\n"
+        "  sparsedist init views.csv --user user --item film --time seen_at > job.yaml");
     flags.add_option("DATA", options.data, "Text, JSON Lines or Parquet files, or globs in quotes")
         ->required();
     const auto add_target = [&app = flags](const char* name, auto& columns, const char* summary) {
@@ -269,7 +272,13 @@ class CommandLine {
     add_list("--dense", options.dense, "Columns to take as numbers");
     add_list("--drop", options.drop, "Columns to leave out");
     add_list("--columns", options.columns, "The names, for a file with no header");
-    flags.add_option("--time", options.time, "The column that orders the rows (guessed)")
+    flags.add_option("--user", options.user, "In a log of events, the column of who acted")
+        ->type_name("COLUMN");
+    flags.add_option("--item", options.item, "In a log of events, the column of what they chose")
+        ->type_name("COLUMN");
+    flags
+        .add_option("--time", options.time,
+                    "The column that orders the rows (guessed, if there is a target)")
         ->type_name("COLUMN");
     add_repeated(flags, "--positive", options.positive,
                  "The label's value to predict; may be repeated")

@@ -66,7 +66,8 @@ std::vector<Prepared> prepare_all(Crew& crew, const std::vector<Input>& train,
   for (const Input& input : train) orders.push_back({input, &recipes.train});
   // With one recipe, they also share their side tables.
   const bool are_alike = recipes.eval.spelled == recipes.train.spelled &&
-                         recipes.eval.spec.format == recipes.train.spec.format;
+                         recipes.eval.spec.format == recipes.train.spec.format &&
+                         !recipes.spec.retrieval();
   for (const Input& input : eval)
     orders.push_back({input, are_alike ? &recipes.train : &recipes.eval});
   std::vector<Prepared> prepared = prepare_inputs(crew, orders, cache);

@@ -56,12 +56,6 @@ Recipe recipe_for(DataSpec spec, const DataOptions& options) {
   if (retrieves && is_labelled && has_raw_text(spec.format)) copy = {spec.item};
   if (options.use == DataUse::recommendation && !has_raw_text(spec.format))
     std::erase(copy, spec.user);
-  // What training could not have read, it has not seen.
-  for (FeatureSpec& feature : spec.features) {
-    feature.skips_bad_ids = retrieves && !is_labelled &&
-                            (is_same_column(feature.source(), spec.user) ||
-                             is_same_column(feature.source(), spec.item));
-  }
   if (!retrieves && !is_labelled) spec.item.clear();
 
   Recipe recipe(spec, is_labelled, copy);
@@ -78,6 +72,11 @@ Recipes::Recipes(Crew& crew, DataSpec job_spec, const DataOptions& options)
       eval(recipe_for(options.use == DataUse::recommendation ? for_queries(crew, spec) : spec,
                       options)),
       train(options.past && eval.reads_events ? recipe_for(*options.past, options) : eval) {
+  // A user or an item that training could not have read is merely unknown.
+  for (FeatureSpec& feature : eval.spec.features) {
+    feature.skips_bad_ids = spec.retrieval() && (is_same_column(feature.column, spec.user) ||
+                                                 is_same_column(feature.column, spec.item));
+  }
   if (train.labelled) (spec.has_holdout() ? train : eval).spell_metric_columns();
   if (spec.has_holdout() && spec.holdout_by == HoldoutBy::time) train.time = spec.time;
 }

@@ -64,9 +64,6 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "tasks.NAME.at_least",
                                                    "tasks.NAME.positive",
                                                    "tasks.NAME.negative",
-                                                   "tasks.NAME.negatives",
-                                                   "tasks.NAME.temperature",
-                                                   "tasks.NAME.log_q",
                                                    "data.holdout",
                                                    "data.holdout_by",
                                                    "data.shuffle",
@@ -99,6 +96,10 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "checkpoint",
                                                    "plan",
                                                    "events"};
+
+/// Besides those. They act only on training, so a stored model has no use for others.
+const std::set<std::string> free_for_new_run = {"tasks.NAME.negatives", "tasks.NAME.temperature",
+                                                "tasks.NAME.log_q"};
 
 struct Comparison {
   std::set<std::string> free_keys;
@@ -159,9 +160,9 @@ std::set<std::string> with_ready_ids(std::set<std::string> keys, const Job& stor
 }
 
 void compare_models(const Job& job, const Job& stored, const std::string& stored_name,
-                    const char* consequence) {
-  const Comparison comparison{with_ready_ids(free_for_same_model, stored), stored_name,
-                              consequence};
+                    const char* consequence, std::set<std::string> also_free = {}) {
+  also_free.merge(with_ready_ids(free_for_same_model, stored));
+  const Comparison comparison{also_free, stored_name, consequence};
   comparison.compare(&job.as_run, &stored.as_run, "", "", "");
   const Yaml& data = *job.as_run.find("data");
   if (job.data.model_reads_times && !job.data.histories.empty() &&
@@ -224,7 +225,8 @@ void check_same_model(const Job& job, const Job& stored, const std::string& stor
 void check_init_from(const Job& job, const Job& stored, const std::string& stored_name) {
   if (job.train.init_partly) return;
   compare_models(job, stored, stored_name,
-                 "that makes it another model, from which train.init_partly takes what matches");
+                 "that makes it another model, from which train.init_partly takes what matches",
+                 free_for_new_run);
 }
 
 bool reads_alike(const Job& job, const Job& stored, const std::string& table) {

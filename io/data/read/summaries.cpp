@@ -45,7 +45,11 @@ Summaries::Summaries(const Header& header)
     : names_(header.names),
       label_(header.columns.label),
       bags_(header.columns.bags),
-      words_(names_.size()) {}
+      words_(names_.size()) {
+  // A log of events may have no label, and no table for its users.
+  const std::vector<int>& spelled = header.columns.spelled;
+  if (label_ < 0 && !bags_.empty()) bags_.insert(bags_.end(), spelled.begin(), spelled.end());
+}
 
 void Summaries::survey(Cells cells) {
   if (cell_at(cells, 0).empty() || summary_name_in(cells) >= 0) return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/data/suggest/log_roles.hpp"
 #include "io/data/text.hpp"
 #include "mpi/error.hpp"
 
@@ -51,7 +52,14 @@ Findings::Findings(Crew& crew, const std::vector<Input>& inputs, const DataSpec&
                          in_quotes(name), error.what());
       }
     }
-    for (const std::string& name : hints.ids) note(name, Said::ids);
+    if (!hints.user.empty()) {
+      user = note(hints.user, Said::user);
+      item = note(hints.item, Said::item);
+    }
+    for (const std::string& name : hints.ids) {
+      const int place = place_of_column(profile, name);
+      if (place != user && place != item) note(name, Said::ids);
+    }
     for (const std::string& name : hints.dense) note(name, Said::dense);
     for (const std::string& name : hints.drop) note(name, Said::drop);
     if (!hints.time.empty()) {
@@ -64,6 +72,9 @@ Findings::Findings(Crew& crew, const std::vector<Input>& inputs, const DataSpec&
         said[place] = Said::dense;
     }
     roles = guess_roles(profile, targets, said);
+    if (retrieves()) adapt_to_retrieval(profile, said, roles);
+    if (const auto found = std::ranges::find_if(roles, &ColumnRole::is_time); found != roles.end())
+      time = static_cast<int>(found - roles.begin());
     if (std::ranges::none_of(roles, &ColumnRole::is_used))
       throw InputError("no column but the label can be learned from");
   } catch (const InputError& error) {

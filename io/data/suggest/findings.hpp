@@ -13,7 +13,7 @@ struct Hints {
 
   std::vector<Target> targets;
   std::vector<std::string> positive, ids, dense, drop;
-  std::string time;
+  std::string time, user, item;
   std::vector<std::string> measures;  ///< known by the format to be no ids
 };
 
@@ -22,9 +22,14 @@ struct Findings {
   /// Refusals name the first input.
   Findings(Crew& crew, const std::vector<Input>& inputs, const DataSpec& spec, const Hints& hints);
 
+  /// Whether items are to be recommended.
+  bool retrieves() const { return targets.empty(); }
+  const std::string& column_name(int place) const { return profile.columns[place].name; }
+
   Profile profile;
   std::vector<LabelGuess> targets;
   std::vector<ColumnRole> roles;
+  int time = -1, user = -1, item = -1;  ///< the places of those columns
 };
 
 }  // namespace sparsedist

@@ -39,7 +39,10 @@ void expect_name(const std::string& name, const Input& input, const Header& head
 
 class Profiler {
  public:
-  explicit Profiler(const DataSpec& spec) : recipe_(spec, true) {}
+  explicit Profiler(const DataSpec& spec) : recipe_(spec, true) {
+    // Without a label, these show the header and a row of totals.
+    if (!spec.has_label) recipe_.copy = {spec.user, spec.item};
+  }
 
   void read(const Input& input, double share) {
     StretchReader reader(input, recipe_);

@@ -39,12 +39,6 @@ bool is_numeric(const ColumnProfile& column) {
          others <= allowed * column.present;
 }
 
-/// So many that an id seldom meets another's row. That matters less where ids tell little.
-std::int64_t rows_for(double ids, bool tell_much = true) {
-  const double roomy = std::min((tell_much ? 64 : 16) * ids, std::max(4 * ids, 0x1p20));
-  return 1024 * std::llround(std::ceil(std::clamp(roomy, 1.0, 0x1p23) / 1024));
-}
-
 /// Counts the ids of the unread rows too.
 ColumnRole table_for(const TextCounts& ids, double thinning, const Profile& profile,
                      const std::string& what) {
@@ -107,7 +101,7 @@ ColumnRole role_of_numbers(const ColumnProfile& column, const Profile& profile,
   const bool has_long_tail = std::max(high, -low) > 30 * std::exp(typical_size);
   const IntegerPattern pattern(column, targets);
   const bool repeat = column.distinct() >= 100 && column.present >= 2 * column.distinct();
-  const bool is_aimless = !has_long_tail && !pattern.has_trend;
+  const bool is_aimless = !targets.empty() && !has_long_tail && !pattern.has_trend;
   // A few values each get a ramp of their own anyway.
   const bool are_many = column.distinct() > 16;
   const char* why = pattern.is_rough ? "integers whose neighbours differ in the target"
@@ -200,6 +194,11 @@ const char* why_unusable(const ColumnProfile& column, const Profile& profile) {
 ColumnRole role_as_said(const ColumnProfile& column, const Profile& profile, Said said) {
   if (said == Said::target) return {.is_target = true};
   if (said == Said::drop) return {.reason = "--drop names it"};
+  if (said == Said::user || said == Said::item) {
+    if (column.present == 0) throw InputError("column {} is empty", in_quotes(column.name));
+    return table_for(column.values, column.thinning, profile,
+                     said == Said::user ? "users" : "items");
+  }
   if (said == Said::dense) {
     if (vector_length(column) > 0) return role_of_text(column, profile);
     if (column.numbers > 0 && column.words.counts.size() <= 10) return role_of_measure(column);
@@ -219,7 +218,7 @@ void mark_leaks(const Profile& profile, std::span<const LabelGuess> targets,
       if (!gives_away(profile.columns[c], target)) continue;
       checked[c] = {.reason = fmt::format("it gives {} away; --ids or --dense would keep it",
                                           in_quotes(target.spec.column)),
-                    .is_leak = true};
+                    .is_doubtful = true};
     }
   }
   // If there is nothing else, the task is simply easy.
@@ -227,6 +226,11 @@ void mark_leaks(const Profile& profile, std::span<const LabelGuess> targets,
 }
 
 }  // namespace
+
+std::int64_t rows_for(double ids, bool tell_much) {
+  const double roomy = std::min((tell_much ? 64 : 16) * ids, std::max(4 * ids, 0x1p20));
+  return 1024 * std::llround(std::ceil(std::clamp(roomy, 1.0, 0x1p23) / 1024));
+}
 
 bool is_called_id(const std::string& name) {
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
@@ -242,7 +246,7 @@ std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const Labe
   const int time = find_time(profile, said);
   std::vector<ColumnRole> roles;
   for (int c = 0; const ColumnProfile& column : profile.columns) {
-    if (c == time) {
+    if (c == time && (said[c] == Said::time || !targets.empty())) {
       roles.push_back({.reason = "later rows would lie outside its range", .is_time = true});
     } else if (said[c] != Said::nothing) {
       roles.push_back(role_as_said(column, profile, said[c]));
@@ -254,12 +258,13 @@ std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const Labe
     }
     ++c;
   }
+  if (targets.empty()) return roles;
   mark_leaks(profile, targets, said, roles);
   set_penalties(profile, targets, roles);
   for (std::size_t c = 0; c < roles.size(); ++c) {
     constexpr double tells_little = 12;
     ColumnRole& role = roles[c];
-    if (role.penalty <= tells_little) continue;
+    if (role.penalty <= tells_little || said[c] == Said::user || said[c] == Said::item) continue;
     role.rows = rows_for(role.ids, false);
     if (role.is_dense) role = role_of_measure(profile.columns[c]);
   }

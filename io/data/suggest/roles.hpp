@@ -21,22 +21,26 @@ struct ColumnRole {
   std::vector<std::string> missing;  ///< all its spellings, unless the default ones will do
   // Of its table, if it has one:
   std::int64_t rows = 0;
+  IdKind kind = IdKind::hash;
   std::string split;
   double ids = 0;      ///< how many the whole input is expected to have
   double penalty = 0;  ///< see set_penalties
 
   bool is_target = false;
-  bool is_time = false;  ///< of the rows' events, so that it orders them
-  bool is_leak = false;
+  bool is_time = false;      ///< of the rows' events, so that it orders them
+  bool is_doubtful = false;  ///< it is left out, and the user should check why
 };
 
 /// What the user has said of some columns, by their places.
-enum class Said { nothing, target, ids, dense, drop, time };
+enum class Said { nothing, target, ids, dense, drop, time, user, item };
 
 /// "userId" and "item_id", but not "paid".
 bool is_called_id(const std::string& name);
 
-/// One for each column.
+/// So many that an id seldom meets another's row. That matters less where ids tell little.
+std::int64_t rows_for(double ids, bool tell_much = true);
+
+/// One for each column. Without targets, the time is not guessed.
 std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const LabelGuess> targets,
                                     std::span<const Said> said);
 

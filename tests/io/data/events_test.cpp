@@ -376,6 +376,18 @@ TEST_F(Events, NewRowsArePredictedAndRecommendedFromThemselves) {
   EXPECT_EQ(found[1].bags[user], Ids{});
 }
 
+TEST_F(Events, OnlyTrainingRefusesIdsBeyondTheTables) {
+  retrieve(false);
+  for (const Column column : {user, item, past_items}) {
+    spec.features[column].ids = IdKind::index;
+    spec.features[column].rows = 40;
+  }
+  log_in_two_files(random_log(600, 40, 40, 12), random_log(300, 90, 90, 13));
+  list_catalogue();
+  expect_same(evaluated(open_log()), expected_queries(false));
+  EXPECT_TRUE(mentions(refusal_of(text_of({{1, 40}})), {"in.csv", "'item'", "40"}));
+}
+
 TEST_F(Events, TheFingerprintSeesTimesAndNothingIsLeftBehind) {
   log_without_last(random_log(50, 5, 9, 11));
   const std::string before = open_log().fingerprint;

@@ -27,6 +27,15 @@ train:
   batch: 32
 )";
 
+const std::string log_job = R"(data:
+  train: views.csv
+  events: {user: who, item: film, time: at}
+embedding: {dim: 8, rows: 100}
+tables: [film, genre]
+model: {type: hstu}
+train: {batch: 32}
+)";
+
 /// Between them, these use every key.
 const std::vector<Strings> elaborations = {
     {"data.train=[a.csv, {path: 'b: 1.csv', skip_rows: 2, delimiter: tab, columns: [x, 'no']}]",
@@ -46,6 +55,11 @@ const std::vector<Strings> elaborations = {
      "train.refit=true", "model.calibration={a: {slope: 0.8}}",
      "optimizer={tables: {l2: 2}, wide: {lr: 0.5}, decay: {share: 0.5}}",
      "tables.user={rows: 9, penalty: 4, optimizer: {damping: 3}}"},
+    {"data.label=null", "data.events={user: user, item: shown, time: day, of_item: price}",
+     "data.history.past={of: shown, length: 9}", "data.holdout_by=last",
+     "tasks.next={type: retrieval, negatives: [in_batch, 64], log_q: false, every_place: true}",
+     "metrics={k: [1, 20], keep_seen: true}", "model={type: sasrec, tower: 8, heads: 2}"},
+    {"data.events={user: user, item: shown}", "data.history=[past]", "model={type: din}"},
     {"model={type: custom, graph: {u: {op: lookup, table: user}, out: {op: sum, in: [u, u]}}}",
      "pipeline.schedule=[{phase: copy_batch_to_device, batch: 1, lane: copy},"
      "{phase: input_post_proc}, {phase: input_splits_dist}, {phase: input_data_dist},"
@@ -234,6 +248,79 @@ TEST(Job, ResumingRefusesAnotherModelByName) {
   }
   EXPECT_PRED_FORMAT2(IsSubstring, "data.dense is [age, price]",
                       resumed({"data.dense={age: standard, price: log}"}));
+}
+
+TEST(Job, ASequenceModelImpliesItsTaskAndHistory) {
+  const Job job = parsed({}, log_job);
+  EXPECT_EQ(job.warnings, Strings{});
+  const Schema schema = declared_schema(job.data);
+  ASSERT_TRUE(schema.retrieval());
+  EXPECT_EQ(schema.tasks[0].name, "film");
+  EXPECT_TRUE(schema.retrieval()->every_place);
+  ASSERT_EQ(schema.features.size(), 3u);
+  const Feature& history = schema.features[1];
+  EXPECT_EQ(history.table, "film");
+  EXPECT_EQ(history.history.of, "film");
+  EXPECT_EQ(history.history.length, 200);
+  EXPECT_GE(history.history.times, 0);
+  const std::string text = to_yaml(job.as_run);
+  EXPECT_EQ(to_yaml(parse_stored_job(text, "model.h5").as_run), text);
+
+  const Job shorter = parsed({"data.history.genres={of: genre, length: 7}"}, log_job);
+  ASSERT_EQ(shorter.data.histories.size(), 2u);
+  EXPECT_EQ(shorter.data.histories[1].length, 7);
+  const Job towers = parsed({"model.type=two_tower"}, log_job);
+  EXPECT_TRUE(towers.data.histories.empty());
+  EXPECT_FALSE(towers.data.retrieval()->every_place);
+}
+
+TEST(Job, RefusesWhatALogCannotMean) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"data.events.user=null", "needs a column in data.events.user"},
+      {"data.events.item=null", "must name the user's and the item's columns"},
+      {"data.events.item=Who", "is the user's column too"},
+      {"data.events.of_item=colour", "has 'colour' in events.of_item"},
+      {"data.history.h.length=0", "at least 1"},
+      {"data.history.genre.of=genre", "the history's own name"},
+      {"data.history.who.of=film", "named like a column of data.events"},
+      {"data.history.h.of=colour", "none that reads the history 'h', or its column 'colour'"},
+      {"data.history={a: {of: film}, b: {of: a}}", "a history of the history 'a'"},
+      {"data.history={a: {length: 3}, b: {of: genre, length: 4}}", "the lengths 3 and 4"},
+      {"data.weight=w", "many events in one sample"},
+      {"tasks={film: {type: retrieval}, liked: {}}", "must be the only one"},
+      {"tasks.next={type: retrieval, column: genre}", "data.events.item is 'film'"},
+      {"tasks.film={type: retrieval, negatives: [all, 5]}", "in_batch, a number of draws"},
+      {"tasks.film={type: retrieval, temperature: 0}", "temperature must be"},
+      {"metrics.k=[5, 5]", "each once"},
+      {"train.best_by=hit@20", "ndcg@10, hit@10, recall@10"}};
+  for (const auto& [setting, cause] : cases) {
+    EXPECT_PRED_FORMAT2(IsSubstring, cause, refusal({setting}, log_job)) << setting;
+  }
+  EXPECT_PRED_FORMAT2(IsSubstring, "is last, which needs", refusal({"data.holdout_by=last"}));
+  EXPECT_PRED_FORMAT2(IsSubstring, "only one",
+                      refusal({"data.holdout_by=last", "data.eval=e"}, log_job));
+  EXPECT_PRED_FORMAT2(IsSubstring, "beside a retrieval task",
+                      refusal({"data.label.column=c", "tasks.film.type=retrieval"}, log_job));
+}
+
+TEST(Job, OnlyANewRunMayChangeHowRetrievalTrains) {
+  const auto outcome = [](auto check, const std::string& setting) {
+    return message_of([&] {
+      check(parsed({"tasks.film.type=retrieval", setting}, log_job), parsed({}, log_job), "m.h5");
+    });
+  };
+  for (const std::string setting :
+       {"tasks.film.temperature=2", "tasks.film.negatives=all", "tasks.film.log_q=false"}) {
+    const std::string named = ": " + setting.substr(0, setting.find('=')) + " is ";
+    EXPECT_EQ(outcome(check_init_from, setting), "nothing was thrown");
+    EXPECT_PRED_FORMAT2(IsSubstring, named, outcome(check_resumable, setting));
+    EXPECT_PRED_FORMAT2(IsSubstring, named, outcome(check_same_model, setting));
+  }
+  EXPECT_EQ(outcome(check_same_model, "data.events.time=when"), "nothing was thrown");
+  EXPECT_PRED_FORMAT2(IsSubstring, "data.events.time is unset",
+                      outcome(check_init_from, "data.events.time=null"));
+  EXPECT_PRED_FORMAT2(IsSubstring, "length is 9, but 200",
+                      outcome(check_init_from, "data.history.film_history.length=9"));
 }
 
 std::set<std::string> documented_keys() {

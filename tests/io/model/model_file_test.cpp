@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "io/hdf5/checksum.hpp"
+#include "io/model/catalogue_rows.hpp"
 #include "lib/batch/batch.hpp"
 #include "tests/io/shared_folder.hpp"
 
@@ -120,10 +121,37 @@ TEST(ModelFile, KeepsItsHeaderAndAOneRowTable) {
   const ModelHeader& header = file.header();
   EXPECT_EQ(header.job, "job: text\n");
   EXPECT_EQ(header.updates, 7);
+  EXPECT_FALSE(header.fitted.catalogue);
   EXPECT_EQ(header.fitted.dense.at(0).name, "größe");
   EXPECT_EQ(header.fitted.dense.at(0).deviation, 2);
   EXPECT_EQ(header.history.steps.samples, some_header().history.steps.samples);
   EXPECT_EQ(header.history.events.table, std::vector<std::string>{""});
+}
+
+TEST(ModelFile, KeepsACatalogue) {
+  const SharedFolder folder;
+  const Catalogue saved{.names = {"größe", std::string("a\0 ", 3), "007"},
+                        .keys = {~std::uint64_t{0}, 0, 5},
+                        .counts = {9, 2, 0},
+                        .bags = {{}, {{0, 1, 2, 3}, {4, 5, 6}}, {}, {{0, 0, 2, 2}, {7, 8}}, {}},
+                        .dense = {0.5, 1, 1.5, 2, 2.5, 3}};
+  ModelHeader header = some_header();
+  header.fitted.catalogue = std::make_shared<Catalogue>(saved);
+  save_model(test_world(), folder / "model.h5", header, {});
+  const ModelFile file(folder / "model.h5");
+  const Catalogue& read = *file.header().fitted.catalogue;
+  EXPECT_EQ(std::tie(read.names, read.keys, read.counts, read.dense, read.users),
+            std::tie(saved.names, saved.keys, saved.counts, saved.dense, saved.users));
+  ASSERT_EQ(read.bags.size(), saved.bags.size());
+  for (std::size_t c = 0; c < saved.bags.size(); ++c) {
+    EXPECT_EQ(read.bags[c].offsets, saved.bags[c].offsets);
+    EXPECT_EQ(read.bags[c].ids, saved.bags[c].ids);
+  }
+
+  CatalogueRows rows = CatalogueRows::of(saved);
+  ++rows.bag_offsets.back();
+  EXPECT_PRED_FORMAT2(IsSubstring, "m.h5: the arrays under /catalogue do not fit",
+                      message_of([&] { rows.to_catalogue("m.h5"); }));
 }
 
 TEST(ModelFile, RefusesAnotherShapeOrMissingState) {
