@@ -50,11 +50,12 @@ PACKED = [
     r"update_rows<.{1,30}, 4>",
     "update_dense<",
     "clip_by_norm",
+    "Attend(For|Back)ward<",
     *(
         f"{kernel}<.{{0,8}}Pack<"
         for kernel in "assign multiply multiply_add activate activate_backward drop_out Cells "
         "mask_and_sum_columns cross_backward Combine Spread relay staged_dots "
-        "staged_dots_backward".split()
+        "staged_dots_backward silu silu_backward".split()
     ),
 ]
 
@@ -65,9 +66,11 @@ def test_rows_are_loaded_128_bits_at_a_time(kernels, kernel):
     assert having(packed, r"LDG\.E\.128") == [name for name, _ in packed]
 
 
-@pytest.mark.parametrize("kernel", ["staged_dots<Bf16", "staged_dots_backward<Bf16"])
-def test_the_bf16_interaction_runs_on_tensor_cores(kernels, kernel):
-    staged = named(kernels, kernel)
+@pytest.mark.parametrize(
+    "kernel", ["staged_dots", "staged_dots_backward", "AttendForward", "AttendBackward"]
+)
+def test_small_bf16_products_run_on_tensor_cores(kernels, kernel):
+    staged = named(kernels, kernel + "<Bf16")
     assert having(staged, r"HMMA\.\d+\.F32\.BF16") == [name for name, _ in staged]
 
 

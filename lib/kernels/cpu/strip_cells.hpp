@@ -20,7 +20,7 @@ struct StripRow {
   void each(const F& f) const {
     for (std::int64_t first = 0; first <= place; first += Lanes) {
 #pragma GCC ivdep
-#pragma GCC unroll 1  // unrolled, it would no longer be a loop to vectorise
+      SPARSEDIST_KEEP_LOOP
       for (int lane = 0; lane < Lanes; ++lane) f(first + lane);
     }
   }

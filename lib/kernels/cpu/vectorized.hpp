@@ -8,6 +8,13 @@
 
 #include "lib/kernels/kernel_set.hpp"
 
+// A loop that is unrolled early does not vectorise. nvcc would warn of the pragma.
+#ifdef __CUDACC__
+#define SPARSEDIST_KEEP_LOOP
+#else
+#define SPARSEDIST_KEEP_LOOP _Pragma("GCC unroll 1")
+#endif
+
 namespace sparsedist::cpu {
 
 template <int Count>
@@ -66,7 +73,7 @@ struct SimdLanes {
   }
 
  private:
-  /// In one order for every instruction set. A loop that is unrolled early does not vectorise.
+  /// In one order for every instruction set.
   template <class F, class Join>
   static float fold(int count, float start, const F& f, const Join& join) {
     constexpr int width = 16;
@@ -75,12 +82,12 @@ struct SimdLanes {
     int first = 0;
     for (; first + width <= count; first += width) {
 #pragma GCC ivdep
-#pragma GCC unroll 1
+      SPARSEDIST_KEEP_LOOP
       for (int i = 0; i < width; ++i) parts[i] = join(parts[i], f(first + i));
     }
-#pragma GCC unroll 1
+    SPARSEDIST_KEEP_LOOP
     for (int i = 0; i < 8; ++i) parts[i] = join(parts[i], parts[i + 8]);
-#pragma GCC unroll 1
+    SPARSEDIST_KEEP_LOOP
     for (int i = 0; i < 4; ++i) parts[i] = join(parts[i], parts[i + 4]);
     float all = join(join(parts[0], parts[2]), join(parts[1], parts[3]));
     for (; first < count; ++first) all = join(all, f(first));
