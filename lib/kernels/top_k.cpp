@@ -74,10 +74,8 @@ ScoreShape score_shape(const TopK& search) {
 }
 
 /// At most `count` rows, from `first` on.
-Matrix band_of(Matrix matrix, std::int64_t first, std::int64_t count) {
-  matrix.data = Cells<float>(matrix).row(first);
-  matrix.rows = lesser(count, matrix.rows - first);
-  return matrix;
+Matrix band_of(const Matrix& matrix, std::int64_t first, std::int64_t count) {
+  return matrix.band(first, lesser(count, matrix.rows - first));
 }
 
 }  // namespace kernels

@@ -29,8 +29,8 @@ struct DrawnMatrix : Matrix {
   }
 
   /// At most `count` rows.
-  Matrix band(std::int64_t first, std::int64_t count) const {
-    return {Cells<float>(*this).row(first), std::min(count, rows - first), columns, stride};
+  Matrix tile(std::int64_t first, std::int64_t count) const {
+    return band(first, std::min(count, rows - first));
   }
 
   DeviceBuffer<float> memory;
@@ -150,7 +150,7 @@ void time_top_k(World& world) {
     scores.reset(tiling.queries * tiling.items);
     for (std::int64_t item = 0; item < item_count; item += tiling.items) {
       for (std::int64_t query = 0; query < queries.rows; query += tiling.queries) {
-        Matrix a = queries.band(query, tiling.queries), b = items.band(item, tiling.items);
+        Matrix a = queries.tile(query, tiling.queries), b = items.tile(item, tiling.items);
         if (!tiling.has_query_rows) std::swap(a, b);
         const Matrix c{scores.data(), a.rows, static_cast<int>(b.rows), b.rows};
         multiplier.multiply({}, {{a}, transposed(b), {c}});
