@@ -1,6 +1,7 @@
 #!/bin/bash
 # Installs TorchRec's released packages (about 6 GB) in an environment of their own, and runs
-# compare.py there. Build the program first. See docs/performance.md.
+# compare.py there, or sequences.py if the first argument is `sequences`. Build the program first.
+# See docs/performance.md.
 set -euo pipefail
 venv=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/torchrec
 
@@ -12,4 +13,6 @@ if [[ ! -f $venv/complete ]]; then
     "${install[@]}" --no-deps torchrec==1.8.0 # it would bring FBGEMM's CUDA build
     touch "$venv/complete"
 fi
-exec "$venv/bin/python" "$(dirname "$0")/compare.py" "$@"
+script=compare
+if [[ ${1:-} == sequences ]]; then script=$1 && shift; fi
+exec "$venv/bin/python" "$(dirname "$0")/$script.py" "$@"
