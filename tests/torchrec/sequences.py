@@ -20,7 +20,7 @@ data:
   history: {earlier: {of: item, length: 200}}
   holdout_by: last
   cache: cache
-tables: {item: {dim: 64, scale: 0.035}}
+tables: {item: {ids: index, dim: 64, scale: 0.035}}
 model: {blocks: 2, heads: 1, dropout: 0.2}
 tasks: {next: {type: retrieval, negatives: 512, temperature: 0.05}}
 optimizer: {dense: {type: adam, lr: 0.001}, tables: {type: adam, lr: 0.001}}
@@ -42,11 +42,14 @@ def generated_events(users, items=3706):
 
 
 def read_events(path, columns):
-    """Users and items become numbers from 0, so that neither side hashes or folds an id."""
     with path.open(newline="") as file:
         users, items, times = zip(*([row[c] for c in columns] for row in csv.DictReader(file)))
-    numbered = (np.unique(names, return_inverse=True)[1] for names in (users, items))
-    return *numbered, np.array(times, dtype=float).astype(np.int64)
+    return users, items, np.array(times, dtype=float).astype(np.int64)
+
+
+def numbered(names):
+    """From 0 and without gaps, so that both sides draw negatives from the same items."""
+    return np.unique(names, return_inverse=True)[1]
 
 
 @dataclass
@@ -115,11 +118,11 @@ def main():
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
-    events = np.column_stack(
-        read_events(options.log, options.columns)
-        if options.log
-        else generated_events(options.users)
-    )
+    if options.log:
+        users, items, times = read_events(options.log, options.columns)
+    else:
+        users, items, times = generated_events(options.users)
+    events = np.column_stack([numbered(users), numbered(items), times])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         np.savetxt(folder / "events.csv", events, "%d", ",", header="user,item,time", comments="")
