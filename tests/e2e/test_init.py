@@ -175,3 +175,82 @@ def test_json_lines_and_side_tables_are_read_too(sd):
     sd.train()
     sd.run("predict", "run/model.h5", "log.jsonl", "--out", "scores.h5")
     assert exact_auc(np.array(table["clicked"], int), read("scores.h5")["prediction"]) > 0.8
+
+
+def events(users=60):
+    """Each user walks through the items in order. The rows are shuffled."""
+    random = np.random.default_rng(2)
+    rows = [
+        {
+            "who": f"u{user}",
+            "film": (film := (7 * user + place) % 40),
+            "at": f"2024-03-{place + 1:02} 09:{user:02}:00",
+            "stars": random.integers(1, 6),
+            "age": 20 + user % 9,
+            "genre": "abcd"[film % 4],
+            "code": f"f{film}",
+        }
+        for user in range(users)
+        for place in range(12)
+    ]
+    random.shuffle(rows)
+    return {name: [str(row[name]) for row in rows] for name in rows[0]}
+
+
+def init_log(sd, *flags):
+    done = sd.run("init", "log.csv", "--user", "who", "--item", "film", *flags)
+    Path("job.yaml").write_text(done.stdout)
+    return yaml.safe_load(done.stdout), done.stderr
+
+
+def test_a_log_with_times_gives_a_sequence_model_that_finds_the_next_item(sd):
+    table = events()
+    write(table)
+    job, warnings = init_log(sd, "--time", "at")
+    assert (job["model"]["type"], job["data"]["holdout_by"], warnings) == ("hstu", "last", "")
+    assert list(job["tables"]) == ["film", "genre"]
+    assert list(job["data"]["dense"]) == ["age"]
+    assert job["tables"]["film"]["ids"] == "index"
+    sd.train("train.epochs=25")
+
+    write({name: table[name] for name in ["who", "film", "at", "age"]})
+    sd.run("recommend", "run/model.h5", "log.csv", "--k", 1, "--out", "best.csv")
+    best = [line.split(",") for line in Path("best.csv").read_text().splitlines()[1:]]
+    assert sum(int(film) == (7 * int(who[1:]) + 12) % 40 for who, _, film, _ in best) > 50
+
+    write(table)
+    everything = ["data.holdout=null", "data.holdout_by=null"]
+    sd.train("train.steps=2", "model.type=two_tower", *everything, out="towers")
+
+
+def test_a_log_without_a_named_time_gives_two_towers(sd):
+    table = events()
+    write(table | {"film": [f"{int(film):03}" for film in table["film"]]})
+    job, warnings = init_log(sd)
+    assert (job["model"]["type"], job["data"]["holdout"]) == ("two_tower", 0.2)
+    assert "--time would give a sequence model" in warnings
+    assert list(job["tables"]) == ["who", "film", "genre"]
+    assert job["tables"]["film"]["ids"] == "hash"
+    assert job["tables"]["film"]["rows"] >= 200 * 40
+    sd.train("train.steps=2")
+    sd.train("train.steps=2", "model.type=sasrec", out="sequences")
+    assert init_log(sd, "--set", "model.type=sasrec")[0]["data"]["holdout_by"] == "last"
+
+
+def test_a_log_with_targets_gives_din(sd):
+    write(events())
+    job, _ = init_log(sd, "--regress", "stars")
+    assert job["model"]["type"] == "din"
+    assert job["data"]["events"] == {"user": "who", "item": "film", "time": "at"}
+    assert job["data"]["history"]["film_history"]["of"] == "film"
+    sd.train("train.steps=2")
+
+
+def test_a_logs_flags_are_checked(sd):
+    write(events())
+    for flags, cause in [
+        (["--user", "who"], "both --user and --item"),
+        (["--user", "who", "--item", "flim"], "there is no column 'flim'"),
+        (["--user", "who", "--item", "who"], "twice"),
+    ]:
+        assert cause in only_message(sd.run("init", "log.csv", *flags, status=2))
