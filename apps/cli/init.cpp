@@ -76,6 +76,7 @@ DataSpec way_of_reading(const InitOptions& options, const Hints& hints) {
   spec.label.column = spec.has_label ? hints.targets[0].column : hints.item;
   spec.user = hints.user;
   spec.item = hints.item;
+  spec.time = hints.time;
   spec.columns = options.columns;
   spec.features.clear();
   return spec;

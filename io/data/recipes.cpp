@@ -38,7 +38,10 @@ DataSpec for_queries(Crew& crew, const DataSpec& job) {
     return !columns.empty() && match_name(columns, column).empty();
   };
   DataSpec spec = job;
-  std::erase_if(spec.dense, [&](const DenseColumn& column) { return job.is_of_item(column.name); });
+  // As in training, the decimal mark of the numbers says whether the id 1.004 is 1004.
+  std::erase_if(spec.dense, [&](const DenseColumn& column) {
+    return job.is_of_item(column.name) && (job.format != DataFormat::csv || lacks(column.name));
+  });
   std::erase_if(spec.features, [&](const FeatureSpec& feature) {
     if (!feature.is_history()) return job.is_of_item(feature.column);
     return lacks(job.item) || (lacks(feature.source()) && catalogued_source(job, feature) >= 0);

@@ -252,5 +252,6 @@ def test_a_logs_flags_are_checked(sd):
         (["--user", "who"], "both --user and --item"),
         (["--user", "who", "--item", "flim"], "there is no column 'flim'"),
         (["--user", "who", "--item", "who"], "twice"),
+        (["--user", "who", "--item", "film", "--time", "genre"], "but one has 'a'"),
     ]:
         assert cause in only_message(sd.run("init", "log.csv", *flags, status=2))

@@ -44,6 +44,7 @@ int summary_name_in(Summaries::Cells cells) {
 Summaries::Summaries(const Header& header)
     : names_(header.names),
       label_(header.columns.label),
+      time_(header.columns.time),
       bags_(header.columns.bags),
       words_(names_.size()) {
   // A log of events may have no label, and no table for its users.
@@ -90,6 +91,7 @@ Summaries::Kind Summaries::kind_of(Cells cells) const {
     return is_bare && label > 10 * largest_label_ ? Kind::sum : Kind::sample;
   }
   if (label > (has_ids ? 20 : 1.5) * largest_label_) return Kind::sum;
+  if (time_ == name || (time_ >= 0 && cell_at(cells, time_).empty())) return Kind::closing;
   const bool is_mean =
       label && *label != std::floor(*label) && (has_whole_labels_ || could_have_ids);
   const bool is_odd = label_ < 0 ? could_have_ids : text.empty() || is_mean;

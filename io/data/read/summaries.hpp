@@ -31,7 +31,7 @@ class Summaries {
   bool holds_ids(int column) const;
 
   std::vector<std::string> names_;
-  int label_;
+  int label_, time_;
   std::vector<int> bags_;
   std::vector<std::int64_t> words_;  ///< in each column, less its numbers
   double largest_label_ = 1;

@@ -63,8 +63,14 @@ Findings::Findings(Crew& crew, const std::vector<Input>& inputs, const DataSpec&
     for (const std::string& name : hints.dense) note(name, Said::dense);
     for (const std::string& name : hints.drop) note(name, Said::drop);
     if (!hints.time.empty()) {
-      if (profile.columns[note(hints.time, Said::time)].numbers < profile.rows)
-        throw InputError("--time {}: some rows have neither a number nor a date there", hints.time);
+      const ColumnProfile& column = profile.columns[note(hints.time, Said::time)];
+      if (column.numbers < profile.rows) {
+        const auto& words = column.words.counts;
+        throw InputError(
+            "--time {}: every row needs a number or a date such as 2024-01-31 09:30:00, but one "
+            "has {}",
+            hints.time, words.empty() ? "nothing" : in_quotes(words.begin()->first));
+      }
     }
     for (const std::string& name : hints.measures) {
       const int place = place_of_column(profile, name);

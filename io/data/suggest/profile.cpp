@@ -41,7 +41,9 @@ class Profiler {
  public:
   explicit Profiler(const DataSpec& spec) : recipe_(spec, true) {
     // Without a label, these show the header and a row of totals.
-    if (!spec.has_label) recipe_.copy = {spec.user, spec.item};
+    if (spec.has_label) return;
+    recipe_.copy = {spec.user, spec.item};
+    recipe_.time = spec.time;
   }
 
   void read(const Input& input, double share) {

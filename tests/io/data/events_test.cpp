@@ -388,6 +388,22 @@ TEST_F(Events, OnlyTrainingRefusesIdsBeyondTheTables) {
   EXPECT_TRUE(mentions(refusal_of(text_of({{1, 40}})), {"in.csv", "'item'", "40"}));
 }
 
+TEST_F(Events, ASpreadsheetsLogIsReadForQueriesAsInTraining) {
+  retrieve(false);
+  spec.of_item = {{"price", "genres"}};
+  for (FeatureSpec& feature : spec.features) feature.ids = IdKind::hash;
+  train_on(
+      "user;item;t;genres;age;price\n"
+      "a;1.004;1;;20;1,5\nb;1.005;2;;30;2,5\nTotal;2.009;;;50;4\n");
+  const Data training = open_log();
+  EXPECT_EQ(training.schema.catalogue->names, (std::vector<std::string>{"1.004", "1.005"}));
+  spec.eval = spec.train;
+  const std::vector<Sample> queries =
+      evaluated(open_log({DataUse::recommendation, {}, training.schema, {"user"}}));
+  ASSERT_EQ(queries.size(), 2U);
+  EXPECT_EQ(queries[1].bags.end()[-2], Ids{1});
+}
+
 TEST_F(Events, TheFingerprintSeesTimesAndNothingIsLeftBehind) {
   log_without_last(random_log(50, 5, 9, 11));
   const std::string before = open_log().fingerprint;
