@@ -19,12 +19,12 @@ struct RetrievalChoices {
   double temperature;
   double events_a_step;  ///< fewer in a small log, and more in a huge one
   double epochs = 30;    ///< more in a small log, and fewer in a large one
-  int patience = 5;
 };
 
 RetrievalChoices choices_for(ModelType type) {
   if (reads_sequences(type)) return {.temperature = 0.05, .events_a_step = 5000};
-  return {.temperature = 0.15, .events_a_step = 1024};
+  return {
+      .tables_lr = 0.005, .dropout = 0, .temperature = 0.18, .events_a_step = 1024, .epochs = 12};
 }
 
 constexpr int sequence_length = 200, din_length = 50;
@@ -55,7 +55,6 @@ void suggest_retrieval_length(const Findings& found, ModelType type, JobDraft& t
   epochs = std::clamp(std::round(2e8 / events), 1.0, epochs);
   train.add("batch", fmt::format("{}", batch), reads_sequences(type) ? "sequences" : "events");
   train.add("epochs", fmt::format("{}", epochs), "the one that does best on the holdout counts");
-  train.add("patience", fmt::format("{}", choices.patience));
   train.add("refit", "true", "then train for that long again, on all events");
 }
 
@@ -115,6 +114,7 @@ void suggest_retrieval_training(const Findings& found, ModelType type, JobDraft&
   JobDraft& optimizer = job.add("optimizer");
   optimizer.add("dense", fmt::format("{{type: adam, lr: {}}}", choices.dense_lr));
   optimizer.add("tables", fmt::format("{{type: adam, lr: {}}}", choices.tables_lr));
+  optimizer.add("decay", "{share: 0.7}", "the rates fall to nothing over the end of the run");
   suggest_retrieval_length(found, type, job.add("train"));
 }
 

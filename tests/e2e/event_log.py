@@ -26,7 +26,7 @@ train: {batch: 32, epochs: 8}
 
 
 def write_log(viewers=90):
-    """Viewers mostly watch the next film of the list. The first has one event; rows are shuffled."""
+    """Viewers mostly watch the next film of the list. The first has only one event."""
     random = np.random.default_rng(0)
     rows = []
     for viewer in range(viewers):

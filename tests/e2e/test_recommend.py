@@ -30,7 +30,7 @@ def test_a_script_gets_the_reported_figures_from_the_csv(sd, model, ranks):
     sd.train(f"model.type={model}", *(SIDES if model == "two_tower" else []), ranks=ranks)
     results = read("run/results.h5")
     row = list(results["eval/step"]).index(results["@best_step"])
-    reported = {path.split("/")[2]: values[row] for path, values in results.items() if "@" in path[1:]}
+    reported = {path.split("/")[2]: results[path][row] for path in results if "@" in path[1:]}
     assert reported["hit@3"] > (1.5 if model == "two_tower" else 3) * reported["popular_hit@3"]
 
     past.to_csv("past.csv", index=False)

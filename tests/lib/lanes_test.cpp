@@ -10,6 +10,7 @@
 #include "tests/doubles/lane_threads.hpp"
 #include "tests/lib/support/attention_case.hpp"
 #include "tests/lib/support/reference.hpp"
+#include "tests/lib/support/small_log.hpp"
 #include "tests/lib/support/top_k_case.hpp"
 #include "tests/test_world.hpp"
 
@@ -118,6 +119,15 @@ TEST_P(Lanes, AttentionMatchesTheReference) {
                                              .distances = 20,
                                              .has_ages = true});
     }
+  }
+}
+
+TEST_P(Lanes, SequenceModelsMatchTheReference) {
+  if (test_world().size() > 1) return;
+  for (const ModelType type : {ModelType::din, ModelType::hstu}) {
+    Experiment experiment = small_log(type);
+    experiment.model.blocks = experiment.steps = 1;
+    expect_matches_reference(experiment);
   }
 }
 
