@@ -1,5 +1,7 @@
 #include "mpi/control_group.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
 #include <string>
@@ -22,6 +24,10 @@ std::uint64_t memory_limit(const std::filesystem::path& root) {
     }
   }
   return least;
+}
+
+std::uint64_t host_memory_bytes() {
+  return std::min<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), memory_limit());
 }
 
 }  // namespace sparsedist

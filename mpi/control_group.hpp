@@ -9,4 +9,7 @@ namespace sparsedist {
 /// containers set them. `root` is where /proc and /sys lie.
 std::uint64_t memory_limit(const std::filesystem::path& root = "/");
 
+/// The node's memory, or that limit if it is less.
+std::uint64_t host_memory_bytes();
+
 }  // namespace sparsedist

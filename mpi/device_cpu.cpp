@@ -1,7 +1,5 @@
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <exception>
@@ -27,9 +25,7 @@ std::string_view backend_name() { return "cpu"; }
 bool device_is_host() { return true; }
 bool has_device() { return true; }
 int device_ordinal() { return 0; }
-std::size_t device_memory_bytes() {
-  return std::min<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), memory_limit());
-}
+std::size_t device_memory_bytes() { return host_memory_bytes(); }
 
 OwnedStream::OwnedStream() = default;
 OwnedStream::~OwnedStream() {}

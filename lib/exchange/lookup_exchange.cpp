@@ -5,6 +5,37 @@
 #include "mpi/error.hpp"
 
 namespace sparsedist {
+namespace {
+
+std::vector<int> routes_with(const RoutePlan& plan,
+                             const std::function<const void*(int)>& view_of) {
+  std::vector<int> routes;
+  for (int route = 0; route < std::ssize(plan.inbound); ++route) {
+    if (view_of(plan.inbound[route].shard)) routes.push_back(route);
+  }
+  return routes;
+}
+
+}  // namespace
+
+LookupExchange::Selection::Selection(const RoutePlan& plan,
+                                     const std::function<const void*(int)>& view_of)
+    : routes(routes_with(plan, view_of)) {
+  for (int i = 0; const int route : routes) lists[i++].index = view_of(plan.inbound[route].shard);
+}
+
+void LookupExchange::Selection::send(Stream stream, const Upload<Segment>& inbound) {
+  std::int64_t count = 0;
+  for (int i = 0; const int route : routes) {
+    const Segment& segment = inbound[route];
+    const bool are_keys = segment.rows == segment.low_words;
+    lists[i] = {lists[i].index, segment.rows, count, segment.ids,
+                are_keys ? segment.high_words : nullptr};
+    count += segment.ids;
+    ++i;
+  }
+  keys = {lists.send(stream), lists.size(), count};
+}
 
 LookupExchange::LookupExchange(const RoutePlan& plan, Frame& frame,
                                std::span<VectorParcels> vectors)
@@ -14,18 +45,14 @@ LookupExchange::LookupExchange(const RoutePlan& plan, Frame& frame,
       splits_(plan, frame.graph().schema),
       lookups_(plan.tables.size()),
       inbound_(plan.inbound.size()),
+      cached_(plan, std::bind_front(&RowCache::view_of, &plan.held.cache())),
+      are_plain_(plan.held.are_plain()),
       outbound_(plan.outbound.size()),
       values_(plan.tables.size()),
       value_gradients_(plan.tables.size()) {
   for (const auto& index : plan.held.indexes()) {
-    std::vector<int> routes;
-    for (int route = 0; route < inbound_.size(); ++route) {
-      if (index->view_of(plan.inbound[route].shard)) routes.push_back(route);
-    }
-    if (routes.empty()) continue;
-    Search& search = searches_.emplace_back(Search{*index, routes});
-    for (int i = 0; const int route : routes)
-      search.lists[i++].index = index->view_of(plan.inbound[route].shard);
+    Selection own(plan, std::bind_front(&KeyIndex::view_of, index.get()));
+    if (!own.routes.empty()) searches_.push_back({std::move(own), *index});
   }
 }
 
@@ -67,9 +94,9 @@ void LookupExchange::route(Stream stream) {
   const int routes = outbound_.size();
   counts_.reset(routes * samples);
   positions_.reset(routes * samples + 1);
-  routing_ = {lookups_.send(stream), lookups_.size(),  routes, samples, weighted,
-              counts_.data(),        positions_.data()};
-  const std::int64_t most_words = most_bags + (weighted ? 2 : 1) * most_ids;
+  routing_ = {lookups_.send(stream),       lookups_.size(), routes,           samples, weighted,
+              plan_.lookups.has_wide_keys, counts_.data(),  positions_.data()};
+  const std::int64_t most_words = most_bags + routing_.words_an_id() * most_ids;
   write_messages(
       stream, routing_,
       reinterpret_cast<std::uint32_t*>(messages_.reserve_near(most_words * sizeof(std::uint32_t))),
@@ -79,9 +106,51 @@ void LookupExchange::route(Stream stream) {
 
 Transfer LookupExchange::ids() {
   splits_.lay_out(messages_, [&](Tally tally, int) {
-    return tally.message_words(plan_.lookups.weighted) * sizeof(std::uint32_t);
+    return tally.message_words(plan_.lookups.words_an_id()) * sizeof(std::uint32_t);
   });
   return messages_.outward();
+}
+
+void LookupExchange::read_messages() {
+  const Lookups& group = plan_.lookups;
+  std::int64_t bags = 0;
+  std::int64_t ids = 0;
+  for (int source = 0; source < plan_.ranks; ++source) {
+    auto* message = reinterpret_cast<std::uint32_t*>(messages_.far(source));
+    for (int route = plan_.first_inbound[source]; route < plan_.first_inbound[source + 1];
+         ++route) {
+      const Tally tally = splits_.inbound(source, route);
+      std::uint32_t *rows = message + tally.bags(), *weights = rows + tally.ids();
+      inbound_[route] = {
+          .shard = plan_.held.view_of(plan_.inbound[route].shard),
+          .bag_ends = message,
+          .rows = rows,
+          .weights = group.weighted ? reinterpret_cast<float*>(weights) : nullptr,
+          .bags = tally.bags(),
+          .ids = tally.ids(),
+          .first_bag = bags,
+          .first_id = ids,
+          .low_words = rows,
+          .high_words = group.has_wide_keys ? weights + group.weighted * tally.ids() : nullptr};
+      message += tally.message_words(group.words_an_id());
+      bags += tally.bags();
+      ids += tally.ids();
+    }
+  }
+  segments_ = {.count = inbound_.size(), .bags = bags, .ids = ids, .weighted = group.weighted};
+}
+
+void LookupExchange::find_rows(Stream stream) {
+  read_messages();
+  for (Search& search : searches_) {
+    search.send(stream, inbound_);
+    search.rows.reset(search.keys.count);
+    search.index.find(stream, search.keys, search.rows.data());
+    search.admissions = search.index.admissions();
+    for (int i = 0; const int route : search.routes)
+      inbound_[route].rows = search.rows.data() + search.lists[i++].first;
+  }
+  cached_.send(stream, inbound_);
 }
 
 void LookupExchange::pool(Stream stream) {
@@ -108,52 +177,32 @@ void LookupExchange::describe_segments(Stream stream, Precision precision) {
   const bool weighted = plan_.lookups.weighted;
   splits_.lay_out(weight_gradients_,
                   [&](Tally tally, int) { return weighted ? tally.ids() * sizeof(float) : 0; });
-  std::int64_t bags = 0;
-  std::int64_t ids = 0;
   for (int source = 0; source < plan_.ranks; ++source) {
-    auto* message = reinterpret_cast<std::uint32_t*>(messages_.far(source));
     std::byte* vectors = vectors_->routes.far(source);
     auto* weight_gradients = reinterpret_cast<float*>(weight_gradients_.far(source));
     for (int route = plan_.first_inbound[source]; route < plan_.first_inbound[source + 1];
          ++route) {
-      const Tally tally = splits_.inbound(source, route);
-      std::uint32_t* rows = message + tally.bags();
-      inbound_[route] = {
-          .shard = plan_.held.view_of(plan_.inbound[route].shard),
-          .bag_ends = message,
-          .rows = rows,
-          .weights = weighted ? reinterpret_cast<float*>(rows + tally.ids()) : nullptr,
-          .weight_gradients = weight_gradients,
-          .vectors = vectors,
-          .bags = tally.bags(),
-          .ids = tally.ids(),
-          .first_bag = bags,
-          .first_id = ids};
-      message += tally.message_words(weighted);
-      vectors += tally.bags() * plan_.inbound[route].vector_columns() * element_bytes(precision);
-      if (weighted) weight_gradients += tally.ids();
-      bags += tally.bags();
-      ids += tally.ids();
+      Segment& segment = inbound_[route];
+      segment.vectors = vectors;
+      segment.weight_gradients = weight_gradients;
+      vectors += segment.bags * plan_.inbound[route].vector_columns() * element_bytes(precision);
+      if (weighted) weight_gradients += segment.ids;
     }
   }
   if (plan_.has_relays) relay_.lay_out(stream, splits_, precision, vectors_->partials, inbound_);
-  for (Search& search : searches_) find_rows(stream, search);
-  segments_ = {inbound_.send(stream), inbound_.size(), bags, ids, weighted, precision,
-               plan_.shapes};
+  segments_.items = inbound_.send(stream);
+  segments_.precision = precision;
+  segments_.shapes = RowShapes(plan_.shapes, plan_.held.tail_shapes());
+  segments_.are_plain = are_plain_;
+  segments_.is_training = frame_.workspace().is_training;
 }
 
-/// Points the segments at rows in place of keys.
-void LookupExchange::find_rows(Stream stream, Search& search) {
-  std::int64_t count = 0;
-  for (int i = 0; const int route : search.routes) {
-    search.lists[i].keys = inbound_[route].rows;
-    search.lists[i++].first = std::exchange(count, count + inbound_[route].ids);
+std::optional<FoundKeys> LookupExchange::keys_at(const KeyIndex& index) {
+  for (Search& search : searches_) {
+    if (&search.index == &index)
+      return FoundKeys{search.keys, search.rows.data(), search.admissions};
   }
-  search.rows.reset(count);
-  for (int i = 0; const int route : search.routes)
-    inbound_[route].rows = search.rows.data() + search.lists[i++].first;
-  search.keys = {search.lists.send(stream), search.lists.size(), count};
-  search.index.find(stream, search.keys, search.rows.data());
+  return std::nullopt;
 }
 
 void LookupExchange::count_keys(Stream stream) const {

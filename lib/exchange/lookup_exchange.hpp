@@ -22,6 +22,12 @@ class LookupExchange {
   Transfer ids();
   const Splits& splits() const { return splits_; }
 
+  /// Finds the keys' rows as the indexes now have them.
+  void find_rows(Stream stream);
+  /// Those of them that a cache must hold.
+  const Keys& cached_rows() const { return cached_.keys; }
+  std::uint32_t last_hold = 0;  ///< the cache's number for the one that had them
+
   void pool(Stream stream);
   Transfer vectors() { return vectors_->routes.homeward(); }
   void combine(Stream stream);
@@ -46,19 +52,30 @@ class LookupExchange {
   const Segments& segments() const { return segments_; }
   /// Part of the update, so that evaluating or repeating a lookup counts nothing.
   void count_keys(Stream stream) const;
+  /// Nothing if the index has none of its shards.
+  std::optional<FoundKeys> keys_at(const KeyIndex& index);
 
  private:
-  /// The batch's keys at one index. They find their rows only at the lookup, so a batch that was
-  /// distributed early never holds a stale row.
-  struct Search {
-    KeyIndex& index;
-    std::vector<int> routes;  ///< inbound
+  /// What some of the inbound routes brought.
+  struct Selection {
+    Selection(const RoutePlan& plan, const std::function<const void*(int shard)>& view_of);
+    /// Lists the segments' rows, or whatever stands in their place.
+    void send(Stream stream, const Upload<Segment>& inbound);
+
+    std::vector<int> routes;
     Upload<RouteKeys> lists{routes.size()};
     Keys keys{};
-    DeviceBuffer<std::uint32_t> rows;
   };
 
-  void find_rows(Stream stream, Search& search);
+  /// The batch's keys at one index. They find their rows only at the lookup, so a batch that was
+  /// distributed early never holds a stale row.
+  struct Search : Selection {
+    KeyIndex& index;
+    DeviceBuffer<std::uint32_t> rows;
+    std::int64_t admissions = 0;  ///< that the index had made when they were found
+  };
+
+  void read_messages();
   void describe_segments(Stream stream, Precision precision);
   /// Describes each lookup's value or gradient to the kernels.
   void place(Stream stream, Upload<LookupValue>& values, Matrix (Frame::*locate)(int));
@@ -79,6 +96,8 @@ class LookupExchange {
 
   Upload<Segment> inbound_;
   std::vector<Search> searches_;
+  Selection cached_;
+  bool are_plain_;
   Relay relay_{plan_};
   Segments segments_{};
   Upload<RouteVectors> outbound_;

@@ -6,7 +6,7 @@
 
 namespace sparsedist {
 
-/// The parts of a step, in execution order: the one vocabulary of job files, timers, traces,
+/// The parts of a step, mostly in execution order: the one vocabulary of job files, timers, traces,
 /// results and error messages.
 enum class Phase {
   load_batch,
@@ -24,6 +24,7 @@ enum class Phase {
   dense_all_reduce,
   dense_optimizer_step,
   embedding_prune,
+  embedding_prefetch,
 };
 
 struct PhaseRow {
@@ -31,7 +32,7 @@ struct PhaseRow {
     runs_ahead,  ///< of the batch being trained, if a schedule says so
     forward,
     trains,
-    follows_update  ///< no row of a schedule: embedding_update brings it along
+    follows  ///< no row of a schedule: the phase that it needs brings it along
   };
 
   const char* name;
@@ -61,7 +62,8 @@ inline constexpr auto phase_rows = [] {
       {"embedding_update",      trains,         {embedding_grad_dist, embedding_backward}},
       {"dense_all_reduce",      trains,         {dense_backward}, "dense"},
       {"dense_optimizer_step",  trains,         {dense_backward, dense_all_reduce}},
-      {"embedding_prune",       follows_update, {embedding_update}}});
+      {"embedding_prune",       follows,        {embedding_update}},
+      {"embedding_prefetch",    follows,        {input_data_dist}}});
   // clang-format on
 }();
 

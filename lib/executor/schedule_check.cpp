@@ -35,8 +35,10 @@ class ScheduleCheck {
 
   void check_row(const ScheduleRow& row, PhaseRow::Role last_role) const {
     const PhaseRow::Role role = row_of(row.phase).role;
-    if (role == PhaseRow::follows_update)
-      refuse(row, "is no row of its own: it follows embedding_update");
+    if (role == PhaseRow::follows) {
+      refuse(row, fmt::format("is no row of its own: it follows {}",
+                              name_of(row_of(row.phase).needs[0].value())));
+    }
     if (role > last_role) refuse(row, "has no place in a schedule that does not train");
     if (const ScheduleRow* first = find_row(rows_, row.phase); first != &row)
       refuse(row, "repeats " + label(*first));

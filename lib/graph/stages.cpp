@@ -24,10 +24,11 @@ Stages cut_at_exchanges(const Graph& graph) {
   // A node's round is the number of exchanges, one after another, that it waits for.
   std::vector<int> rounds(graph.nodes.size());
   std::multimap<std::pair<int, bool>, Stage> ordered;  // in a round, the lookups come first
-  std::map<std::tuple<int, int, bool, bool, bool>, Lookups*> groups;
+  std::map<std::tuple<int, int, bool, bool, bool, bool>, Lookups*> groups;
   const auto group_for = [&](int round, Lookups kind) -> Lookups& {
     kind.number = static_cast<int>(groups.size());
-    Lookups*& group = groups[{round, kind.space, kind.is_hoisted, kind.weighted, kind.is_trained}];
+    Lookups*& group = groups[{round, kind.space, kind.is_hoisted, kind.weighted, kind.is_trained,
+                              kind.has_wide_keys}];
     if (!group) group = &std::get<Lookups>(ordered.emplace(std::pair(round, false), kind)->second);
     return *group;
   };
@@ -40,10 +41,12 @@ Stages cut_at_exchanges(const Graph& graph) {
     if (node.is_early()) {
       stages.early_nodes.push_back(index);
     } else if (node.is_lookup()) {
+      const TableSpec& table = graph.tables[node.table()];
       const Lookups kind{.space = node.space,
                          .is_hoisted = graph.is_hoisted(node),
                          .weighted = node.inputs.size() > 1,
-                         .is_trained = !graph.tables[node.table()].is_frozen};
+                         .is_trained = !table.is_frozen,
+                         .has_wide_keys = table.collision_free.has_value()};
       group_for(++round, kind).nodes.push_back(index);
     } else if (node.kind != ValueKind::loss) {
       ordered.emplace(std::pair(round, true), Compute{{index}});

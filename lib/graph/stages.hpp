@@ -19,8 +19,10 @@ struct Lookups {
   int space = sample_space;
   bool is_hoisted = true;
   bool weighted = false;
-  bool is_trained = true;  ///< false for those of frozen tables
+  bool is_trained = true;      ///< false for those of frozen tables
+  bool has_wide_keys = false;  ///< those of collision-free tables
 
+  int words_an_id() const { return 1 + weighted + has_wide_keys; }
   bool updates_rows() const { return is_trained && !nodes.empty(); }
 };
 

@@ -2,13 +2,13 @@ set(CMAKE_UNITY_BUILD OFF) # so that what a kernel inlines does not depend on it
 
 # Only these include Kokkos, and so only these go through nvcc in the CUDA build.
 set(portable_sources
-  attention.cpp bags.cpp batch_norm.cpp combine.cpp compact_lookup.cpp elementwise.cpp jagged.cpp
-  loss.cpp mixture.cpp
-  numbers.cpp pair_dots.cpp pair_dots_sum.cpp parameters.cpp pruning.cpp reductions.cpp relay.cpp
-  routing.cpp row_norms.cpp softmax_loss.cpp table_lookup.cpp table_update.cpp top_k.cpp)
+  admission.cpp attention.cpp bags.cpp batch_norm.cpp combine.cpp compact_lookup.cpp elementwise.cpp
+  jagged.cpp loss.cpp mixture.cpp numbers.cpp pair_dots.cpp pair_dots_sum.cpp parameters.cpp
+  pruning.cpp reductions.cpp relay.cpp routing.cpp row_cache.cpp row_norms.cpp softmax_loss.cpp
+  table_lookup.cpp table_update.cpp top_k.cpp)
 set(host_sources
-  cpu/attention.cpp cpu/strip.cpp cpu/top_k.cpp
-  kernel_set.cpp random.cpp cpu/interaction.cpp cpu/table_lookup.cpp cpu/table_update.cpp)
+  kernel_set.cpp random.cpp cpu/attention.cpp cpu/interaction.cpp cpu/strip.cpp cpu/table_lookup.cpp
+  cpu/table_update.cpp cpu/top_k.cpp)
 
 # No option here lets the compiler reorder sums; these only let it vectorise roots and selections.
 set(kernel_options $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)

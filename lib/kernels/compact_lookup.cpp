@@ -1,6 +1,6 @@
 #include "lib/kernels/compact_lookup.hpp"
 
-#include "lib/kernels/launch.hpp"
+#include "lib/kernels/each_key.hpp"
 
 namespace sparsedist {
 namespace kernels {
@@ -9,20 +9,22 @@ SPARSEDIST_INLINE std::int64_t compact_row_of(const SortedView& table, std::int6
   std::int64_t low = 0;
   for (std::int64_t high = table.count; low < high;) {
     const std::int64_t middle = (low + high) / 2;
-    if (table.ids[middle] < id) {
+    if (comes_before(table.partitions, table.ids[middle], id)) {
       low = middle + 1;
     } else {
       high = middle;
     }
   }
   if (low < table.count && table.ids[low] == id) return low;
-  return table.count + (table.fallback_rows > 0 ? id % table.fallback_rows : 0);
+  return table.count + (table.partitions.tail_rows > 0 ? table.partitions.tail_row(id) : 0);
 }
 
 SPARSEDIST_INLINE float compact_weight(const CompactView& table, std::int64_t dim, std::int64_t row,
                                        int column) {
-  if (row >= table.count)
-    return table.fallback ? table.fallback[(row - table.count) * dim + column] : 0;
+  if (row >= table.count) {
+    const int width = table.fallback_dim;
+    return column < width ? table.fallback[(row - table.count) * width + column] : 0;
+  }
   if (table.bits == 32) return table.floats[row * dim + column];
   const int bit = column * table.bits;
   const std::uint8_t byte = table.codes[row * ((dim * table.bits + 7) / 8) + bit / 8];
@@ -53,10 +55,10 @@ void pool_compact_rows(Stream stream, Segments segments) {
 }  // namespace kernels
 
 void find_sorted_rows(Stream stream, const Keys& keys, std::uint32_t* rows) {
-  for_each(
-      stream, "find_sorted_rows", keys.count, KOKKOS_LAMBDA(std::int64_t i) {
-        const KeyAt<SortedView> id(keys, i);
-        rows[i] = kernels::compact_row_of(*id.view, id.view->first_id + id.key);
+  for_each_key<SortedView>(
+      stream, "find_sorted_rows", keys,
+      KOKKOS_LAMBDA(const SortedView& view, const RouteKeys& route, std::int64_t j) {
+        rows[route.first + j] = kernels::compact_row_of(view, view.first_id + route.key(j));
       });
 }
 

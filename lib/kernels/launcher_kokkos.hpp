@@ -176,4 +176,25 @@ KOKKOS_INLINE_FUNCTION void add_atomically(T& to, T amount) {
 #endif
 }
 
+/// Adds one to an unsigned counter, and returns what it was.
+template <class T>
+KOKKOS_INLINE_FUNCTION T take_turn(T& counter) {
+#ifdef __CUDA_ARCH__
+  using Native = std::conditional_t<sizeof(T) == 8, unsigned long long, T>;
+  return atomicAdd(reinterpret_cast<Native*>(&counter), Native{1});
+#else
+  return Kokkos::atomic_fetch_add(&counter, T{1});
+#endif
+}
+
+/// Stores `next` if the word is `expected`, and says whether it was.
+KOKKOS_INLINE_FUNCTION bool replace_if(std::uint32_t& word, std::uint32_t expected,
+                                       std::uint32_t next) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(&word, expected, next) == expected;
+#else
+  return Kokkos::atomic_compare_exchange(&word, expected, next) == expected;
+#endif
+}
+
 }  // namespace sparsedist

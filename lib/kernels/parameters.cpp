@@ -40,31 +40,29 @@ void clip_by_norm(Stream stream, Floats* values, std::int64_t cells, float most,
       });
 }
 
-}  // namespace kernels
-
-void initialize(Stream stream, const Matrix& part, Initializer initializer, Random random,
-                std::int64_t first_row, int first_column) {
-  const Cells<float> cells(part);
-  const float scale = initializer.scale;
-  if (initializer.kind == Initializer::Kind::constant) {
-    fill(stream, part, scale);
-  } else if (initializer.kind == Initializer::Kind::uniform) {
-    for_each_cell(
-        stream, "initialize_uniform", part.rows, part.columns,
-        KOKKOS_LAMBDA(std::int64_t r, int c) {
-          cells(r, c) = random.at(first_row + r).symmetric(first_column + c, scale);
-        });
-  } else {
-    for_each_cell(
-        stream, "initialize_normal", part.rows, part.columns, KOKKOS_LAMBDA(std::int64_t r, int c) {
-          cells(r, c) = random.at(first_row + r).normal(first_column + c) * scale;
-        });
-  }
+template <class T>
+void initialize_uniform(Stream stream, const Matrix& part, float bound, Random random,
+                        std::int64_t first_row, int first_column) {
+  const Cells<T> cells(part);
+  for_each_cell(
+      stream, "initialize_uniform", part.rows, part.columns, KOKKOS_LAMBDA(std::int64_t r, int c) {
+        cells(r, c) = random.at(first_row + r).symmetric(first_column + c, bound);
+      });
 }
 
+void initialize_normal(Stream stream, const Matrix& part, float deviation, Random random,
+                       std::int64_t first_row, int first_column) {
+  const Cells<float> cells(part);
+  for_each_cell(
+      stream, "initialize_normal", part.rows, part.columns, KOKKOS_LAMBDA(std::int64_t r, int c) {
+        cells(r, c) = random.at(first_row + r).normal(first_column + c) * deviation;
+      });
+}
+
+template <class T>
 void mark_changed_rows(Stream stream, const Matrix& part, float bound, Random random,
                        std::int64_t first_row, int first_column, std::uint32_t* words) {
-  const Cells<float> cells(part);
+  const Cells<T> cells(part);
   const std::int64_t rows = part.rows, skipped = first_row % 32;
   const int columns = part.columns;
   for_each(
@@ -76,11 +74,34 @@ void mark_changed_rows(Stream stream, const Matrix& part, float bound, Random ra
           const Random row = random.at(first_row + r);
           std::uint32_t differs = 0;
           for (int c = 0; c < columns; ++c)
-            differs |= cells(r, c) != row.symmetric(first_column + c, bound);
+            differs |= float{cells(r, c)} != float{T(row.symmetric(first_column + c, bound))};
           word |= differs << bit;
         }
         words[w] = word;
       });
+}
+
+}  // namespace kernels
+
+void initialize(Stream stream, const Matrix& part, Initializer initializer, Random random,
+                std::int64_t first_row, int first_column) {
+  const float scale = initializer.scale;
+  if (initializer.kind == Initializer::Kind::constant) {
+    fill(stream, part, scale);
+  } else if (initializer.kind == Initializer::Kind::uniform) {
+    with_element(part.precision, [&]<class T>(T) {
+      kernels::initialize_uniform<T>(stream, part, scale, random, first_row, first_column);
+    });
+  } else {
+    kernels::initialize_normal(stream, part, scale, random, first_row, first_column);
+  }
+}
+
+void mark_changed_rows(Stream stream, const Matrix& part, float bound, Random random,
+                       std::int64_t first_row, int first_column, std::uint32_t* words) {
+  with_element(part.precision, [&]<class T>(T) {
+    kernels::mark_changed_rows<T>(stream, part, bound, random, first_row, first_column, words);
+  });
 }
 
 void clip_by_norm(Stream stream, std::span<float> values, float most, Total& squared_norm) {

@@ -11,7 +11,8 @@
 
 namespace sparsedist {
 
-/// Fills the fp32 rectangle of a parameter that begins at (first_row, first_column).
+/// Fills the rectangle of a parameter that begins at (first_row, first_column). Only a uniform one
+/// may be in bf16.
 void initialize(Stream stream, const Matrix& part, Initializer initializer, Random random,
                 std::int64_t first_row = 0, int first_column = 0);
 

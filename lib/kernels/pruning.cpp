@@ -1,6 +1,7 @@
 #include "lib/kernels/pruning.hpp"
 
-#include "lib/kernels/launch.hpp"
+#include "lib/kernels/each_key.hpp"
+#include "lib/kernels/row_cells.hpp"
 
 namespace sparsedist {
 namespace kernels {
@@ -47,6 +48,7 @@ class Contest {
 
   KOKKOS_FUNCTION void award_rows() {
     PartitionCounts& counts = view_.counts[partition_];
+    for (std::int64_t slot = 0; slot <= size_; ++slot) view_.moved[first_row_ + slot] = unmoved;
     for (std::int64_t i = 0; i < size_; ++i) {
       const Claim claim = heap_[i];
       if (claim.index == nobody) continue;
@@ -58,7 +60,7 @@ class Contest {
       ++counts.moved;
       owner = claim.index * view_.partitions.count + view_.first_partition + partition_;
       slots_[claim.index] = claim.slot;
-      refresh(first_row_ + claim.slot, owner);
+      view_.moved[first_row_ + claim.slot] = first_row_ + claim.slot;
     }
   }
 
@@ -78,18 +80,6 @@ class Contest {
     heap_[i] = sinking;
   }
 
-  KOKKOS_FUNCTION void refresh(std::int64_t row, std::int64_t id) const {
-    const Trainable& rows = view_.shard->rows;
-    const std::int64_t dim = view_.shard->dim;
-    const bool is_per_row = rule_.optimizer == OptimizerType::rowwise_adagrad;
-    for (int c = 0; c < dim; ++c) {
-      rows.weights[row * dim + c] =
-          rule_.random.at(id).symmetric(view_.first_column + c, rule_.bound);
-      if (rows.squares) rows.squares[is_per_row ? row : row * dim + c] = 0;
-      if (rows.momentum) rows.momentum[row * dim + c] = 0;
-    }
-  }
-
   const PrunedView& view_;
   const Reassignment& rule_;
   std::int64_t partition_;
@@ -103,23 +93,29 @@ class Contest {
 }  // namespace kernels
 
 void find_physical_rows(Stream stream, const Keys& keys, std::uint32_t* rows) {
-  for_each(
-      stream, "find_physical_rows", keys.count, KOKKOS_LAMBDA(std::int64_t i) {
-        const KeyAt<PrunedView> id(keys, i);
-        rows[i] =
-            id.view->first_row(id.key / id.view->partitions.ids_each) + id.view->slots[id.key];
+  for_each_key<PrunedView>(
+      stream, "find_physical_rows", keys,
+      KOKKOS_LAMBDA(const PrunedView& view, const RouteKeys& route, std::int64_t j) {
+        const std::uint32_t place = route.keys[j];
+        const std::int64_t partition = place / view.partitions.ids_each;
+        const std::int64_t id = place % view.partitions.ids_each * view.partitions.count +
+                                view.first_partition + partition;
+        rows[route.first + j] = view.slots[place] == 0 && view.has_tail()
+                                    ? view.row_count + view.tail_row(id)
+                                    : view.first_row(partition) + view.slots[place];
       });
 }
 
 void count_utility(Stream stream, const Keys& keys) {
-  for_each(
-      stream, "count_utility", keys.count, KOKKOS_LAMBDA(std::int64_t i) {
-        const KeyAt<PrunedView> id(keys, i);
-        PartitionCounts& counts = on_device(id.view->counts)[id.key / id.view->partitions.ids_each];
+  for_each_key<PrunedView>(
+      stream, "count_utility", keys,
+      KOKKOS_LAMBDA(const PrunedView& view, const RouteKeys& route, std::int64_t j) {
+        const std::uint32_t place = route.keys[j];
+        PartitionCounts& counts = on_device(view.counts)[place / view.partitions.ids_each];
         // Equal terms give the same sum in any order.
-        add_atomically(on_device(id.view->utility)[id.key], 1.F);
-        add_atomically(id.view->slots[id.key] ? counts.private_lookups : counts.fallback_lookups,
-                       std::int64_t{1});
+        add_atomically(on_device(view.utility)[place], 1.F);
+        if (j == 0) add_atomically(counts.lookups, route.count);
+        if (view.slots[place] == 0) add_atomically(counts.misses, std::int64_t{1});
       });
 }
 
@@ -140,6 +136,21 @@ void reassign_rows(Stream stream, const PrunedView& view, const Reassignment& ru
         contest.seat_residents();
         contest.hear_challengers();
         contest.award_rows();
+      });
+}
+
+void start_moved_rows(Stream stream, const PrunedView& view, std::int64_t first,
+                      std::int64_t count) {
+  for_each_row(
+      stream, "start_moved_rows", count, warp_lanes,
+      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
+        const std::int64_t row = first + i;
+        if (view.moved[row] == unmoved) return;
+        const ShardView& shard = *view.shard;
+        const std::int64_t id = view.row_ids[row], tail_row = view.tail_row(id);
+        lanes.each(shard.dim, [&](int c) {
+          start_cell(shard, row, c, stranger_cell<float>(shard, view.has_tail(), id, tail_row, c));
+        });
       });
 }
 

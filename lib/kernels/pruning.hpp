@@ -4,24 +4,13 @@
 
 #include <cstdint>
 
-#include "lib/kernels/partitions.hpp"
-#include "lib/kernels/random.hpp"
-#include "lib/kernels/tables.hpp"
+#include "lib/kernels/partition_run.hpp"
 
 namespace sparsedist {
 
 // What `row_ids` holds for a row that is no id's own.
 inline constexpr std::int64_t free_row = -1;
 inline constexpr std::int64_t fallback_row = -2;
-
-/// A partition's last reassignment, and its lookups since the one before.
-struct PartitionCounts {
-  std::int64_t moved;    ///< rows given to a new id
-  std::int64_t evicted;  ///< those of them that another id lost
-  std::int64_t occupied;
-  std::int64_t private_lookups;
-  std::int64_t fallback_lookups;
-};
 
 /// An id's claim to one of its partition's private rows.
 struct Claim {
@@ -30,28 +19,19 @@ struct Claim {
   std::int32_t slot;
 };
 
-struct PrunedView {
-  const ShardView* shard;
-  Partitions partitions;
-  std::int64_t first_partition;
-  std::int64_t partition_count;
-  int first_column;
-
+/// The first row of each partition is its fallback, which serves the ids without a row, unless a
+/// tail does.
+struct PrunedView : PartitionRun {
   // For each id, by its place in the shard:
-  std::int32_t* slots;  ///< its row within its partition; 0 is the fallback
+  std::int32_t* slots;  ///< its row within its partition, or 0
   float* utility;
   // For each row:
   std::int64_t* row_ids;
-  Claim* claims;  ///< scratch
-
-  PartitionCounts* counts;
-
-  /// Within the shard.
-  SPARSEDIST_INLINE std::int64_t first_row(std::int64_t partition) const {
-    return partitions.first_row(first_partition + partition) -
-           partitions.first_row(first_partition);
-  }
+  Claim* claims;         ///< scratch
+  std::uint32_t* moved;  ///< its own number if it changed hands in the last pass, else `unmoved`
 };
+
+inline constexpr std::uint32_t unmoved = UINT32_MAX;
 
 // Here a key is an id's place in its shard.
 void find_physical_rows(Stream stream, const Keys& keys, std::uint32_t* rows);
@@ -65,13 +45,12 @@ struct Reassignment {
   /// How much more useful than a resident an id must be to take its row.
   float margin;
   float decay;  ///< of every utility, afterwards
-  /// What a row starts with: the values that its id would have in the unpruned table.
-  Random random;
-  float bound;
-  OptimizerType optimizer;
 };
 
 /// Gives each partition's private rows to its most useful ids. The lower id wins a tie.
 void reassign_rows(Stream stream, const PrunedView& view, const Reassignment& rule);
+/// Then starts those afresh that changed hands, of `count` rows from `first` on.
+void start_moved_rows(Stream stream, const PrunedView& view, std::int64_t first,
+                      std::int64_t count);
 
 }  // namespace sparsedist

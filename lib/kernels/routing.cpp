@@ -6,18 +6,25 @@
 namespace sparsedist {
 namespace kernels {
 
-/// The three parts of a route's message, from this bag's place in each.
+/// The parts of a route's message, from this bag's place in each.
 struct MessageCursor {
   std::uint32_t* end;
   std::uint32_t* rows;
   std::uint32_t* weights;
+  std::uint32_t* high_words;
 
   KOKKOS_FUNCTION MessageCursor(const RoutedBag& bag, int route, std::uint32_t* messages) {
-    std::uint32_t* message = messages + bag.before(route).message_words(bag.routing.weighted);
+    std::uint32_t* message = messages + bag.before(route).message_words(bag.routing.words_an_id());
     const Tally all = bag.carried(route, bag.routing.samples);
     end = message + bag.ahead(route).bags();
     rows = message + all.bags() + bag.ahead(route).ids();
     weights = rows + all.ids();
+    high_words = weights + bag.routing.weighted * all.ids();
+  }
+
+  KOKKOS_FUNCTION void write_key(std::int64_t place, std::uint64_t key) const {
+    rows[place] = static_cast<std::uint32_t>(key);
+    high_words[place] = key >> 32;
   }
 };
 
@@ -61,6 +68,10 @@ KOKKOS_INLINE_FUNCTION void write_whole_bag(const RoutedBag& bag, std::uint32_t*
   const Bags& bags = bag.lookup.bags;
   const auto write_rows = [&](const auto* all_ids) {
     const auto* ids = all_ids + bags.offsets[bag.sample];
+    if (bag.routing.has_wide_keys) {
+      for (std::int64_t j = 0; j < length; ++j) cursor.write_key(j, ids[j]);
+      return;
+    }
     if (!bag.lookup.trained.bits) {
       for (std::int64_t j = 0; j < length; ++j) cursor.rows[j] = bag.lookup.place_of(ids[j]);
       return;
@@ -89,6 +100,7 @@ KOKKOS_INLINE_FUNCTION void write_bag(const RoutedBag& bag, std::uint32_t* messa
   bag.walk([&](std::int64_t j, int route, std::uint32_t row, std::uint32_t earlier) {
     const MessageCursor cursor(bag, route, messages);
     cursor.rows[earlier] = row;
+    if (bag.routing.has_wide_keys) cursor.write_key(earlier, bag.lookup.bags.id(bag.sample, j));
     if (bag.routing.weighted) cursor.weights[earlier] = bits_as<std::uint32_t>(weight_of(bag, j));
   });
 }

@@ -4,7 +4,8 @@
 //
 // A *route* leads from one lookup to one shard of its table. Along it goes a message of 32-bit
 // words: the end of each bag that has an id in that shard, those ids as the shard's rows and, if
-// the lookup is weighted, their weights. Back comes one pooled vector for each of those bags.
+// the lookup is weighted, their weights. To a collision-free table go its keys' low words in place
+// of rows, and last their high words. Back comes one pooled vector for each of those bags.
 // A table_row_wise shard gets every bag, even an empty one (see lib/exchange/relay.hpp).
 
 #include <cstdint>
@@ -26,8 +27,8 @@ struct Tally {
 
   SPARSEDIST_INLINE std::int64_t bags() const { return static_cast<std::int64_t>(word >> 32); }
   SPARSEDIST_INLINE std::int64_t ids() const { return static_cast<std::uint32_t>(word); }
-  SPARSEDIST_INLINE std::int64_t message_words(bool weighted) const {
-    return bags() + (weighted ? 2 : 1) * ids();
+  SPARSEDIST_INLINE std::int64_t message_words(int words_an_id) const {
+    return bags() + words_an_id * ids();
   }
 };
 
@@ -52,7 +53,7 @@ struct LookupRoutes {
 
   /// Folds an id, and gives its place in the sequence that the blocks divide.
   SPARSEDIST_INLINE std::uint64_t place_of(std::uint64_t id) const {
-    return partitions.place_of(id < table_rows ? id : id % table_rows);
+    return partitions.place_of(id < table_rows || partitions.has_keys() ? id : id % table_rows);
   }
   SPARSEDIST_INLINE bool counts(std::uint64_t place) const {
     return !trained.bits || (trained.bits[place / 32] >> place % 32 & 1);
@@ -69,8 +70,11 @@ struct Routing {
   int route_count;
   std::int64_t samples;
   bool weighted;
+  bool has_wide_keys;
   std::uint32_t* counts;  ///< [routes, samples]: scratch
   Tally* positions;       ///< [routes, samples] + 1: what precedes each bag in the messages
+
+  SPARSEDIST_INLINE int words_an_id() const { return 1 + weighted + has_wide_keys; }
 };
 
 /// Folds ids to rows, fills the positions, and writes all messages, route after route.

@@ -1,5 +1,5 @@
 #include "lib/kernels/launch.hpp"
-#include "lib/kernels/tables.hpp"
+#include "lib/kernels/row_cells.hpp"
 
 namespace sparsedist {
 namespace kernels {
@@ -29,6 +29,27 @@ void pool_rows(Stream stream, Segments segments) {
       });
 }
 
+template <class T, int N>
+void pool_any_rows(Stream stream, Segments segments) {
+  using W = Packed<float, N>;
+  for_each_row(
+      stream, "pool_any_rows", segments.bags, segments.shapes.widest() / N,
+      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
+        const Segment& segment = segments.holding(i);
+        const std::int64_t bag = i - segment.first_bag;
+        const std::int64_t cells = segment.shard->dim / N;
+        const float* weights = segment.weights;
+        lanes.each(cells, [&](int c) {
+          W sum = 0.F;
+          for (std::uint32_t j = segment.bag_begin(bag); j < segment.bag_ends[bag]; ++j) {
+            const W cell = cell_of_id<W>(segment, segments.is_training, j, c);
+            sum = cell * (weights ? weights[j] : 1.F) + sum;
+          }
+          on_device(static_cast<Packed<T, N>*>(segment.vectors))[bag * cells + c] = sum;
+        });
+      });
+}
+
 template <class T>
 void weight_gradients(Stream stream, Segments segments) {
   for_each_row(
@@ -39,8 +60,9 @@ void weight_gradients(Stream stream, Segments segments) {
         const std::int64_t dim = segment.shard->dim;
         const T* gradient = static_cast<const T*>(segment.vectors) + bag * dim;
         for (std::uint32_t j = segment.bag_begin(bag); j < segment.bag_ends[bag]; ++j) {
-          const float* row = segment.shard->rows.weights + segment.rows[j] * dim;
-          const float dot = lanes.sum(dim, [&](int c) { return row[c] * gradient[c]; });
+          const float dot = lanes.sum(dim, [&](int c) {
+            return cell_of_id<float>(segment, segments.is_training, j, c) * gradient[c];
+          });
           lanes.each(1, [&](int) { segment.weight_gradients[j] = dot; });
         }
       });
@@ -51,8 +73,10 @@ void weight_gradients(Stream stream, Segments segments) {
 void pool_rows(Stream stream, const Segments& segments) {
   if (kernel_set() != KernelSet::portable) return cpu::pool_rows(segments);
   with_element(segments.precision, [&]<class T>(T) {
-    with_packs_of<pack_size<float>>(
-        segments.shapes, [&]<int N>(PackSize<N>) { kernels::pool_rows<T, N>(stream, segments); });
+    with_packs_of<pack_size<float>>(segments.shapes, [&]<int N>(PackSize<N>) {
+      segments.are_plain ? kernels::pool_rows<T, N>(stream, segments)
+                         : kernels::pool_any_rows<T, N>(stream, segments);
+    });
   });
 }
 

@@ -1,6 +1,6 @@
 #include "lib/kernels/launch.hpp"
+#include "lib/kernels/row_cells.hpp"
 #include "lib/kernels/run_tree.hpp"
-#include "lib/kernels/tables.hpp"
 
 namespace sparsedist {
 namespace kernels {
@@ -12,6 +12,7 @@ KOKKOS_INLINE_FUNCTION void update_row(const Lanes& lanes, const UpdateRule& rul
                                        const Gradient& gradient) {
   const Trainable rows = shard.rows;
   const int cells = shard.dim / numbers_in<W>;
+  const std::int64_t slot = shard.slot_of(row);
   UpdateRule::Step step = rule.step();
   W held = 0.F;
   if constexpr (Type == OptimizerType::rowwise_adagrad) {
@@ -20,12 +21,17 @@ KOKKOS_INLINE_FUNCTION void update_row(const Lanes& lanes, const UpdateRule& rul
       return sum_of_numbers(held * held);
     });
     const float added = squares / shard.dim;
-    step = rule.row_step(lanes.once([&] { return rows.squares[row] += added; }), added);
+    step = rule.row_step(lanes.once([&] { return rows.squares[slot] += added; }), added);
   }
   // A lane with only one cell still has its gradient in registers.
   const bool is_held = Type == OptimizerType::rowwise_adagrad && cells <= lanes.count();
   lanes.each(cells, [&](int c) {
-    rule.apply<Type>(rows, row * cells + c, is_held ? held : gradient(c), step);
+    const W cell = is_held ? held : gradient(c);
+    if (shard.rounded) {
+      update_rounded<Type>(rule, shard, rounding_of(rule, shard, row), slot, c, cell, step);
+    } else {
+      rule.apply<Type>(rows, slot * cells + c, cell, step);
+    }
   });
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "lib/kernels/matrix.hpp"
+#include "lib/kernels/random.hpp"
 #include "lib/kernels/sort.hpp"
 #include "lib/kernels/update_rule.hpp"
 
@@ -24,6 +25,8 @@ SPARSEDIST_INLINE const Item& last_starting_by(const Item* items, int count, Sta
 
 struct CompactView;
 
+/// An index may give an id a row from `row_count` on. That is a row of the next view, which is the
+/// shard's tail or, with no columns, stands for no row at all.
 struct ShardView {
   Trainable rows;
   int dim;
@@ -35,6 +38,21 @@ struct ShardView {
   /// counting the ranks that touched the row.
   float* gradients;
   const CompactView* compact;  ///< in place of `rows`, for a compact table
+
+  Bf16* rounded;               ///< in place of rows.weights, for a bf16 table
+  const std::uint32_t* slots;  ///< behind a cache: where in these arrays each held row lies
+  bool has_row_sums;           ///< whether rows.squares has one value a row
+  // Where it lies in its table, and what a row starts with:
+  int first_column;
+  std::int64_t first_row;
+  Random start;
+  float bound;
+  Random rounding;
+
+  SPARSEDIST_INLINE std::int64_t slot_of(std::int64_t row) const {
+    return slots ? slots[row] : row;
+  }
+  SPARSEDIST_INLINE const ShardView& tail() const { return this[1]; }
 };
 
 /// The keys that one route brought to a shard with an index.
@@ -42,25 +60,18 @@ struct RouteKeys {
   const void* index;  ///< the shard's view of it
   const std::uint32_t* keys;
   std::int64_t first;  ///< over all earlier routes
+  std::int64_t count;
+  const std::uint32_t* high_words;  ///< of 64-bit keys, or null
+
+  SPARSEDIST_INLINE std::uint64_t key(std::int64_t j) const {
+    return keys[j] | (high_words ? std::uint64_t{high_words[j]} << 32 : 0);
+  }
 };
 
 struct Keys {
   const RouteKeys* routes;
   int route_count;
   std::int64_t count;
-};
-
-/// The i-th of some keys, with its index.
-template <class View>
-struct KeyAt {
-  const View* view;
-  std::uint32_t key;
-
-  SPARSEDIST_INLINE KeyAt(const Keys& keys, std::int64_t i) {
-    const RouteKeys& route = last_starting_by(keys.routes, keys.route_count, &RouteKeys::first, i);
-    view = static_cast<const View*>(route.index);
-    key = route.keys[i - route.first];
-  }
 };
 
 /// The message of one route (see routing.hpp) at its destination.
@@ -75,6 +86,7 @@ struct Segment {
   std::int64_t ids;
   std::int64_t first_bag;  ///< over all earlier segments
   std::int64_t first_id;
+  const std::uint32_t *low_words, *high_words;  ///< of its keys, for a collision-free table
 
   SPARSEDIST_INLINE std::uint32_t bag_begin(std::int64_t bag) const {
     return bag == 0 ? 0 : bag_ends[bag - 1];
@@ -89,6 +101,8 @@ struct Segments {
   bool weighted;
   Precision precision;
   RowShapes shapes;
+  bool are_plain = true;  ///< all ids have fp32 rows, with no cache before them
+  bool is_training = false;
 
   SPARSEDIST_INLINE const Segment& holding(std::int64_t bag) const {
     return last_starting_by(items, count, &Segment::first_bag, bag);

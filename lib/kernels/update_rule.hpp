@@ -29,6 +29,7 @@ struct UpdateRule {
   float squares_correction = 1;
   float epsilon = least_epsilon;
   float l2 = 0;  ///< under row-wise Adagrad: the penalty on a mean loss, times the epochs so far
+  std::int64_t update = 0;  ///< its number, which keys the rounding of bf16 tables
 
   struct Step {
     float rate, kept;
@@ -40,8 +41,17 @@ struct UpdateRule {
   /// row_step() under row-wise Adagrad.
   template <OptimizerType Type, class W>
   SPARSEDIST_INLINE W apply(const Trainable& to, std::int64_t i, W gradient, Step step) const {
+    W& weights = on_device(reinterpret_cast<W*>(to.weights))[i];
+    const W updated = moved<Type>(weights, to, i, gradient, step);
+    weights = updated;
+    return updated;
+  }
+
+  /// Likewise, but only the state is stored. The weights are a copy, so that the loads overlap.
+  template <OptimizerType Type, class W>
+  SPARSEDIST_INLINE W moved(W weights, const Trainable& to, std::int64_t i, W gradient,
+                            Step step) const {
     const auto cell = [i](float* array) -> W& { return on_device(reinterpret_cast<W*>(array))[i]; };
-    const W weights = cell(to.weights);  // before any store, so that the loads overlap
     W direction = gradient;
     if constexpr (Type == OptimizerType::adagrad) {
       const W squares = gradient * gradient + cell(to.squares);
@@ -62,10 +72,8 @@ struct UpdateRule {
       cell(to.momentum) = momentum;
       cell(to.squares) = squares;
     }
-    const W updated = numberwise([&](float w, float d) { return step.kept * w - step.rate * d; },
-                                 weights, direction);
-    cell(to.weights) = updated;
-    return updated;
+    return numberwise([&](float w, float d) { return step.kept * w - step.rate * d; }, weights,
+                      direction);
   }
 
   /// Under row-wise Adagrad, whose sum `squares` already has this step's `mean_square`.

@@ -38,18 +38,21 @@ UpdateRule update_rule(const Optimizers& all, const OptimizerSpec& spec, std::in
           correction(UpdateRule::beta1),
           correction(UpdateRule::beta2),
           UpdateRule::least_epsilon + static_cast<float>(spec.damping / all.batch),
-          static_cast<float>(spec.l2 / all.batch * std::max(1.0, update / all.steps_per_epoch))};
+          static_cast<float>(spec.l2 / all.batch * std::max(1.0, update / all.steps_per_epoch)),
+          update};
 }
 
 std::int64_t state_floats(OptimizerType type, std::int64_t columns) {
   return squares_per_row(type, columns) + momenta_per_row(type, columns);
 }
 
-TrainableMatrix::TrainableMatrix(std::int64_t rows, std::int64_t columns, OptimizerType type)
+TrainableMatrix::TrainableMatrix(std::int64_t rows, std::int64_t columns, OptimizerType type,
+                                 Precision precision)
     : type_(type),
-      weights_(rows * columns),
+      weights_(precision == Precision::fp32 ? rows * columns : 0),
       squares_(rows * squares_per_row(type, columns)),
-      momentum_(rows * momenta_per_row(type, columns)) {
+      momentum_(rows * momenta_per_row(type, columns)),
+      rounded_(precision == Precision::bf16 ? rows * columns : 0) {
   zero_bytes({}, squares_.data(), squares_.bytes());
   zero_bytes({}, momentum_.data(), momentum_.bytes());
 }

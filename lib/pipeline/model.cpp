@@ -1,6 +1,6 @@
 #include "lib/pipeline/model.hpp"
 
-#include "lib/tables/pruned_index.hpp"
+#include "lib/tables/shard_sizes.hpp"
 
 namespace sparsedist {
 
@@ -13,10 +13,11 @@ Model::Model(World& world, Transport& transport, Graph graph, ShardingPlan plan,
       options_(options),
       dense_(graph_.parameters, options.precision,
              options.optimizers ? std::optional(options.optimizers->dense.type) : std::nullopt),
-      tables_(graph_.tables, plan_, world.rank(), options.optimizers, options.seed) {
+      tables_(graph_.tables, plan_, world.rank(), options.optimizers, options.seed,
+              options.disk_folder) {
   if (options_.initialize) {
     dense_.initialize(options_.seed);
-    tables_.initialize(options_.seed, [&] { world.poll(); });
+    tables_.initialize([&] { world.poll(); });
   }
   world.wait([] { return is_idle({}); });
 }
@@ -50,8 +51,8 @@ std::shared_ptr<TrainedRows> Model::find_trained_rows(bool only_if_frozen) {
   bool hides_any = false;
   for (std::size_t t = 0; t < hiding.size(); ++t) {
     const TableSpec& table = graph_.tables[t];
-    // Pruned tables have their own rule for rare ids.
-    if (table.prune || table.compact || !starts_[t].hides_rows(updates_)) continue;
+    // An index has its own rule for rare ids.
+    if (table.has_partitions() || table.compact || !starts_[t].hides_rows(updates_)) continue;
     if (only_if_frozen && !table.is_frozen) continue;
     hiding[t] = starts_[t];
     hides_any = true;
@@ -63,9 +64,7 @@ std::int64_t Model::bytes_of(const TableSpec& table, const Shard& shard) const {
   if (table.compact) return compact_bytes(table, shard);
   const auto optimizer = optimizer_of(table, options_.optimizers);
   const OptimizerType type = optimizer ? optimizer->type : OptimizerType::sgd;
-  return shard.rows * (shard.columns + state_floats(type, shard.columns)) *
-             std::int64_t{sizeof(float)} +
-         pruning_bytes(table, shard);
+  return device_bytes(table, shard, type) + backing_bytes(table, shard, type);
 }
 
 }  // namespace sparsedist

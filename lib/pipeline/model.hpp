@@ -17,6 +17,7 @@ struct ModelOptions {
   Precision precision = Precision::fp32;
   std::optional<Optimizers> optimizers;  ///< none for a model that is only evaluated
   bool initialize = true;                ///< false if the caller fills state() instead
+  std::filesystem::path disk_folder = "tables";
 };
 
 /// A traced graph with its parameters, spread over the ranks. A Pipeline runs it.
@@ -51,7 +52,7 @@ class Model {
   /// Likewise for training, which can train any row but a frozen table's.
   std::shared_ptr<TrainedRows> frozen_rows() { return find_trained_rows(true); }
 
-  /// What a shard occupies, with its optimiser and pruning state.
+  /// What a shard occupies anywhere, with its optimiser's state, its index and any cache.
   std::int64_t bytes_of(const TableSpec& table, const Shard& shard) const;
 
  private:

@@ -94,6 +94,7 @@ struct Pipeline::State {
   }
 
   void report(std::int64_t step) {
+    model.tables().cache().check();
     Context& context = tasks.context(step);
     const std::span<const float> outputs = context.outputs.span();
     StepReport done{step, context.batch, outputs, context.exchanges[0].splits().global_samples()};

@@ -40,7 +40,14 @@ void StepTasks::add_data_dist(Group& group) {
 }
 
 void StepTasks::add_lookup(Group& group) {
-  add_work(Phase::embedding_lookup, group, &Trip::pool, {tables_}, {group.messages, group.vectors});
+  const bool is_cached = model_.tables().cache().is_used() && !group.routes.lookups.nodes.empty();
+  if (is_cached) add_hold({&group}, Wanted::found_now);
+  add_work(Phase::embedding_lookup, {tables_}, {group.messages, group.vectors},
+           [&group, is_cached](Context& context, Stream stream) {
+             Trip& trip = context.exchanges[group.routes.lookups.number];
+             if (!is_cached) trip.find_rows(stream);
+             trip.pool(stream);
+           });
 }
 
 void StepTasks::add_output_dist(Group& group) {
@@ -72,6 +79,7 @@ void StepTasks::add_departure(Group& group) {
            {group.vectors});
   if (!has_learned_weights(group)) return;
   add_grad_dist(group);
+  add_hold({&group}, Wanted::found_before);
   add_work(Phase::embedding_backward, group, &Trip::differentiate_weights, {tables_, group.vectors},
            {group.messages});
   add_all_to_all(Phase::embedding_grad_dist, group, &Trip::weight_gradients, group.messages);
@@ -94,9 +102,37 @@ void StepTasks::add_sort() {
       [this](Context& context, Stream stream) { table_update_.sort(stream, context.exchanges); });
 }
 
+void StepTasks::add_admission() {
+  Resources writes = of_groups(&Group::messages);
+  writes.push_back(tables_);
+  add_work(Phase::embedding_prune, {}, writes, [this](Context& context, Stream stream) {
+    for (const auto& index : model_.tables().indexes()) {
+      found_keys_.clear();
+      for (Trip& trip : context.exchanges) {
+        trip.last_hold = 0;  // it has new rows
+        const auto found = trip.keys_at(*index);
+        if (found && trip.is_trained()) found_keys_.push_back(*found);
+      }
+      index->admit(stream, found_keys_, update_of(context));
+    }
+  });
+}
+
 void StepTasks::add_table_update() {
   Tables& tables = model_.tables();
   if (tables.rules().empty()) return;
+  std::vector<const Group*> trained;
+  for (const Group& group : groups_) {
+    if (group.routes.lookups.updates_rows()) trained.push_back(&group);
+  }
+  if (tables.admits()) add_admission();
+  add_hold(trained, Wanted::found_before);
+  if (tables.admits()) {
+    add_work(Phase::embedding_prune, {}, {tables_}, [&tables](Context&, Stream stream) {
+      for (const auto& index : tables.indexes()) index->start_admitted(stream);
+    });
+    add_sort();  // only now are the rows known
+  }
   Resources reads = of_groups(&Group::vectors);
   reads.push_back(sorted_uses_);
   add_work(Phase::embedding_update, reads, {tables_, replica_gradients_},
@@ -108,6 +144,7 @@ void StepTasks::add_table_update() {
 
   if (tables.replica_gradients().empty()) return;
   add_all_reduce(Phase::embedding_grad_dist, replica_gradients_, tables.replica_gradients());
+  add_replica_hold();
   add_work(Phase::embedding_update, {}, {tables_, replica_gradients_},
            [this, &tables](Context& context, Stream stream) {
              for (int rule = 0; const OptimizerSpec& optimizer : tables.rules())

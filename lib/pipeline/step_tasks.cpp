@@ -31,13 +31,19 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
       added.exchanges.emplace_back(group.routes, added.frame, group.vector_copies);
   }
 
-  std::vector<std::string>& lanes = timeline.lanes;
+  found_keys_.reserve(groups_.size());
   for (const ScheduleRow& row : schedule) {
-    lane_ = static_cast<int>(std::ranges::find(lanes, row.lane) - lanes.begin());
-    if (lane_ == std::ssize(lanes)) lanes.push_back(row.lane);
+    enter_lane(row.lane);
     expand(row_ = row.phase);
+    if (row.phase == Phase::input_data_dist) add_prefetch(schedule);
   }
   model.world().wait([] { return is_idle({}); });
+}
+
+void StepTasks::enter_lane(const std::string& name) {
+  std::vector<std::string>& lanes = timeline_.lanes;
+  lane_ = static_cast<int>(std::ranges::find(lanes, name) - lanes.begin());
+  if (lane_ == std::ssize(lanes)) lanes.push_back(name);
 }
 
 void StepTasks::expand(Phase row) {
@@ -73,7 +79,8 @@ void StepTasks::expand(Phase row) {
       }
       return;
     case Phase::embedding_backward:
-      return add_sort();
+      if (!model_.tables().admits()) add_sort();
+      return;
     case Phase::embedding_update:
       add_table_update();
       return add_learning();
@@ -82,6 +89,7 @@ void StepTasks::expand(Phase row) {
     case Phase::dense_optimizer_step:
       return add_dense_update();
     case Phase::embedding_prune:
+    case Phase::embedding_prefetch:
       return;
   }
 }
@@ -159,10 +167,13 @@ void StepTasks::add_all_reduce(Phase phase, Resource resource,
   });
 }
 
+std::int64_t StepTasks::update_of(const Context& context) const {
+  return context.frame.step() + 1 + model_.updates() - model_.steps();
+}
+
 UpdateRule StepTasks::rule_for(const OptimizerSpec& optimizer, const Context& context) const {
-  const std::int64_t step = context.frame.step() + 1;
-  return update_rule(*model_.options().optimizers, optimizer, step,
-                     step + model_.updates() - model_.steps());
+  return update_rule(*model_.options().optimizers, optimizer, context.frame.step() + 1,
+                     update_of(context));
 }
 
 }  // namespace sparsedist

@@ -51,6 +51,7 @@ class StepTasks {
   /// For values whose size changes from step to step.
   void add_all_reduce(Phase phase, Resource resource, std::function<std::span<float>()> values);
 
+  void enter_lane(const std::string& name);
   void expand(Phase row);
   Resources of_groups(Resource Group::*resource) const;
   bool has_learned_weights(const Group& group) const;
@@ -65,8 +66,16 @@ class StepTasks {
   void add_departure(Group& group);
   void add_grad_dist(Group& group);
   void add_sort();
+  void add_admission();
   void add_table_update();
   void add_learning();
+
+  // In cache_tasks.cpp.
+  enum class Wanted { ahead, found_now, found_before };
+  void add_hold(std::vector<const Group*> groups, Wanted wanted);
+  void add_replica_hold();
+  void add_disk_trip();
+  void add_prefetch(const Schedule& schedule);
 
   // In dense_tasks.cpp.
   void add_load();
@@ -82,6 +91,8 @@ class StepTasks {
   void add_backward();
   void add_dense_update();
 
+  /// The age of the optimisers' state after the batch's update.
+  std::int64_t update_of(const Context& context) const;
   UpdateRule rule_for(const OptimizerSpec& optimizer, const Context& context) const;
 
   Model& model_;
@@ -92,6 +103,8 @@ class StepTasks {
   std::deque<Group> groups_;
   std::deque<Context> contexts_;
   TableUpdate table_update_;
+  std::vector<FoundKeys> found_keys_;  ///< scratch
+  bool is_holding_ = false;            ///< false while the tasks of a needless hold go by
   DeviceBuffer<float> outputs_;
 
   int resource_copies_ = 0;

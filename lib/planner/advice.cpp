@@ -7,7 +7,7 @@
 
 #include "lib/planner/search.hpp"
 #include "lib/spec/byte_sizes.hpp"
-#include "lib/tables/pruned_index.hpp"
+#include "lib/tables/shard_sizes.hpp"
 
 namespace sparsedist {
 namespace {
@@ -42,13 +42,13 @@ std::string more_ranks(const Workload& work, const Cluster& cluster) {
 
 /// Pruning costs memory for every id, so it pays only if it drops enough rows.
 bool gains_by_pruning(const TableSpec& table, std::int64_t keep_rows) {
-  if (table.is_frozen) return false;
+  if (table.is_frozen || table.collision_free) return false;
   if (table.prune) return keep_rows < table.prune->keep_rows;
   if (table.sharding == Sharding::data_parallel || table.rows <= keep_rows) return false;
   TableSpec pruned = table;
   pruned.prune = PruneSpec{keep_rows};
   return 1.0 * (table.rows - keep_rows) * table.dim * sizeof(float) >
-         pruning_bytes(pruned, {.rows = keep_rows});
+         index_bytes(pruned, {.rows = keep_rows});
 }
 
 Workload pruned_to(Workload work, std::int64_t keep_rows) {

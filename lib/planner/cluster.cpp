@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mpi/collectives.hpp"
+#include "mpi/control_group.hpp"
 #include "mpi/device.hpp"
 
 namespace sparsedist {
@@ -23,7 +24,10 @@ Hardware Hardware::typical(DeviceKind kind) {
                          .network_rate = 1e9,
                          .message_seconds = 2e-6,
                          .program_bytes = 60 << 20,
-                         .buffer_margin = 1};
+                         .buffer_margin = 1,
+                         .is_host = true,
+                         .host_rate = 3e9,
+                         .disk_seconds = 4e-6};
   // An H100 with NVLink and a 400 Gb/s adapter of its own, at a fair share of their peak rates.
   constexpr Hardware gpu{.fp32_flops = 40e12,
                          .bf16_flops = 400e12,
@@ -37,7 +41,10 @@ Hardware Hardware::typical(DeviceKind kind) {
                          .network_rate = 40e9,
                          .message_seconds = 1e-6,
                          .program_bytes = 0x1p31,
-                         .buffer_margin = 1.25};
+                         .buffer_margin = 1.25,
+                         .is_host = false,
+                         .host_rate = 25e9,
+                         .disk_seconds = 4e-6};
   return kind == DeviceKind::cpu ? cpu : gpu;
 }
 
@@ -62,8 +69,10 @@ Cluster Cluster::of(World& world) {
   const double sharers = std::ranges::count_if(world.placements(), [&](const Placement& other) {
     return other.node == own.node && other.device == own.device;
   });
-  cluster.memory = all_reduce(world, device_memory_bytes() / sharers,
-                              [](double& least, double other) { least = std::min(least, other); });
+  const auto keep_least = [](double& least, double other) { least = std::min(least, other); };
+  cluster.memory = all_reduce(world, device_memory_bytes() / sharers, keep_least);
+  cluster.host_memory =
+      all_reduce(world, 1.0 * host_memory_bytes() / cluster.nodes[own.node].size(), keep_least);
   return cluster;
 }
 

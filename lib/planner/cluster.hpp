@@ -29,6 +29,9 @@ struct Hardware {
   double message_seconds;
   double program_bytes;  ///< the code, its libraries and their buffers
   double buffer_margin;  ///< a buffer's spare room, which on a CPU stays unmapped
+  bool is_host;          ///< so a table on the host takes the same memory
+  double host_rate;      ///< for rows between a cache and the host
+  double disk_seconds;   ///< for one row, with many under way
 
   static Hardware typical(DeviceKind kind);
 };
@@ -39,6 +42,7 @@ struct Cluster {
   double memory = INFINITY;             ///< bytes a rank
   bool pools_memory = false;            ///< a rank may use what others of its node leave
   Hardware hardware = Hardware::typical(built_for());
+  double host_memory = INFINITY;  ///< a rank's share
 
   /// The last node may have fewer ranks. By default there is only one.
   static Cluster uniform(int ranks, int ranks_per_node = 0);

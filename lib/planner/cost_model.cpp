@@ -4,8 +4,7 @@
 
 #include "lib/kernels/limits.hpp"
 #include "lib/kernels/matrix.hpp"
-#include "lib/optim/optimizer.hpp"
-#include "lib/tables/pruned_index.hpp"
+#include "lib/tables/shard_sizes.hpp"
 
 namespace sparsedist {
 namespace {
@@ -13,6 +12,8 @@ namespace {
 constexpr double word_bytes = 4;       // of a message, or a float
 constexpr double position_bytes = 12;  // a bag's count and place on one route
 constexpr double sort_bytes = 16;      // an id's key and value, twice; also a bag's Use
+constexpr double stranger_bytes = 16;  // a key that may want a row
+constexpr double move_bytes = 20;      // a row that a cache may lack
 constexpr double cache_line = 64;
 
 double share_of(const TableSpec& table, const Shard& shard) {
@@ -92,19 +93,24 @@ CostModel::Flow CostModel::flow_to(const TableDemand& table, const Shard& shard,
   const double bags =
       samples_ * table.lookups * (keeps_empty_bags ? 1 : chance_of_use(length, share));
   const double ids_of_lookup = samples_ * length * share;
-  return {bags, ids_of_lookup * table.lookups,
-          (bags + ids_of_lookup * (table.lookups + table.weighted_lookups)) * word_bytes,
-          bags * shard.columns * element_bytes(work_.precision)};
+  const double key_words = table.spec.collision_free ? 2 : 1;
+  return {
+      bags, ids_of_lookup * table.lookups,
+      (bags + ids_of_lookup * (key_words * table.lookups + table.weighted_lookups)) * word_bytes,
+      bags * shard.columns * element_bytes(work_.precision)};
 }
 
 double CostModel::row_bytes(const TableSpec& table, int columns) const {
-  const OptimizerType optimizer = work_.optimizer_of(table);
-  return (columns + state_floats(optimizer, columns)) * word_bytes;
+  return static_cast<double>(sparsedist::row_bytes(table, columns, work_.optimizer_of(table)));
 }
 
 double CostModel::table_bytes(const TableSpec& table, const Shard& shard) const {
-  if (!table.compact)
-    return shard.rows * row_bytes(table, shard.columns) + pruning_bytes(table, shard);
+  if (!table.compact) {
+    const OptimizerType optimizer = work_.optimizer_of(table);
+    const bool shares_memory = hardware_.is_host && table.store == Store::host;
+    return static_cast<double>(device_bytes(table, shard, optimizer) +
+                               (shares_memory ? backing_bytes(table, shard, optimizer) : 0));
+  }
   constexpr double label_bytes = 16;  // a row's id, scale and bias
   const CompactSpec& compact = *table.compact;
   const double stored_rows = compact.kept * share_of(table, shard) + compact.fallback_rows;
@@ -117,10 +123,12 @@ Expense CostModel::serving(const TableDemand& demand, const Shard& shard, const 
   const TableSpec& table = demand.spec;
   const double share = share_of(table, shard);
   const double ids = flow.ids * sources;
-  const double weight_bytes = std::max(cache_line, shard.columns * word_bytes);
+  const double weight_bytes =
+      std::max(cache_line, 1.0 * shard.columns * element_bytes(table.precision));
   const double updated_bytes = 2 * std::max(cache_line, row_bytes(table, shard.columns));
   const double touched = share * distinct_rows(ids / share, table.physical_rows());
-  const double remapping = table.prune || table.compact ? cache_line / hardware_.gather_rate : 0;
+  const double remapping =
+      table.has_partitions() || table.compact ? cache_line / hardware_.gather_rate : 0;
 
   Expense expense{ids * (remapping + passes(demand) * weight_bytes / hardware_.cache_rate) +
                       touched * weight_bytes / hardware_.gather_rate +
@@ -131,8 +139,24 @@ Expense CostModel::serving(const TableDemand& demand, const Shard& shard, const 
     expense += {ids * hardware_.id_seconds + touched * updated_bytes / hardware_.gather_rate,
                 (ids + flow.bags * sources) * sort_bytes};
   }
+  if (table.collision_free) expense.buffer_bytes += ids * stranger_bytes;
+  if (table.is_cached()) expense += caching(table, shard, ids, touched);
   expense.buffer_bytes *= hardware_.buffer_margin;
   return expense;
+}
+
+Expense CostModel::caching(const TableSpec& table, const Shard& shard, double ids,
+                           double touched) const {
+  // By Zipf's law, the share of the ids that are rarer than the cache's rarest row.
+  const auto slots = static_cast<double>(rows_on_device(table, shard));
+  const double misses =
+      std::min(touched, ids * std::log(shard.rows / slots) / std::log(table.physical_rows() + 1.0));
+  const double bytes = row_bytes(table, shard.columns), trips = work_.updates(table) ? 2 : 1;
+  const bool is_on_disk = table.store == Store::disk;
+  const double parcel_bytes = is_on_disk && hardware_.is_host ? std::min(ids, slots) * bytes : 0;
+  return {ids * hardware_.id_seconds +
+              trips * misses * (bytes / hardware_.host_rate + is_on_disk * hardware_.disk_seconds),
+          ids * move_bytes + parcel_bytes};
 }
 
 /// `ids` is what the shard gets if the table's are spread evenly.

@@ -33,7 +33,7 @@ struct Expense {
 /// Costs add up, so one of these also stands for all the shards of a rank or a node.
 struct ShardCost {
   double rows = 0;
-  double table_bytes = 0;  ///< weights, with the state of their optimiser and of pruning
+  double table_bytes = 0;  ///< weights, with their optimiser's state and any index, tail or cache
   Expense owner;
   /// Its table's most popular row, beyond an even share. Any shard may be the one that holds it,
   /// and then every rank waits for that one. So these do not add up, and the largest counts.
@@ -76,6 +76,7 @@ class CostModel {
   double table_bytes(const TableSpec& table, const Shard& shard) const;
   Expense serving(const TableDemand& demand, const Shard& shard, const Flow& flow,
                   int sources) const;
+  Expense caching(const TableSpec& table, const Shard& shard, double ids, double touched) const;
   double hot_seconds(const TableDemand& demand, const Shard& shard, double ids) const;
   Expense asking(const TableDemand& table, const Shard& shard, const Flow& flow) const;
   void add_relay(ShardCost& cost, const TableDemand& table, const Flow& flow, int shards) const;

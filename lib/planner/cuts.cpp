@@ -17,10 +17,12 @@ constexpr int fewest_asked_shards = 8;
 
 std::string obstacle_to(Sharding sharding, const TableSpec& table, const Workload& work) {
   if (sharding == Sharding::column_wise && !work.can_split_columns(table)) {
-    return "cannot be column_wise, since rowwise_adagrad needs whole rows";
+    return fmt::format("cannot be column_wise, since {} needs whole rows",
+                       table.tail ? "a tail" : "rowwise_adagrad");
   }
-  if (sharding == Sharding::data_parallel && table.prune) {
-    return "cannot be data_parallel, since the table is pruned";
+  if (sharding == Sharding::data_parallel && table.has_partitions()) {
+    return fmt::format("cannot be data_parallel, since the table is {}",
+                       table.prune ? "pruned" : "collision-free");
   }
   return "";
 }
@@ -65,7 +67,7 @@ std::vector<Cut> Cutter::cuts_of(const TableDemand& table) const {
   }
   add(Sharding::table_wise, 1, 1);
   if (ranks_ == 1) return cuts;
-  if (!spec.prune) add(Sharding::data_parallel, ranks_, ranks_);
+  if (!spec.has_partitions()) add(Sharding::data_parallel, ranks_, ranks_);
   add(Sharding::row_wise, 2, ranks_);
   if (work_.can_split_columns(spec)) {
     add(Sharding::column_wise, 2, std::min(ranks_, spec.dim / narrowest_shard));

@@ -17,15 +17,15 @@ std::int64_t divide_up(std::int64_t count, std::int64_t parts) {
   return (count + parts - 1) / parts;
 }
 
-/// What cannot be split: a pruned table's partition, or else a row.
+/// What cannot be split: a partition, or else a row.
 Partitions units_of(const TableSpec& table) {
-  return table.prune ? Partitions::of(table) : Partitions{table.rows, 1, table.rows};
+  return table.has_partitions() ? Partitions::of(table) : Partitions{table.rows, 1, table.rows};
 }
 
 TablePlan split_rows(const TableSpec& table, Sharding sharding, std::span<const int> owners) {
   const Partitions units = units_of(table);
   const auto first_row = [&](std::int64_t unit) {
-    return table.prune ? units.first_row(unit) : unit;
+    return table.has_partitions() ? units.first_row(unit) : unit;
   };
   const std::int64_t block = divide_up(units.count, std::ssize(owners));
   TablePlan plan{sharding, block * units.ids_each, {}};
@@ -54,7 +54,7 @@ RowBlocks row_blocks(const TableSpec& table, int owners) {
   const Partitions units = units_of(table);
   const std::int64_t block = divide_up(units.count, owners);
   return {static_cast<int>(divide_up(units.count, block)),
-          table.prune ? divide_up(block * units.keep_rows, units.count) : block,
+          table.has_partitions() ? divide_up(block * units.keep_rows, units.count) : block,
           block * units.ids_each};
 }
 

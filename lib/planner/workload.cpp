@@ -84,7 +84,7 @@ OptimizerType Workload::optimizer_of(const TableSpec& table) const {
 }
 
 bool Workload::can_split_columns(const TableSpec& table) const {
-  return optimizer_of(table) != OptimizerType::rowwise_adagrad && !table.compact;
+  return optimizer_of(table) != OptimizerType::rowwise_adagrad && !table.compact && !table.tail;
 }
 
 }  // namespace sparsedist

@@ -31,7 +31,7 @@ struct Workload {
   bool is_training() const { return table_optimizer.has_value(); }
   bool updates(const TableSpec& table) const { return is_training() && !table.is_frozen; }
   OptimizerType optimizer_of(const TableSpec& table) const;
-  /// Row-wise Adagrad needs a whole row, and a compact table's scale spans one.
+  /// Row-wise Adagrad and a tail need a whole row, and a compact table's scale spans one.
   bool can_split_columns(const TableSpec& table) const;
 
   std::vector<TableDemand> tables;

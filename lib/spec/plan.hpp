@@ -20,7 +20,7 @@ struct Shard {
 };
 
 /// A table is a grid of shards: id / block_rows picks the block, and id % block_rows the row in it.
-/// A pruned table's blocks divide its ids' places (see Partitions); its shards are physical rows.
+/// With Partitions, the blocks divide the ids' places, and the shards are physical rows.
 /// The blocks of a table_row_wise table lie on different ranks of one node.
 /// A replicated table is one block, with one shard on every rank.
 struct TablePlan {

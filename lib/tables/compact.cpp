@@ -38,8 +38,9 @@ class SortedIndex final : public KeyIndex {
       const auto [first, count] = KeptRows(held.tables[shard.table], shard);
       const auto* ids =
           add_part<std::int64_t>(memory_, state_[shard.table], first, count, shard.is_copy());
-      views.push_back(
-          {ids, count, shard.first_row, held.tables[shard.table].compact->fallback_rows});
+      const TableSpec& table = held.tables[shard.table];
+      views.push_back({ids, count, table.collision_free ? 0 : shard.first_row,
+                       Partitions::of(table, *table.compact)});
     }
     views_ = uploaded(views);
   }
@@ -68,14 +69,15 @@ class QuantisedStore final : public RowStore {
                         {spec.kept, has_codes ? 2 : table.dim}};
       StateArray codes{
           group + "/codes", {spec.kept, has_codes ? code_bytes(table) : 0}, StateType::uint8};
-      StateArray fallback{group + "/fallback", {spec.fallback_rows, table.dim}};
+      StateArray fallback{group + "/fallback", {spec.fallback_rows, spec.fallback_dim}};
       while (views.size() < held.shards.size() && held.shards[views.size()].table == t) {
         const LocalShard& shard = held.shards[views.size()];
         const auto [first, count] = KeptRows(table, shard);
-        views.push_back(
-            {count, spec.bits, add_part<float>(memory_, floats, first, count, shard.is_copy()),
-             add_part<std::uint8_t>(memory_, codes, first, count, shard.is_copy()),
-             add_part<float>(memory_, fallback, 0, spec.fallback_rows, shard.index > 0)});
+        views.push_back({count, spec.bits,
+                         add_part<float>(memory_, floats, first, count, shard.is_copy()),
+                         add_part<std::uint8_t>(memory_, codes, first, count, shard.is_copy()),
+                         add_part<float>(memory_, fallback, 0, spec.fallback_rows, shard.index > 0),
+                         spec.fallback_dim});
       }
       state_.push_back(floats);
       if (has_codes) state_.push_back(codes);
@@ -85,7 +87,7 @@ class QuantisedStore final : public RowStore {
     views_ = uploaded(views);
   }
 
-  void locate(int shard, ShardView& view) override { view.compact = views_.data() + shard; }
+  void locate(int shard, ShardView* view) override { view->compact = views_.data() + shard; }
   void pool(Stream stream, const Segments& segments) const override {
     pool_compact_rows(stream, segments);
   }
@@ -111,7 +113,7 @@ std::int64_t compact_bytes(const TableSpec& table, const Shard& shard) {
   const std::int64_t id_bytes = sizeof(std::int64_t);
   const std::int64_t scale_bias_bytes = table.compact->bits < 32 ? 2 * sizeof(float) : 0;
   return KeptRows(table, shard).count * (id_bytes + scale_bias_bytes + code_bytes(table)) +
-         table.compact->fallback_rows * table.dim * std::int64_t{sizeof(float)};
+         table.compact->fallback_rows * table.compact->fallback_dim * std::int64_t{sizeof(float)};
 }
 
 }  // namespace sparsedist

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "lib/events/event_log.hpp"
@@ -29,6 +30,18 @@ struct Holdings {
   bool is_training;
   std::vector<LocalShard> shards;                        ///< by table, then by index
   std::vector<std::optional<OptimizerSpec>> optimizers;  ///< by table; none if it is not trained
+
+  /// One that is not trained has the state of SGD, which is none.
+  OptimizerType optimizer_type(int table) const {
+    return optimizers[table] ? optimizers[table]->type : OptimizerType::sgd;
+  }
+};
+
+/// One group's keys at an index, with the rows that they were given.
+struct FoundKeys {
+  Keys keys{};
+  std::uint32_t* rows = nullptr;
+  std::int64_t admissions = 0;  ///< that the index had made by then
 };
 
 /// From keys to rows. It is part of the model, and saved. A shard with none has its keys as rows.
@@ -41,6 +54,14 @@ class KeyIndex {
   /// Changes nothing, so that a lookup may be repeated.
   virtual void find(Stream stream, const Keys& keys, std::uint32_t* rows) const = 0;
   virtual std::vector<StateArray> state() = 0;
+  /// After that was loaded from a smaller table.
+  virtual void grown(int /*table*/) {}
+
+  // Before the update of this number, an index may give its keys rows, and then start those.
+  virtual bool admits() const { return false; }
+  virtual std::int64_t admissions() const { return 0; }
+  virtual void admit(Stream, std::span<const FoundKeys>, std::int64_t /*update*/) {}
+  virtual void start_admitted(Stream) {}
 
   // After the `step`-th update, each group's keys are counted, and then the index learns.
   virtual void count(Stream, const Keys&) {}
@@ -56,13 +77,14 @@ class RowStore {
  public:
   virtual ~RowStore() = default;
 
-  /// Says in the view where one of the rank's shards has its rows.
-  virtual void locate(int shard, ShardView& view) = 0;
+  /// Says in the view where one of the rank's shards has its rows, and in the next those of any
+  /// tail.
+  virtual void locate(int shard, ShardView* view) = 0;
   virtual void pool(Stream stream, const Segments& segments) const = 0;
   virtual std::vector<StateArray> state() = 0;
 };
 
-/// Rows in fp32 on the device, with their optimiser's state.
+/// Rows on the device, with their optimiser's state; of a cached table, those of its cache.
 std::unique_ptr<RowStore> make_resident_store(const Holdings& held);
 
 // A compact table (see CompactSpec) is as small in memory as in its file.

@@ -17,7 +17,7 @@ namespace sparsedist {
 class TrainedRows {
  public:
   /// Collective. In a table that is given no start, every row counts.
-  TrainedRows(World& world, const Tables& store, std::span<const std::optional<TableStart>> starts);
+  TrainedRows(World& world, Tables& store, std::span<const std::optional<TableStart>> starts);
 
   RowMask mask_of(int table) { return {bits_[table].data(), dropped_.data() + table}; }
   /// Collective. How many ids of each table were read as missing.
@@ -32,7 +32,9 @@ class TrainedRows {
 class InitialRows {
  public:
   InitialRows(const TableSpec& table, const TableStart& start)
-      : random_(table_random(table, start.seed)), bound_(start.bound) {}
+      : random_(table_random(table, start.seed)),
+        bound_(start.bound),
+        is_rounded_(table.precision == Precision::bf16) {}
 
   /// Zeroes the weights if they are still those that the row started with, and then returns true.
   bool clear_if_untrained(std::int64_t row, std::span<float> weights) const;
@@ -40,6 +42,7 @@ class InitialRows {
  private:
   Random random_;
   float bound_;
+  bool is_rounded_;
 };
 
 }  // namespace sparsedist

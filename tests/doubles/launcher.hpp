@@ -92,4 +92,13 @@ void add_atomically(T& to, T amount) {
   std::atomic_ref(to).fetch_add(amount, std::memory_order_relaxed);
 }
 
+template <class T>
+T take_turn(T& counter) {
+  return std::atomic_ref(counter).fetch_add(1, std::memory_order_relaxed);
+}
+
+inline bool replace_if(std::uint32_t& word, std::uint32_t expected, std::uint32_t next) {
+  return std::atomic_ref(word).compare_exchange_strong(expected, next, std::memory_order_relaxed);
+}
+
 }  // namespace sparsedist

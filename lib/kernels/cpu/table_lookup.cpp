@@ -3,15 +3,29 @@
 #include "lib/kernels/cpu/row_sum.hpp"
 #include "lib/kernels/cpu/threads.hpp"
 #include "lib/kernels/cpu/vectorized.hpp"
-#include "lib/kernels/tables.hpp"
+#include "lib/kernels/row_cells.hpp"
 
 namespace sparsedist::cpu {
 namespace {
 
-template <int Lanes, class T, class Width>
-void pool_bags(const Segment segment, Range bags, Width width, float* wide) {
-  const float* table = segment.shard->rows.weights;
-  const auto row_of = [&](std::int64_t j) { return table + std::int64_t{segment.rows[j]} * width; };
+/// Apart, since it is rare and long.
+[[gnu::noinline]] const float* read_stranger(const Segment& segment, bool is_training,
+                                             std::int64_t j, float* row) {
+  for (int c = 0; c < segment.shard->dim; ++c)
+    row[c] = cell_of_id<float>(segment, is_training, j, c);
+  return row;
+}
+
+/// `wide` has room for two rows.
+template <int Lanes, class T, bool IsPlain, class Weight, class Width>
+void pool_bags(const Segment segment, const Weight* table, bool is_training, Range bags,
+               Width width, float* wide) {
+  const ShardView shard = *segment.shard;
+  float* spare = wide + width;
+  const auto row_of = [&](std::int64_t j) {
+    if constexpr (IsPlain) return table + std::int64_t{segment.rows[j]} * width;
+    return table + (segment.rows[j] < shard.row_count ? shard.slot_of(segment.rows[j]) : 0) * width;
+  };
   std::int64_t j = segment.bag_begin(bags.begin);
   for (std::int64_t bag = bags.begin; bag < bags.end; ++bag) {
     T* out = static_cast<T*>(segment.vectors) + bag * width;
@@ -19,7 +33,12 @@ void pool_bags(const Segment segment, Range bags, Width width, float* wide) {
     sum_rows<Lanes>(wide, width, [&](const auto& add) {
       for (const std::int64_t end = segment.bag_ends[bag]; j < end; ++j) {
         prefetch_row(row_of(lesser(j + prefetch_distance, segment.ids - 1)), width);
-        add(segment.weights ? segment.weights[j] : 1.F, row_of(j));
+        const float weight = segment.weights ? segment.weights[j] : 1.F;
+        if (IsPlain || segment.rows[j] < shard.row_count) {
+          add(weight, row_of(j));
+        } else {
+          add(weight, read_stranger(segment, is_training, j, spare));
+        }
       }
     });
     if constexpr (!std::is_same_v<T, float>) std::copy_n(wide, int{width}, out);
@@ -42,13 +61,25 @@ void pool_rows(const Segments& segments) {
 #pragma omp parallel
   with_element(segments.precision, [&]<class T>(T) {
     const Range ids = thread_share(segments.ids + 1);  // an empty bag may end at 0
-    float* wide = thread_row(segments.shapes.widest());
+    float* wide = thread_row(2 * segments.shapes.widest());
     for (const Segment& segment : std::span(segments.items, segments.count)) {
       const Range bags = bags_ending_in(segment, ids);
       if (bags.begin == bags.end) continue;
-      with_width(segment.shard->dim, [&](auto width) {
-        vectorized([&](auto lanes) { pool_bags<lanes(), T>(segment, bags, width, wide); });
-      });
+      const auto pool = [&](auto is_plain, const auto* table) {
+        with_width(segment.shard->dim, [&](auto width) {
+          vectorized([&](auto lanes) {
+            pool_bags<lanes(), T, is_plain()>(segment, table, segments.is_training, bags, width,
+                                              wide);
+          });
+        });
+      };
+      if (segments.are_plain) {
+        pool(std::true_type(), segment.shard->rows.weights);
+      } else if (segment.shard->rounded) {
+        pool(std::false_type(), segment.shard->rounded);
+      } else {
+        pool(std::false_type(), segment.shard->rows.weights);
+      }
     }
   });
 }

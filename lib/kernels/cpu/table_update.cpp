@@ -3,7 +3,7 @@
 #include "lib/kernels/cpu/row_sum.hpp"
 #include "lib/kernels/cpu/threads.hpp"
 #include "lib/kernels/cpu/vectorized.hpp"
-#include "lib/kernels/tables.hpp"
+#include "lib/kernels/row_cells.hpp"
 
 namespace sparsedist::cpu {
 namespace {
@@ -43,19 +43,29 @@ void apply_gradient(const UpdateRule& rule, const ShardView& shard, std::int64_t
     *std::copy_n(gradient, int{width}, shard.gradients + row * (width + 1)) = 1;
     return;
   }
+  const std::int64_t slot = shard.slot_of(row);
   with_optimizer(rule.type, [&]<OptimizerType Type>(Optimizer<Type>) {
     UpdateRule::Step step = rule.step();
     if constexpr (Type == OptimizerType::rowwise_adagrad) {
       const float added = mean_square<Lanes>(gradient, width);
-      step = rule.row_step(shard.rows.squares[row] += added, added);
+      step = rule.row_step(shard.rows.squares[slot] += added, added);
     }
-    SimdLanes{}.each(
-        width, [&](int c) { rule.apply<Type>(shard.rows, row * width + c, gradient[c], step); });
+    if (!shard.rounded) {
+      return SimdLanes{}.each(
+          width, [&](int c) { rule.apply<Type>(shard.rows, slot * width + c, gradient[c], step); });
+    }
+    const Random rounding = rounding_of(rule, shard, row);
+    SimdLanes{}.each(shard.dim, [&](int c) {
+      update_rounded<Type>(rule, shard, rounding, slot, c, gradient[c], step);
+    });
   });
 }
 
-void prefetch_state(OptimizerType type, const Trainable& rows, std::int64_t row, int width) {
-  prefetch_row(rows.weights + row * width, width);
+void prefetch_state(OptimizerType type, const ShardView& shard, std::int64_t own_row, int width) {
+  const Trainable& rows = shard.rows;
+  const std::int64_t row = shard.slot_of(own_row);
+  shard.rounded ? prefetch_row(shard.rounded + row * width, width)
+                : prefetch_row(rows.weights + row * width, width);
   if (type == OptimizerType::rowwise_adagrad) return prefetch_row(rows.squares + row, 1);
   if (rows.squares) prefetch_row(rows.squares + row * width, width);
   if (rows.momentum) prefetch_row(rows.momentum + row * width, width);
@@ -77,7 +87,7 @@ void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses
   const auto use_at = [&](std::int64_t i) -> const Use& { return sorted.use(i); };
   for (int run = 0; run < runs; ++run) {
     const std::uint32_t key = sorted.key(starts[run]);
-    prefetch_state(rule.type, shard.rows,
+    prefetch_state(rule.type, shard,
                    sorted.key(starts[lesser(run + prefetch_distance, runs - 1)]) - shard.first_key,
                    width);
     sum_rows<Lanes>(gradient, width, [&](const auto& add) {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "lib/kernels/launch.hpp"
+#include "lib/kernels/tables.hpp"
+
+namespace sparsedist {
+
+template <class View, class Body>
+struct EachKey {
+  /// A CPU's thread takes many keys, so that it seldom has to search for their route.
+  static constexpr std::int64_t run = space_is_host ? 512 : 1;
+
+  Keys keys;
+  Body body;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t index) const {
+    const std::int64_t last = lesser(keys.count, (index + 1) * run);
+    for (std::int64_t i = index * run; i < last;) {
+      const RouteKeys route = last_starting_by(keys.routes, keys.route_count, &RouteKeys::first, i);
+      // On a CPU a copy, which no store can alias.
+      const std::conditional_t<space_is_host, View, const View&> view =
+          *on_device(static_cast<const View*>(route.index));
+      for (; i < lesser(last, route.first + route.count); ++i) body(view, route, i - route.first);
+    }
+  }
+};
+
+/// body(its route's index, its route, its place there) for every key.
+template <class View, class Body>
+void for_each_key(Stream stream, const char* name, const Keys& keys, const Body& body) {
+  for_each(stream, name, divide_up(keys.count, EachKey<View, Body>::run),
+           EachKey<View, Body>{keys, body});
+}
+
+}  // namespace sparsedist
