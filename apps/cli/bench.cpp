@@ -64,6 +64,7 @@ class Bench {
     const Job& first = jobs_[first_live_row()];
     const RunFolder folder(world_, out_folder());
     Session session(world_, first);
+    session.table_folder = folder.path() / "tables";
     for_each_live_row([&](std::size_t row) {
       data_[row] = open_data(world_, jobs_[row].data, {.default_cache = folder.cache()});
     });

@@ -8,6 +8,7 @@
 #include "io/job/plan_file.hpp"
 #include "lib/models/models.hpp"
 #include "lib/planner/forecast.hpp"
+#include "lib/tables/shard_sizes.hpp"
 #include "mpi/run_on_ranks.hpp"
 
 namespace sparsedist {
@@ -46,6 +47,12 @@ std::string placement_of(const TablePlan& table) {
       by_columns ? "columns" : "rows", format_cores(owners));
 }
 
+std::string store_of(const TableSpec& table, const TablePlan& plan) {
+  if (!table.is_cached()) return "";
+  return fmt::format("; on the {}, with {} rows a shard in a cache", name_of(table.store),
+                     rows_on_device(table, plan.shards.front()));
+}
+
 void print_tables(const World& world, const Graph& graph, const ShardingPlan& plan) {
   constexpr const char* row = "{:<20} {:>12} {:>5} {:>7}  {:<14} {}";
   say(world, fmt::format(row, "table", "rows", "dim", "ids/bag", "sharding", "placement"));
@@ -53,7 +60,7 @@ void print_tables(const World& world, const Graph& graph, const ShardingPlan& pl
     const TableSpec& table = graph.tables[t];
     say(world, fmt::format(row, table.name, table.rows, table.dim,
                            fmt::format("{:.2f}", table.ids_per_sample), name_of(plan[t].sharding),
-                           placement_of(plan[t])));
+                           placement_of(plan[t]) + store_of(table, plan[t])));
   }
 }
 
@@ -117,10 +124,10 @@ Status plan_command(World& world, const PlanOptions& options) {
     });
   }
 
-  const Graph graph = trace_for_planning(world, job, options);
-  const Workload work = workload_of(job, graph, job.optimizers);
+  Graph graph = trace_for_planning(world, job, options);
   const DeviceKind device = from_name<DeviceKind>(options.device).value_or(built_for());
   const Cluster cluster = imagined_cluster(options, device);
+  const Workload work = workload_of(job, graph, job.optimizers, cluster);
   const ShardingPlan plan = plan_for(job, work, cluster);
   const std::vector<RankForecast> ranks = forecast(work, cluster, plan);
   if (!job.plan.empty()) check_memory(job, ranks, cluster.memory);

@@ -59,6 +59,7 @@ Status predict_command(World& world, const PredictOptions& options) {
 
   Session session(world, job);
   const ScratchFolder cache(world, options.out);
+  session.table_folder = cache.path();
   const Data data = session.open(
       job.data, {DataUse::prediction, cache.path(), file.header().fitted, options.copy});
   Run run(session, job, data, start);

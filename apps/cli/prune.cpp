@@ -45,6 +45,7 @@ Status prune_command(World& world, const PruneOptions& options) {
 
   Session session(world, job);
   const ScratchFolder scratch(world, options.out);
+  session.table_folder = scratch.path();
   const auto trial = options.eval ? trial_to_judge(world, start, job) : std::nullopt;
   const Start& judged = trial ? *trial : start;
   const Job judged_job = judged.job_with(options.settings);

@@ -54,6 +54,7 @@ Status recommend_command(World& world, const RecommendOptions& options) {
 
   Session session(world, job);
   const ScratchFolder cache(world, options.out);
+  session.table_folder = cache.path();
   const Data data = session.open(
       job.data,
       {DataUse::recommendation, cache.path(), start.file->header().fitted, {job.data.user}});

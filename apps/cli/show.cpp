@@ -74,6 +74,7 @@ void show_phases(const World& world, const h5::File& file) {
   say(world, fmt::format("\n{:<24} {:>10} {:>10} {:>12}", "phase (slowest rank)", "seconds",
                          "exposed", "sent by all"));
   for (const char* phase : names(Phase{})) {
+    if (!file.has(fmt::format("/ranks/phase_seconds/{}", phase))) continue;
     const auto of_ranks = [&](const char* group) {
       return file.dataset(fmt::format("/ranks/{}/{}", group, phase)).read_all<double>();
     };

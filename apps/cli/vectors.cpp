@@ -61,10 +61,10 @@ Status vectors_command(World& world, const VectorsOptions& options) {
     vectors.clear();
     world.poll();
   };
-  visit_id_list(options.ids, job.data, feature, [&](std::string_view text, auto row) {
+  visit_id_list(options.ids, job.data, feature, [&](std::string_view text, auto id) {
     guarded += looks_like_formula(ids.emplace_back(text));
     vectors.resize(vectors.size() + table.dim);
-    if (row) reader.read(*row, std::span(vectors).last(table.dim));
+    if (id) reader.read(*id, std::span(vectors).last(table.dim));
     if (vectors.size() >= floats_at_once) flush();
   });
   flush();

@@ -89,6 +89,7 @@ const RankingMetrics& MetricsByCutoff::at(int k) const {
 struct Pipeline::State {
   State(sparsedist::World& world, PipelineOptions chosen)
       : options(std::move(chosen)), job(job_with_model(world, options)), session(world, job) {
+    session.table_folder = default_run_folder(options.job) / "tables";
     const Start start = Start::of_training(job);
     data = start.open_training_data(session, job, default_cache(options));
     run.emplace(session, job, data, start)

@@ -7,6 +7,7 @@
 #include "apps/run/console.hpp"
 #include "io/job/changes.hpp"
 #include "io/model/given_vectors.hpp"
+#include "io/model/growth.hpp"
 #include "io/model/inheritance.hpp"
 
 namespace sparsedist {
@@ -17,14 +18,16 @@ bool table_learns(const Job& job, const TableSpec& table) {
   return optimizer && optimizer->lr > 0;
 }
 
-void load_stored(Session& session, const ModelFile& file, std::span<const StateArray> arrays) {
+void load_stored(Session& session, const ModelFile& file, std::span<const StateArray> arrays,
+                 Model& model) {
   session.log().scope({"load", "", {{"path", file.name()}}},
                       [&](Fields&) { file.load(session.world(), arrays); });
+  index_grown_tables(model, file);
 }
 
 void continue_stored(Session& session, const ModelFile& file, Model& model) {
   session.log().set_step(file.header().steps);
-  load_stored(session, file, model.state());
+  load_stored(session, file, state_as_stored(model, file), model);
   model.restored(file.header().steps, file.header().updates);
   std::vector<TableStart> starts;
   for (const TableSpec& table : model.graph().tables) starts.push_back(file.start_of(table));
@@ -50,13 +53,13 @@ Inheritance inherit_stored(Session& session, const Job& job, const Start& start,
   Inheritance::TableTest partly_from;
   if (job.train.init_partly)
     partly_from = [&](const std::string& table) { return reads_alike(job, start.stored, table); };
-  Inheritance inherited(file, model.state(), partly_from);
+  Inheritance inherited(file, state_as_stored(model, file), partly_from);
   if (inherited.taken.empty()) {
     throw InputError("train.init_partly: {} has no array of a name and shape that this model has",
                      file.name());
   }
   session.log().set_step(0);
-  load_stored(session, file, inherited.taken);
+  load_stored(session, file, inherited.taken, model);
   model.restored(0, inherited.updates);
 
   if (job.train.init_partly) {
@@ -94,11 +97,11 @@ TableStart start_afresh(Session& session, const Job& job, const TableSpec& table
     warn(session.world(), warnings);
     return {Untrained::always, job.train.seed, table_bound(table)};
   }
-  if (table.is_frozen && table.prune) {
+  if (table.is_frozen && table.has_partitions()) {
     throw InputError(
-        "tables.{0} is frozen and pruned, so no id would ever get a row; give it tables.{0}.init, "
+        "tables.{0} is frozen and {1}, so no id would ever get a row; give it tables.{0}.init, "
         "or take it from a model with train.init_from",
-        table.name);
+        table.name, table.prune ? "pruned" : "collision-free");
   }
   if (!table_learns(job, table)) return {};
   return {Untrained::once_updated, job.train.seed, table_bound(table)};

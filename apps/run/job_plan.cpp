@@ -4,6 +4,7 @@
 
 #include "io/job/plan_file.hpp"
 #include "lib/models/models.hpp"
+#include "lib/planner/stores.hpp"
 
 namespace sparsedist {
 
@@ -22,11 +23,19 @@ Graph trace_job(const Job& job, const Data& data) {
   return trace_model(job.model, data.schema, tables);
 }
 
-Workload workload_of(const Job& job, const Graph& graph,
-                     const std::optional<Optimizers>& optimizers) {
-  return {graph,
-          {job.train.batch, job.train.precision, optimizers,
-           optimizers ? job.pipeline.schedule : evaluation_schedule()}};
+Workload workload_of(const Job& job, Graph& graph, const std::optional<Optimizers>& optimizers,
+                     const Cluster& cluster) {
+  Workload work{graph,
+                {job.train.batch, job.train.precision, optimizers,
+                 optimizers ? job.pipeline.schedule : evaluation_schedule()}};
+  choose_stores(work, cluster);
+  for (std::size_t t = 0; TableSpec & table : graph.tables) {
+    const TableSpec& chosen = work.tables[t++].spec;
+    table.store = chosen.store;
+    table.cache_rows = chosen.cache_rows;
+    table.least_cache_rows = chosen.least_cache_rows;
+  }
+  return work;
 }
 
 void check_job(const Job& job, const Cluster& cluster) {
@@ -45,8 +54,8 @@ void check_job(const Job& job, const Cluster& cluster) {
 
   std::vector<TableSpec> tables = job.tables;
   for (TableSpec& table : tables) table.ids_per_sample = 0.01;  // the data can only need more
-  const Graph graph = trace_model(job.model, declared_schema(job.data), tables);
-  plan_for(job, workload_of(job, graph, job.optimizers), cluster);
+  Graph graph = trace_model(job.model, declared_schema(job.data), tables);
+  plan_for(job, workload_of(job, graph, job.optimizers, cluster), cluster);
 }
 
 ShardingPlan plan_for(const Job& job, const Workload& work, const Cluster& cluster) {

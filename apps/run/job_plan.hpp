@@ -11,9 +11,10 @@ namespace sparsedist {
 /// The job's model, with the bag sizes that its data really has.
 Graph trace_job(const Job& job, const Data& data);
 
-/// Without optimisers, that of evaluating the job's model.
-Workload workload_of(const Job& job, const Graph& graph,
-                     const std::optional<Optimizers>& optimizers);
+/// Without optimisers, that of evaluating the job's model. Settles the stores of the graph's
+/// tables.
+Workload workload_of(const Job& job, Graph& graph, const std::optional<Optimizers>& optimizers,
+                     const Cluster& cluster);
 
 /// Refuses a job whose model or plan is wrong whatever its data, before any is converted.
 void check_job(const Job& job, const Cluster& cluster);

@@ -7,8 +7,10 @@
 #include "apps/run/first_weights.hpp"
 #include "apps/run/job_plan.hpp"
 #include "apps/run/stopping.hpp"
+#include "io/data/text.hpp"
 #include "io/hdf5/shape.hpp"
 #include "io/model/compact_specs.hpp"
+#include "io/model/growth.hpp"
 #include "lib/pipeline/evaluate.hpp"
 #include "lib/pipeline/recommend.hpp"
 
@@ -18,10 +20,22 @@ namespace {
 std::optional<ShardingPlan> reusable_plan(const World& world, const Job& job, const Start& start) {
   if (start.kind != Start::resume || !job.plan.empty()) return std::nullopt;
   const ModelHeader& saved = start.file->header();
+  const auto shape = [](const TableSpec& table) { return std::pair(table.sharding, table.rows); };
   const bool is_alike = saved.world_size == world.size() &&
-                        std::ranges::equal(job.tables, start.stored.tables, {},
-                                           &TableSpec::sharding, &TableSpec::sharding);
+                        std::ranges::equal(job.tables, start.stored.tables, {}, shape, shape);
   return is_alike ? saved.history.plan.to_plan() : std::optional<ShardingPlan>();
+}
+
+void tell_of_moved_tables(const World& world, const Job& job, const Graph& graph,
+                          const std::filesystem::path& folder) {
+  for (std::size_t t = 0; t < job.tables.size(); ++t) {
+    const TableSpec& table = graph.tables[t];
+    if (!table.is_cached() || job.tables[t].is_cached()) continue;
+    say(world,
+        fmt::format("note: table {} does not fit the device, so it is kept {}, behind a cache",
+                    in_quotes(table.name),
+                    table.store == Store::host ? "on the host" : "in " + folder.string()));
+  }
 }
 
 /// With what depends on the length of an epoch.
@@ -68,14 +82,18 @@ void Run::build(const Start& start) {
   World& world = session.world();
   ModelOptions options{job.train.seed, job.train.precision, {}, needs_random_start(job, start)};
   if (start.kind != Start::inference) options.optimizers = optimizers_of(job, data);
+  options.disk_folder = job.storage_folder.empty() ? session.table_folder : job.storage_folder;
   Graph graph = trace_job(job, data);
+  if (start.file) keep_partitions(graph.tables, *start.file);
   if (start.file && start.file->header().compact_bits) make_compact(graph.tables, *start.file);
 
   auto plan = reusable_plan(world, job, start);
   session.log().scope({"setup"}, [&](Fields& fields) {
     fields = {{"model", name_of(job.model.type)}, {"saved_plan", plan.has_value()}};
-    if (!plan)
-      plan = plan_for(job, workload_of(job, graph, options.optimizers), Cluster::of(world));
+    const Cluster cluster = Cluster::of(world);
+    const Workload work = workload_of(job, graph, options.optimizers, cluster);
+    if (!plan) plan = plan_for(job, work, cluster);
+    tell_of_moved_tables(world, job, graph, options.disk_folder);
     world.enter_phase("building the model");
     model_ = std::make_unique<Model>(world, session.transport(), std::move(graph), *plan, options);
   });

@@ -31,7 +31,10 @@ std::int64_t peak_memory_bytes() {
 }  // namespace
 
 Session::Session(World& world, const Job& job, const RunFolder* folder)
-    : world_(world), kernels_(share_kernels(world)), log_(world.rank()) {
+    : table_folder(folder ? folder->path() / "tables" : "."),
+      world_(world),
+      kernels_(share_kernels(world)),
+      log_(world.rank()) {
   world.set_timeout(std::chrono::duration<double>(job.train.timeout));
   transport_ = make_transport(world);
   for (const SinkKind kind : std::set(job.sinks.begin(), job.sinks.end())) {

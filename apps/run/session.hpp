@@ -29,6 +29,9 @@ class Session {
   /// Those root attributes of a results file that need no model.
   Record attributes(const char* command) const;
 
+  /// Where disk tables go unless the job says: in the run's folder, if there is one.
+  std::filesystem::path table_folder;
+
  private:
   World& world_;
   std::shared_ptr<KernelRuntime> kernels_;

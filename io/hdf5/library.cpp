@@ -32,7 +32,7 @@ std::string innermost_cause() {
 hid_t native_type(Type type) {
   const std::array types{H5T_NATIVE_INT8,  H5T_NATIVE_INT16,  H5T_NATIVE_INT32,  H5T_NATIVE_INT64,
                          H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64,
-                         H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_C_S1};
+                         H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_FLOAT,  H5T_C_S1};
   return types.at(static_cast<std::size_t>(type));
 }
 
@@ -74,6 +74,11 @@ Handle memory_type(Type type) {
     H5Tset_size(copy, H5T_VARIABLE);
     H5Tset_cset(copy, H5T_CSET_UTF8);
   }
+  if (type == Type::bfloat16) {  // any reader can convert it, and h5py gives float32
+    H5Tset_fields(copy, 15, 7, 8, 0, 7);
+    H5Tset_precision(copy, 16);
+    H5Tset_size(copy, 2);
+  }
   return copy;
 }
 
@@ -88,6 +93,7 @@ Type classify(hid_t stored_type) {
       return integer_type(H5Tget_sign(stored_type) != H5T_SGN_NONE, bytes);
     case H5T_FLOAT:
       if (!is_usual_size) return Type::other;
+      if (bytes == 2 && H5Tget_ebias(stored_type) == 127) return Type::bfloat16;
       return bytes <= 4 ? Type::float32 : Type::float64;
     case H5T_STRING:
       return Type::string;

@@ -26,6 +26,12 @@ const std::set<std::string> free_on_resume = {"data.train",
                                               "tables.NAME.optimizer.lr",
                                               "embedding",
                                               "tables.NAME.sharding",
+                                              "tables.NAME.store",
+                                              "tables.NAME.cache_rows",
+                                              "tables.NAME.collision_free.min_count",
+                                              "tables.NAME.collision_free.evict",
+                                              "tables.NAME.collision_free.every",
+                                              "storage",
                                               "optimizer.dense.lr",
                                               "optimizer.tables.lr",
                                               "optimizer.wide.lr",
@@ -87,6 +93,12 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "tables.NAME.init",
                                                    "tables.NAME.prune.every",
                                                    "tables.NAME.sharding",
+                                                   "tables.NAME.store",
+                                                   "tables.NAME.cache_rows",
+                                                   "tables.NAME.collision_free.min_count",
+                                                   "tables.NAME.collision_free.evict",
+                                                   "tables.NAME.collision_free.every",
+                                                   "storage",
                                                    "tables.NAME.ids_per_sample",
                                                    "model.dropout",
                                                    "model.calibration",
@@ -101,6 +113,9 @@ const std::set<std::string> free_for_same_model = {"data.format",
 const std::set<std::string> free_for_new_run = {"tasks.NAME.negatives", "tasks.NAME.temperature",
                                                 "tasks.NAME.log_q"};
 
+const std::set<std::string> optional_keys = {"tables.NAME.frozen", "tables.NAME.weighted",
+                                             "tables.NAME.collision_free", "tables.NAME.precision"};
+
 struct Comparison {
   std::set<std::string> free_keys;
   const std::string& stored_name;
@@ -113,7 +128,15 @@ struct Comparison {
                      shown(then), stored_name, consequence);
   }
 
-  static bool is_set(const Yaml* flag) { return flag && flag->text == "true"; }
+  /// Whether a key that may be left out says no more than that would.
+  static bool is_usual(const Yaml* value) {
+    return !value || value->text == "false" || value->text == "fp32";
+  }
+
+  static bool has_grown(const Yaml& table, const Yaml& stored) {
+    return !is_usual(table.find("collision_free")) &&
+           std::stoll(table.find("rows")->text) > std::stoll(stored.find("rows")->text);
+  }
 
   static Yaml keys_of(const Yaml& map) {
     Yaml list{.kind = Yaml::Kind::list};
@@ -126,8 +149,7 @@ struct Comparison {
     if (free_keys.contains(pattern)) return;
     if (pattern == "tasks.NAME.classes" && !now) return;  // the stored ones hold
     if (now && !now->place.empty()) place = now->place;
-    const bool is_flag = pattern == "tables.NAME.frozen" || pattern == "tables.NAME.weighted";
-    if (is_flag && is_set(now) == is_set(then)) return;
+    if (optional_keys.contains(pattern) && is_usual(now) && is_usual(then)) return;
     const Yaml no_keys{.kind = Yaml::Kind::map};
     if (pattern == "data.events") now = now ? now : &no_keys, then = then ? then : &no_keys;
     if (!now || !then) refuse(place, key, now, then);
@@ -143,6 +165,7 @@ struct Comparison {
       compare(&names_now, &names_then, key, pattern, place);
     }
     const auto descend = [&](const std::string& name, const Yaml* a, const Yaml* b) {
+      if (pattern == "tables.NAME" && name == "rows" && has_grown(*now, *then)) return;
       const std::string dot = key.empty() ? "" : ".";
       compare(a, b, key + dot + name, pattern + dot + (has_named_entries ? "NAME" : name), place);
     };
@@ -236,7 +259,11 @@ bool reads_alike(const Job& job, const Job& stored, const std::string& table) {
   const auto now = std::ranges::find(job.tables, name, &TableSpec::name);
   const auto then = std::ranges::find(stored.tables, name, &TableSpec::name);
   if (now == job.tables.end() || then == stored.tables.end()) return false;
-  if (now->rows != then->rows || now->prune.has_value() != then->prune.has_value()) return false;
+  const auto kind = [](const TableSpec& one) {
+    return std::tuple(one.prune.has_value(), one.collision_free.has_value(), one.tail.has_value());
+  };
+  if (kind(*now) != kind(*then)) return false;
+  if (now->collision_free ? now->rows < then->rows : now->rows != then->rows) return false;
   const bool is_open = stored.data.format == DataFormat::synthetic || !stored.data.follows_model;
   return is_open || id_reading(job.data, name) == id_reading(stored.data, name);
 }

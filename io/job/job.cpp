@@ -68,6 +68,10 @@ void input_keys(Section& root, Job& job) {
 void job_keys(Section& root, Job& job) {
   input_keys(root, job);
   root.optional("plan", job.plan);
+  root.only_if(root.has("storage"), "", [&] {
+    root.section("storage",
+                 [&](Section& storage) { storage.optional("folder", job.storage_folder); });
+  });
   root.section("model", [&](Section& model) { model_keys(model, job.model); });
   check_retrieval(root, job);
   root.section("train", [&](Section& train) {

@@ -54,7 +54,8 @@ constexpr auto names(SinkKind) { return std::array{"none", "console", "jsonl", "
 struct Job {
   DataSpec data;
   std::vector<TableSpec> tables;
-  std::filesystem::path plan;  ///< empty to plan afresh
+  std::filesystem::path plan;            ///< empty to plan afresh
+  std::filesystem::path storage_folder;  ///< of disk tables; empty for the command's own
   ModelSpec model;
   Optimizers optimizers;
   TrainSpec train;

@@ -49,6 +49,58 @@ void table_prune_key(Section& section, TableSpec& table) {
                   "needs a sharding other than data_parallel");
 }
 
+/// `true`, `false`, or a map.
+void collision_free_key(Section& table, std::optional<CollisionFreeSpec>& field) {
+  table.custom("collision_free", [&](const Given& given) {
+    bool is_wanted = field.has_value() || given.value.kind == Yaml::Kind::map;
+    if (given.value.kind == Yaml::Kind::list) given.refuse("true, false or a map");
+    if (given.value.is_scalar()) decode(given, is_wanted);
+    CollisionFreeSpec spec = field.value_or(CollisionFreeSpec{});
+    const Yaml keys = given.value.is_scalar() ? Yaml{.place = given.value.place} : given.value;
+    const char* parent = given.key.starts_with("tables.") ? "tables.NAME" : "embedding";
+    const Yaml as_run = table.nested(keys, given.key, fmt::format("{}.collision_free", parent),
+                                     [&](Section& inner) {
+                                       inner.key("min_count", spec.min_count, {1, 255});
+                                       inner.key("evict", spec.evict);
+                                       inner.key("every", spec.every, {1, 1e7});
+                                     });
+    field = is_wanted ? std::optional(spec) : std::nullopt;
+    return is_wanted ? as_run : given.value.is_scalar() ? encode(false) : Yaml{};
+  });
+}
+
+void tail_key(Section& table, std::optional<TailSpec>& field) {
+  table.optional_section("tail", field, [](Section& section, TailSpec& spec) {
+    count_key(section, "rows", spec.rows, {1, 0x1p31});
+    count_key(section, "dim", spec.dim, {1, 0x1p16});
+    section.require("rows", spec.rows > 0, "is missing");
+    section.require("dim", spec.dim > 0, "is missing");
+  });
+}
+
+/// A default from `embedding` passes over the tables in which every id has a row.
+void index_keys(Section& section, TableSpec& table) {
+  if (table.collision_free && !section.has("prune")) table.prune.reset();
+  table_prune_key(section, table);
+  section.require("prune", !table.prune || !table.collision_free,
+                  "cannot stand beside collision_free, which evicts by itself");
+  section.require("sharding", !table.collision_free || table.sharding != Sharding::data_parallel,
+                  "cannot be data_parallel, since the table is collision-free");
+  if (!table.has_partitions() && !section.has("tail")) table.tail.reset();
+  tail_key(section, table.tail);
+  section.require("tail", !table.tail || table.has_partitions(),
+                  "needs prune or collision_free, without which every id has a row");
+  section.require("tail", !table.tail || table.tail->dim <= table.dim,
+                  fmt::format("is wider than the table, whose dim is {}", table.dim));
+}
+
+/// Left out of the job as run while it has its first value.
+template <class Choice>
+void choice_key(Section& section, const std::string& name, Choice& field) {
+  if (field != Choice{}) return section.key(name, field);
+  section.optional(name, field);
+}
+
 /// The keys that `embedding` gives defaults for.
 void shared_table_keys(Section& section, DataFormat format, TableKeys& keys) {
   count_key(section, "rows", keys.table.rows, {1, 0x1p40});
@@ -65,6 +117,10 @@ void shared_table_keys(Section& section, DataFormat format, TableKeys& keys) {
   section.key("scale", keys.table.scale, {.high = 1e6});
   section.key("pooling", keys.table.pooling);
   section.key("sharding", keys.table.sharding);
+  collision_free_key(section, keys.table.collision_free);
+  choice_key(section, "precision", keys.table.precision);
+  choice_key(section, "store", keys.table.store);
+  count_key(section, "cache_rows", keys.table.cache_rows, {1, 0x1p40});
   section.only_if(format == DataFormat::synthetic, "unless data.format is synthetic", [&] {
     section.key("ids_per_sample", keys.feature.ids_per_sample, {1, 10'000});
   });
@@ -90,7 +146,7 @@ void one_table(Section& section, const std::string& name, TableKeys keys, Job& j
   section.require("dim", keys.table.dim > 0, "is missing, here or under embedding");
   section.require("columns", std::set(columns.begin(), columns.end()).size() == columns.size(),
                   "names a column twice");
-  table_prune_key(section, keys.table);
+  index_keys(section, keys.table);
   own_optimizer_keys(section, job.optimizers, keys.table);
   std::filesystem::path init;
   section.optional("init", init);
@@ -98,7 +154,8 @@ void one_table(Section& section, const std::string& name, TableKeys keys, Job& j
 
   keys.table.name = keys.feature.table = name;
   keys.table.ids_per_sample = keys.feature.ids_per_sample;
-  keys.feature.rows = keys.table.rows;
+  const bool takes_any_id = keys.table.collision_free && job.data.format != DataFormat::synthetic;
+  keys.feature.rows = takes_any_id ? INT64_MAX : keys.table.rows;
   job.tables.push_back(keys.table);
   for (const std::string& column : columns) {
     job.data.features.emplace_back(keys.feature).column = column;
@@ -144,6 +201,7 @@ void table_keys(Section& root, Job& job) {
   root.section("embedding", [&](Section& section) {
     shared_table_keys(section, format, defaults);
     prune_key(section, defaults.table.prune);
+    tail_key(section, defaults.table.tail);
   });
 
   root.custom("tables", [&](const Given& given) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <ranges>
 
+#include "lib/kernels/compact_lookup.hpp"
 #include "mpi/error.hpp"
 
 namespace sparsedist {
@@ -14,14 +15,15 @@ std::int64_t stored_rows(const h5::Dataset& dataset) {
 }
 
 /// Searches the file, so that no rank holds all the ids.
-std::int64_t ids_below(const h5::Dataset& ids, std::int64_t id) {
-  const auto is_below = [&](std::int64_t row) {
+template <class IsBelow>
+std::int64_t count_ids(const h5::Dataset& ids, const IsBelow& is_below) {
+  const auto is_counted = [&](std::int64_t row) {
     std::int64_t stored = 0;
     ids.read({row, 1, 0, 1}, &stored);
-    return stored < id;
+    return is_below(stored);
   };
   const auto rows = std::views::iota(std::int64_t{0}, stored_rows(ids));
-  return static_cast<std::int64_t>(std::ranges::partition_point(rows, is_below) - rows.begin());
+  return static_cast<std::int64_t>(std::ranges::partition_point(rows, is_counted) - rows.begin());
 }
 
 }  // namespace
@@ -35,12 +37,33 @@ void make_compact(std::span<TableSpec> tables, const ModelFile& file) {
   for (TableSpec& table : tables) {
     const std::string group = "/tables/" + h5::escape(table.name);
     const auto ids = std::make_shared<h5::Dataset>(model.dataset(group + "/ids"));
-    const bool has_fallback = model.has(group + "/fallback");
+    const Partitions partitions = Partitions::of(table);
+    const auto kept_below = [ids, partitions](std::int64_t row) {
+      const std::int64_t first = partitions.has_keys() ? partitions.starting_at(row) : row;
+      return count_ids(*ids, [&](std::int64_t id) {
+        return (partitions.has_keys() ? partitions.partition_of(id) : id) < first;
+      });
+    };
+    table.compact = {stored_rows(*ids), bits, 0, kept_below, 0, partitions.count};
+    if (model.has(group + "/fallback")) {
+      const h5::Dataset fallback = model.dataset(group + "/fallback");
+      table.compact->fallback_rows = stored_rows(fallback);
+      table.compact->fallback_dim = static_cast<int>(h5::row_length(fallback.shape()));
+    }
+    if (table.collision_free) table.collision_free->partitions = partitions.count;
     table.prune.reset();
-    table.compact = {stored_rows(*ids), bits,
-                     has_fallback ? stored_rows(model.dataset(group + "/fallback")) : 0,
-                     [ids](std::int64_t id) { return ids_below(*ids, id); }};
+    table.tail.reset();
   }
+}
+
+std::optional<std::int64_t> find_kept(const h5::Dataset& ids, const Partitions& partitions,
+                                      std::uint64_t id) {
+  const std::int64_t row =
+      count_ids(ids, [&](std::int64_t other) { return comes_before(partitions, other, id); });
+  std::int64_t found = 0;
+  if (row < stored_rows(ids)) ids.read({row, 1, 0, 1}, &found);
+  return row < stored_rows(ids) && static_cast<std::uint64_t>(found) == id ? std::optional(row)
+                                                                           : std::nullopt;
 }
 
 }  // namespace sparsedist

@@ -88,11 +88,10 @@ std::vector<std::string> load_given_vectors(World& world, const TableSpec& table
   world.enter_phase("loading");
   const GivenVectors given(world, table, data);
   RowFiller filler(world, table, state);
-  const std::int64_t entries = given.scan(false, [&](auto, auto, std::uint64_t id, auto vector) {
-    filler.put(static_cast<std::int64_t>(id % table.rows), vector);
-  });
+  const std::int64_t entries =
+      given.scan(false, [&](auto, auto, std::uint64_t id, auto vector) { filler.put(id, vector); });
   if (table.is_frozen) filler.clear_fallbacks();  // nothing would ever train them
-  filler.flush();
+  filler.finish();
   if (entries == 0) throw InputError("{}: there are no vectors in it", table.init);
 
   const auto totals =
@@ -101,15 +100,16 @@ std::vector<std::string> load_given_vectors(World& world, const TableSpec& table
   std::vector<std::string> warnings;
   if (collided > 0) {
     given.refuse_repeats(entries);
+    const std::string remedy =
+        fmt::format("; a larger tables.{}.rows makes that rarer", table.name);
     warnings.push_back(
-        fmt::format("{}: {} of {} ids fall on the row of an earlier id, and read its vector; a "
-                    "larger tables.{}.rows makes that rarer",
-                    table.init, collided, entries, table.name));
+        fmt::format("{}: {} of {} ids fall on the row of an earlier id, and read its vector{}",
+                    table.init, collided, entries, table.collision_free ? "" : remedy));
   }
   if (without_row > 0) {
-    warnings.push_back(
-        fmt::format("{}: {} of {} ids find no free row; raise tables.{}.prune.keep_rows",
-                    table.init, without_row, entries, table.name));
+    warnings.push_back(fmt::format("{}: {} of {} ids find no free row; raise tables.{}.{}",
+                                   table.init, without_row, entries, table.name,
+                                   table.prune ? "prune.keep_rows" : "rows"));
   }
   return warnings;
 }

@@ -5,7 +5,9 @@
 namespace sparsedist {
 
 h5::Type stored_type(StateType type) {
-  constexpr std::array types{h5::Type::float32, h5::Type::int32, h5::Type::int64, h5::Type::uint8};
+  constexpr std::array types{h5::Type::float32, h5::Type::int32,  h5::Type::int64,
+                             h5::Type::uint8,   h5::Type::uint32, h5::Type::uint64,
+                             h5::Type::bfloat16};
   return types.at(static_cast<std::size_t>(type));
 }
 
@@ -13,7 +15,11 @@ DeviceRows::DeviceRows(const StateArray& array, const StateArray::Part& part, co
     : count(slab.rows),
       row_bytes(part.columns * element_bytes(array.type)),
       stride_bytes(row_bytes + part.padding * element_bytes(array.type)),
-      data(static_cast<std::byte*>(part.data) + (slab.first_row - part.first_row) * stride_bytes) {}
+      data(static_cast<std::byte*>(part.data)),
+      backing(part.backing),
+      runs(part.runs(array.type, slab.first_row, slab.rows)) {
+  if (!backing) data += runs.offset;
+}
 
 std::vector<h5::Slab> pieces_of(const StateArray& array, const StateArray::Part& part) {
   return h5::pieces_of({part.first_row, part.rows, part.first_column, part.columns},
@@ -21,20 +27,24 @@ std::vector<h5::Slab> pieces_of(const StateArray& array, const StateArray::Part&
 }
 
 std::span<const std::byte> HostWindow::read(const DeviceRows& rows) {
-  if (device_is_host() && rows.are_packed()) return {rows.data, rows.data + rows.bytes()};
+  if (rows.are_at_hand()) return {rows.data, rows.data + rows.bytes()};
   buffer_.reset(rows.bytes());
   copy(rows, To::host);
   return buffer_.span();
 }
 
 void HostWindow::write(const DeviceRows& rows, const std::function<void(std::byte*)>& fill) {
-  if (device_is_host() && rows.are_packed()) return fill(rows.data);
+  if (rows.are_at_hand()) return fill(rows.data);
   buffer_.reset(rows.bytes());
   fill(buffer_.data());
   copy(rows, To::device);
 }
 
 void HostWindow::copy(const DeviceRows& rows, To where) {
+  if (rows.backing) {
+    return where == To::host ? rows.backing->read(rows.runs, buffer_.data())
+                             : rows.backing->write(rows.runs, buffer_.data());
+  }
   const std::int64_t runs = rows.are_packed() ? 1 : rows.count;
   const std::int64_t bytes = rows.are_packed() ? rows.bytes() : rows.row_bytes;
   for (std::int64_t i = 0; i < runs; ++i) {

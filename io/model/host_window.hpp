@@ -1,6 +1,6 @@
 #pragma once
 
-// Between a StateArray's parts, in device memory, and packed rows on the host.
+// Between a StateArray's parts, wherever they lie, and packed rows on the host.
 
 #include <functional>
 
@@ -19,11 +19,14 @@ struct DeviceRows {
 
   std::int64_t bytes() const { return count * row_bytes; }
   bool are_packed() const { return row_bytes == stride_bytes; }
+  bool are_at_hand() const { return device_is_host() && !backing && are_packed(); }
 
   std::int64_t count;
   std::int64_t row_bytes;
   std::int64_t stride_bytes;
   std::byte* data;
+  Backing* backing;  ///< in its place
+  Backing::Runs runs;
 };
 
 /// Cuts a part into slabs of a mebibyte or so.

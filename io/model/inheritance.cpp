@@ -27,7 +27,8 @@ std::string owner_of(const StateArray& array) {
 bool is_adam_state(const StateArray& array) {
   const std::string& path = array.path;
   const std::size_t kind = table_of(array) ? path.rfind('/') + 1 : dense_state_group.size();
-  return array.is_training_state && path.substr(kind).starts_with("adam_");
+  const std::string name = path.substr(kind);
+  return array.is_training_state && (name.starts_with("adam_") || name.starts_with("tail_adam_"));
 }
 
 }  // namespace

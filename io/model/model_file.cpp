@@ -55,7 +55,7 @@ TableStart ModelFile::start_of(const TableSpec& table) const {
 
 std::optional<InitialRows> ModelFile::initial_rows(const TableSpec& table) const {
   const TableStart start = start_of(table);
-  if (!start.hides_rows(header_.updates) || table.prune) return std::nullopt;
+  if (!start.hides_rows(header_.updates) || table.has_partitions()) return std::nullopt;
   return InitialRows(table, start);
 }
 

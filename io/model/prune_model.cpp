@@ -22,9 +22,14 @@ class ModelPruner {
     for (const std::string& name : source.file().children("/tables")) {
       tables_.emplace_back(source, "/tables/" + name);
     }
-    for (const std::string& path : source.file().datasets_under("/dense")) {
+    std::vector<std::string> copied = source.file().datasets_under("/dense");
+    for (const StoredTable& table : tables_) {
+      if (source.file().has(table.group() + "/partitions"))
+        copied.push_back(table.group() + "/partitions");
+    }
+    for (const std::string& path : copied) {
       const h5::Dataset dataset = source.file().dataset(path);
-      dense_.push_back({path, dataset.type(), dataset.shape()});
+      copied_.push_back({path, dataset.type(), dataset.shape()});
     }
     make_uses_comparable(world, tables_);
   }
@@ -68,8 +73,8 @@ class ModelPruner {
 
     ArrayWriter writer(world_, target, arrays_for(kept),
                        [&](const h5::File& file) { write_header(file, header_); });
-    if (world_.is_root()) copy_dense(writer);
-    std::size_t array = dense_.size();
+    if (world_.is_root()) copy_arrays(writer);
+    std::size_t array = copied_.size();
     for (std::size_t t = 0; t < tables_.size(); ++t) {
       CompactRowWriter rows(writer, array, selection.kept_before(t), bits_);
       selection.scan(t, [&](const StoredTable::Row& row) { rows.add(row); });
@@ -78,14 +83,17 @@ class ModelPruner {
     }
     for (const StoredTable& table : tables_) {
       if (table.fallback_rows() == 0 || !world_.is_root()) continue;
-      writer.write(array++, 0, table.fallback_rows(), table.read_fallback().data());
+      for (const h5::Slab& slab :
+           h5::pieces_of({0, table.fallback_rows()}, table.fallback_dim() * sizeof(float)))
+        writer.write(array, slab.first_row, slab.rows, table.read_fallback(slab).data());
+      ++array;
     }
     writer.commit();
   }
 
  private:
   std::vector<ArrayLayout> arrays_for(const std::vector<std::int64_t>& kept) const {
-    std::vector<ArrayLayout> arrays = dense_;
+    std::vector<ArrayLayout> arrays = copied_;
     for (std::size_t t = 0; t < tables_.size(); ++t) {
       for (ArrayLayout& array : CompactRowWriter::arrays(tables_[t], kept[t], bits_)) {
         arrays.push_back(std::move(array));
@@ -93,8 +101,9 @@ class ModelPruner {
     }
     for (const StoredTable& table : tables_) {
       if (table.fallback_rows() == 0) continue;
-      arrays.push_back(
-          {table.group() + "/fallback", h5::Type::float32, {table.fallback_rows(), table.dim()}});
+      arrays.push_back({table.group() + "/fallback",
+                        h5::Type::float32,
+                        {table.fallback_rows(), table.fallback_dim()}});
     }
     return arrays;
   }
@@ -128,13 +137,13 @@ class ModelPruner {
     const WholeFile trial(target);
     lay_out_arrays(trial.draft(), arrays,
                    [&](const h5::File& file) { write_header(file, header); });
-    return file_size(trial.draft()) + block * (2 + std::ssize(arrays) - std::ssize(dense_));
+    return file_size(trial.draft()) + block * (2 + std::ssize(arrays) - std::ssize(copied_));
   }
 
-  void copy_dense(ArrayWriter& writer) const {
+  void copy_arrays(ArrayWriter& writer) const {
     Bytes values;
-    for (std::size_t i = 0; i < dense_.size(); ++i) {
-      const auto& [path, type, shape] = dense_[i];
+    for (std::size_t i = 0; i < copied_.size(); ++i) {
+      const auto& [path, type, shape] = copied_[i];
       const h5::Dataset dataset = source_.file().dataset(path);
       const std::int64_t row_bytes = h5::row_length(shape) * size_of(type);
       for (const h5::Slab& slab : h5::pieces_of({0, shape.at(0)}, row_bytes)) {
@@ -150,7 +159,7 @@ class ModelPruner {
   int bits_;
   ModelHeader header_;
   std::vector<StoredTable> tables_;
-  std::vector<ArrayLayout> dense_;
+  std::vector<ArrayLayout> copied_;  ///< as they are
 };
 
 }  // namespace

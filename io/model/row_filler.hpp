@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "lib/kernels/partitions.hpp"
+#include "lib/kernels/hash_partition.hpp"
 #include "lib/spec/state_array.hpp"
 #include "mpi/buffer.hpp"
 #include "mpi/world.hpp"
@@ -11,17 +11,16 @@
 namespace sparsedist {
 
 /// Writes vectors, in any order, into this rank's shards of a table that has not been trained.
-/// A row keeps the first that it is given. In a pruned table, ids get rows while those last.
+/// A row keeps the first that it is given. With an index, ids get rows while those last.
 class RowFiller {
  public:
   RowFiller(World& world, const TableSpec& table, std::span<const StateArray> state);
 
-  /// `id` is folded.
-  void put(std::int64_t id, std::span<const float> vector);
-  /// Zeroes the rows that serve a pruned table's other ids.
+  void put(std::uint64_t id, std::span<const float> vector);
+  /// Zeroes the rows that serve the ids without one.
   void clear_fallbacks();
   /// Returns once all has reached the device.
-  void flush();
+  void finish();
 
   // Of the ids that were put. Over the ranks, these count each once.
   std::int64_t collided = 0;     ///< with an earlier id
@@ -29,7 +28,13 @@ class RowFiller {
 
  private:
   struct Target {
-    StateArray::Part weights, row_ids, slots, utility;
+    StateArray::Part weights, tail;
+    StateArray::Part row_ids, slots, utility;    ///< if it is pruned
+    StateArray::Part keys, uses, probes, heads;  ///< if it is collision-free, and their contents:
+    std::vector<std::uint64_t> host_keys;
+    std::vector<RowUse> host_uses;
+    std::vector<std::uint32_t> host_probes;
+    std::vector<PartitionHead> host_heads;
     std::vector<bool> is_given;           ///< for each of its ids
     std::vector<std::int32_t> rows_used;  ///< for each of its partitions
 
@@ -37,15 +42,18 @@ class RowFiller {
   };
 
   void put_pruned(Target& target, std::int64_t id, std::span<const float> vector);
+  void put_key(Target& target, std::uint64_t key, std::span<const float> vector);
   /// Whether no earlier id had this place in the shard.
   bool claim(Target& target, std::int64_t place);
-  void write_row(const Target& target, std::int64_t row, std::span<const float> vector);
+  void write_row(const StateArray::Part& part, std::int64_t row, std::span<const float> vector);
   template <class T>
   void write(const StateArray::Part& part, std::int64_t element, std::span<const T> values);
+  void flush();
 
   World& world_;
   const TableSpec& table_;
   Partitions partitions_;
+  std::vector<Bf16> rounded_;
   std::vector<Target> targets_;
   OwnedStream stream_;
   PinnedBuffer<std::byte> staged_{1 << 20};

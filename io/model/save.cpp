@@ -10,12 +10,13 @@
 namespace sparsedist {
 namespace {
 
+template <class T>
 bool all_finite(std::span<const std::byte> floats) {
   constexpr std::uint32_t exponent = 0x7f800000;
-  const auto* values = reinterpret_cast<const float*>(floats.data());
+  const auto* values = reinterpret_cast<const T*>(floats.data());
   std::uint32_t overflows = 0;
-  for (std::size_t i = 0; i < floats.size() / sizeof(float); ++i) {
-    overflows |= (std::bit_cast<std::uint32_t>(values[i]) & exponent) == exponent;
+  for (std::size_t i = 0; i < floats.size() / sizeof(T); ++i) {
+    overflows |= (std::bit_cast<std::uint32_t>(float{values[i]}) & exponent) == exponent;
   }
   return !overflows;
 }
@@ -58,7 +59,8 @@ class Saver {
   std::span<const std::byte> read(std::size_t i, const StateArray::Part& part,
                                   const h5::Slab& slab) {
     const auto values = window_.read({state_[i], part, slab});
-    if (state_[i].type == StateType::float32 && !all_finite(values)) {
+    if ((state_[i].type == StateType::float32 && !all_finite<float>(values)) ||
+        (state_[i].type == StateType::bfloat16 && !all_finite<Bf16>(values))) {
       throw Error("{} is not finite after step {}, so the model is not saved", state_[i].path,
                   steps_);
     }

@@ -24,7 +24,8 @@ StartRows StartRows::of(std::span<const TableSpec> tables, std::span<const Table
                         Seed initial_seed) {
   StartRows rows;
   for (std::size_t t = 0; t < tables.size(); ++t) {
-    if (tables[t].prune || starts[t] == unlisted_start(tables[t], initial_seed)) continue;
+    if (tables[t].has_partitions() || starts[t] == unlisted_start(tables[t], initial_seed))
+      continue;
     append_start_cell(rows.table, tables[t].name);
     append_start_cell(rows.missing, std::string(name_of(starts[t].is_missing)));
     append_start_cell(rows.seed, starts[t].seed);

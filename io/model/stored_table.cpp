@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "lib/batch/batch.hpp"
+#include "lib/kernels/compact_lookup.hpp"
 
 namespace sparsedist {
 
@@ -19,7 +20,11 @@ StoredTable::StoredTable(const ModelFile& model, std::string group)
   }
   if (squares_) record_ = file.has(group_ + "/adam_v") ? Record::running_mean : Record::sum;
   if (file.has(group_ + "/row_ids")) read_owners(file.dataset(group_ + "/row_ids"));
-  if (!is_remapped_) initial_ = model.initial_rows({name(), rows()});
+  if (file.has(group_ + "/keys")) read_keys(file);
+  if (file.has(group_ + "/tail")) tail_.emplace(file.dataset(group_ + "/tail"));
+  TableSpec spec{name(), rows()};
+  if (weights_.type() == h5::Type::bfloat16) spec.precision = Precision::bf16;
+  if (!is_remapped_) initial_ = model.initial_rows(spec);
 }
 
 std::string StoredTable::name() const { return h5::unescape(group_.substr(group_.rfind('/') + 1)); }
@@ -35,11 +40,25 @@ void StoredTable::read_owners(const h5::Dataset& row_ids) {
   std::ranges::sort(owners_);
 }
 
-std::vector<float> StoredTable::read_fallback() const {
-  std::vector<float> values(fallback_rows() * dim());
-  for (std::int64_t i = 0; i < fallback_rows(); ++i) {
-    weights_.read({fallback_rows_[i], 1}, &values[i * dim()]);
+void StoredTable::read_keys(const h5::File& file) {
+  is_remapped_ = true;
+  const auto keys = file.dataset(group_ + "/keys").read_all<std::uint64_t>();
+  const auto uses = file.dataset(group_ + "/uses").read_all<std::uint32_t>();
+  for (std::int64_t row = 0; row < std::ssize(keys); ++row) {
+    if (uses.at(row) != 0) owners_.emplace_back(keys[row], row);
   }
+  const std::int64_t count = file.dataset(group_ + "/partitions").shape().at(0);
+  const Partitions partitions = Partitions::of_keys(count, std::ssize(keys), 0);
+  std::ranges::sort(owners_, [&](const auto& a, const auto& b) {
+    return comes_before(partitions, a.first, b.first);
+  });
+}
+
+std::vector<float> StoredTable::read_fallback(const h5::Slab& rows) const {
+  std::vector<float> values(rows.rows * fallback_dim());
+  if (tail_) tail_->read(rows, values.data());
+  for (std::int64_t i = 0; !tail_ && i < rows.rows; ++i)
+    weights_.read({fallback_rows_[rows.first_row + i], 1}, &values[i * dim()]);
   return values;
 }
 

@@ -39,29 +39,34 @@ class StoredTable {
   /// Multiplies every row's use.
   void scale_use(double factor) { use_factor_ = factor; }
 
-  /// A table pruned in training has rows that all other ids share, [fallback_rows, dim].
-  std::int64_t fallback_rows() const { return std::ssize(fallback_rows_); }
-  std::vector<float> read_fallback() const;
+  /// The rows that all other ids share: a tail's, or else those of a table pruned in training.
+  std::int64_t fallback_rows() const {
+    return tail_ ? tail_->shape()[0] : std::ssize(fallback_rows_);
+  }
+  std::int64_t fallback_dim() const { return tail_ ? h5::row_length(tail_->shape()) : dim(); }
+  std::vector<float> read_fallback(const h5::Slab& rows) const;
 
-  /// Visits this rank's share of the rows, by id. The ranks' shares are in rank order.
+  /// Visits this rank's share of the rows, in the order of a compact table. The ranks' shares are
+  /// in rank order.
   void scan(World& world, const std::function<void(const Row&)>& visit) const;
 
  private:
   using Visit = std::function<void(const Row&)>;
 
   void read_owners(const h5::Dataset& row_ids);
+  void read_keys(const h5::File& file);
   /// Visits a run of stored rows, whose ids count up from `first_id`.
   void visit_run(const h5::Slab& run, std::int64_t first_id, const Visit& visit) const;
 
   std::string group_;
   h5::Dataset weights_;
-  std::optional<h5::Dataset> squares_;
+  std::optional<h5::Dataset> squares_, tail_;
   Record record_ = Record::none;
   double use_factor_ = 1;
   std::optional<InitialRows> initial_;
 
   bool is_remapped_ = false;
-  std::vector<std::pair<std::int64_t, std::int64_t>> owners_;  ///< (id, its row), by id
+  std::vector<std::pair<std::int64_t, std::int64_t>> owners_;  ///< (id, its row)
   std::vector<std::int64_t> fallback_rows_;
 };
 

@@ -117,6 +117,7 @@ std::vector<Value> first_order_terms(Tracer& tracer, const ModelSpec& spec) {
     if (table.wide_optimizer) table.optimizer = table.wide_optimizer;
     if (std::exchange(table.is_frozen, false)) table.sharding = Sharding::automatic;
     table.init.clear();
+    if (table.tail) table.tail->dim = std::min(table.tail->dim, width);
     if (spec.wide) table.scale = 0;
     tracer.add_table(std::move(table));
   }

@@ -55,7 +55,6 @@ void choose_stores(Workload& work, const Cluster& cluster) {
     const auto moved = [&](std::size_t count) {
       return with_first_moved(work, std::span(movable).first(count), share, cluster);
     };
-    // A small table would cost more behind a cache, so moving all is not the surest way.
     for (std::size_t count = 1; count <= movable.size(); count += 1 + count / 4) {
       const bool is_last = count + 1 + count / 4 > movable.size();
       if (Workload tried = moved(is_last ? movable.size() : count); can_fit(tried, cluster)) {

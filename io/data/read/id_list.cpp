@@ -18,10 +18,7 @@ void visit_id_list(const std::string& path, const DataSpec& spec, const FeatureS
       throw InputError("a quoted id spans several lines; set data.quoting to none or csv");
     }
     const std::string_view text = trim(cells[0]);
-    std::optional<std::int64_t> row;
-    if (const auto id = ids.is_missing(text) ? std::nullopt : ids.counted_id(text))
-      row = *id % feature.rows;
-    visit(text, row);
+    visit(text, ids.is_missing(text) ? std::nullopt : ids.counted_id(text));
     return true;
   });
 }

@@ -10,8 +10,8 @@
 
 namespace sparsedist {
 
-/// `row` is the folded id, and nothing for a missing value.
-using VisitId = std::function<void(std::string_view text, std::optional<std::int64_t> row)>;
+/// `id` is not folded, and nothing for a missing value.
+using VisitId = std::function<void(std::string_view text, std::optional<std::uint64_t> id)>;
 
 /// Reads one id a line, as training reads a cell of the feature. Skips empty lines.
 void visit_id_list(const std::string& path, const DataSpec& spec, const FeatureSpec& feature,
