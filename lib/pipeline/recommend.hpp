@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "lib/batch/batch.hpp"
 #include "lib/metrics/recommendation.hpp"
 #include "lib/pipeline/model.hpp"
 

@@ -1,6 +1,7 @@
 #include "lib/planner/stores.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "lib/planner/search.hpp"
 #include "lib/tables/shard_sizes.hpp"

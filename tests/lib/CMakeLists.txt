@@ -6,15 +6,13 @@ function(test_objects name optimisation)
 endfunction()
 
 test_objects(lib_support -O1
-  support/attention_case.cpp support/top_k_case.cpp
-  support/experiment.cpp support/reference.cpp support/reference_custom.cpp
+  support/attention_case.cpp support/experiment.cpp support/reference.cpp support/reference_custom.cpp
   support/reference_models.cpp support/reference_pruning.cpp support/reference_sequences.cpp
-  support/small_log.cpp)
+  support/small_log.cpp support/top_k_case.cpp)
 test_objects(lib_tests -O0
-  attention_test.cpp top_k_test.cpp
-  graph_test.cpp kernels_test.cpp metrics_test.cpp ops_test.cpp pipeline_test.cpp
-  pruning_test.cpp retrieval_test.cpp tasks_test.cpp training_test.cpp)
-test_objects(sharding_tests -O0 sharding_test.cpp table_options_test.cpp)
+  attention_test.cpp graph_test.cpp kernels_test.cpp metrics_test.cpp ops_test.cpp pipeline_test.cpp
+  pruning_test.cpp retrieval_test.cpp tasks_test.cpp top_k_test.cpp training_test.cpp)
+test_objects(sharding_tests -O0 large_tables_test.cpp sharding_test.cpp table_options_test.cpp)
 
 sparsedist_test(lib RANKS 1 2 3 4 LIBRARIES lib_tests lib_support sparsedist_lib)
 sparsedist_test(sharding RANKS 1 2 3 4 LIBRARIES sharding_tests lib_support sparsedist_lib)

@@ -84,6 +84,22 @@ TEST(Allocation, ASteadyStepMakesNone) {
   }
 }
 
+TEST(Allocation, NorDoesOneWithKeysAndCaches) {
+  Experiment experiment = small_dlrm();
+  experiment.tables[0].collision_free = {.every = 5};
+  experiment.tables[0].tail = {4, 2};
+  experiment.tables[0].store = Store::disk;
+  experiment.tables[1].store = Store::host;
+  experiment.tables[1].prune = {4, 3};
+  experiment.steps = 100;
+  const auto transport = make_transport(test_world());
+  const auto model = build_model(experiment, *transport);
+  UncountedSource source(experiment);
+  Pipeline pipeline(*model, source, {});
+  EXPECT_GT(allocations_in(pipeline, 40), 0);
+  EXPECT_EQ(allocations_in(pipeline, 40), 0);
+}
+
 TEST(Allocation, NorDoesOneOverSequences) {
   for (const ModelType type : {ModelType::din, ModelType::sasrec, ModelType::hstu}) {
     Experiment experiment = small_log(type);

@@ -78,6 +78,18 @@ TEST_P(Lanes, TrainingInBf16StaysNearTheReference) {
   }
 }
 
+TEST_P(Lanes, AKeyedTableBehindACacheTrainsAsAResidentOne) {
+  Experiment experiment = with_every_team_kernel(GetParam() > 8 ? 16 : 35);
+  experiment.tables[0].collision_free = {.min_count = 2};
+  experiment.tables[0].tail = {5, 4};
+  experiment.tables[1].prune = {5, 1};
+  experiment.tables[2].precision = Precision::bf16;
+  const Outcome resident = train(experiment);
+  experiment.tables[0].store = Store::disk;
+  experiment.tables[1].store = experiment.tables[2].store = Store::host;
+  expect_same_bits(train(experiment), resident);
+}
+
 TEST_P(Lanes, CompactRowsArePooled) {
   constexpr int dim = 37;
   std::vector<std::uint8_t> codes(2 * dim);
@@ -96,7 +108,7 @@ TEST_P(Lanes, CompactRowsArePooled) {
                                            .vectors = vector.data(),
                                            .bags = 1,
                                            .ids = 3}});
-  const auto keys = uploaded<RouteKeys>({{index.data(), message.data() + 1, 0}});
+  const auto keys = uploaded<RouteKeys>({{index.data(), message.data() + 1, 0, 3}});
   find_sorted_rows({}, {keys.data(), 1, 3}, message.data() + 1);
   pool_compact_rows({}, {segment.data(), 1, 1, 3, false, Precision::fp32, RowShapes(dim)});
 

@@ -39,10 +39,15 @@ void fill_from(PinnedBuffer<T>& buffer, const std::vector<T>& values) {
 }
 
 template <class T>
-void place_part(std::vector<double>& whole, std::int64_t columns, const StateArray::Part& part) {
-  const std::int64_t stride = part.columns + part.padding;
+void place_part(std::vector<double>& whole, std::int64_t columns, StateType type,
+                const StateArray::Part& part) {
+  const std::int64_t stride = part.columns + (part.backing ? 0 : part.padding);
   std::vector<T> values(part.rows * stride);
-  copy_bytes({}, values.data(), part.data, values.size() * sizeof(T));
+  if (part.backing) {
+    part.backing->read(part.runs(type, part.first_row, part.rows), values.data());
+  } else {
+    copy_bytes({}, values.data(), part.data, values.size() * sizeof(T));
+  }
   test_world().wait([] { return is_idle({}); });
   for (std::int64_t i = 0; i < std::ssize(values); ++i) {
     if (i % stride >= part.columns) continue;
@@ -154,9 +159,9 @@ std::unique_ptr<Model> build_model(const Experiment& experiment, Transport& tran
           ? *experiment.plan
           : plan_sharding({graph, {experiment.batch, experiment.precision, experiment.optimizers}},
                           Cluster::uniform(test_world().size()));
-  return std::make_unique<Model>(
-      test_world(), transport, std::move(graph), std::move(plan),
-      ModelOptions{experiment.seed, experiment.precision, experiment.optimizers});
+  return std::make_unique<Model>(test_world(), transport, std::move(graph), std::move(plan),
+                                 ModelOptions{experiment.seed, experiment.precision,
+                                              experiment.optimizers, true, ::testing::TempDir()});
 }
 
 Snapshot snapshot(Model& model) {
@@ -167,9 +172,11 @@ Snapshot snapshot(Model& model) {
     whole.resize(array.shape[0] * columns);
     for (const StateArray::Part& part : array.parts) {
       if (part.is_copy) continue;
-      if (array.type == StateType::float32) place_part<float>(whole, columns, part);
-      if (array.type == StateType::int32) place_part<std::int32_t>(whole, columns, part);
-      if (array.type == StateType::int64) place_part<std::int64_t>(whole, columns, part);
+      constexpr std::array by_type{place_part<float>,         place_part<std::int32_t>,
+                                   place_part<std::int64_t>,  place_part<std::uint8_t>,
+                                   place_part<std::uint32_t>, place_part<std::uint64_t>,
+                                   place_part<Bf16>};
+      by_type.at(static_cast<std::size_t>(array.type))(whole, columns, array.type, part);
     }
   }
   return all_reduce(test_world(), std::move(arrays), [](Snapshot& into, const Snapshot& other) {
