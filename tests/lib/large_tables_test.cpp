@@ -27,8 +27,8 @@ Experiment with_many_users(int ids, int samples = 29) {
       .type = ModelType::custom,
       .graph = custom_graph({"u: op=ids column=user", "places: op=position_weights length=3",
                              "weighted: op=lookup table=user in=u weights=places",
-                             "plain: op=lookup table=user in=u",
-                             "seen: op=lookup table=item column=seen", "x: op=dense",
+                             "plain: op=lookup table=user in=u", "s: op=ids column=seen",
+                             "seen: op=lookup table=item in=s", "x: op=dense",
                              "all: op=concat in=weighted,plain,seen,x",
                              "hidden: op=linear in=all width=5 activation=tanh",
                              "logit: op=linear in=hidden width=1"})};
@@ -180,11 +180,12 @@ TEST(Tail, ANarrowOneIsPaddedWithZeros) {
   plain.optimizers.tables.type = OptimizerType::rowwise_adagrad;
   Experiment tailed = plain;
   plain.tables[0].dim = 3;
-  plain.model.graph = custom_graph({"u: op=lookup table=user", "logit: op=linear in=u width=1"});
+  plain.model.graph = custom_graph({"ids: op=ids column=user", "u: op=lookup table=user in=ids",
+                                    "logit: op=linear in=u width=1"});
   tailed.model.graph =
-      custom_graph({"u: op=lookup table=user", "first: op=slice in=u from=0 width=3",
-                    "rest: op=slice in=u from=5 width=3", "all: op=sum in=first,rest",
-                    "logit: op=linear in=all width=1"});
+      custom_graph({"ids: op=ids column=user", "u: op=lookup table=user in=ids",
+                    "first: op=slice in=u from=0 width=3", "rest: op=slice in=u from=5 width=3",
+                    "all: op=sum in=first,rest", "logit: op=linear in=all width=1"});
   tailed.tables[0].collision_free = {.min_count = 255};
   tailed.tables[0].tail = {400, 3};
   expect_same_losses(train(tailed), plain);
