@@ -46,11 +46,6 @@ std::optional<ModelType> model_asked_for(const InitOptions& options) {
   return type;
 }
 
-/// The share of a table's ids that meet another in their row.
-double colliding_share(const ColumnRole& role) {
-  return role.kind == IdKind::hash ? -std::expm1(-(role.ids - 1) / role.rows) : 0;
-}
-
 /// How the data is read, by those settings that say so.
 DataSpec way_of_reading(const InitOptions& options, const Hints& hints) {
   std::vector<std::string> settings = options.settings;
@@ -205,7 +200,7 @@ class Suggestion {
     if (!is_criteo && std::ranges::none_of(found_.roles, &ColumnRole::rows)) return;
     suggest_embedding(found_, job);
     job.remark(
-        "Ids are hashed, so a table has many rows for each. Its penalty holds the weights of");
+        "A table whose ids may collide has many rows for each. Its penalty holds the weights of");
     job.remark("rare ids down, and is the lower the more its ids were seen to tell.");
     JobDraft& tables = job.add("tables");
     for (int c = 0; const ColumnRole& role : found_.roles)
@@ -238,13 +233,10 @@ class Suggestion {
     if (!role.split.empty()) keys += ", split: " + as_yaml(role.split);
     if (!role.split.empty() || (column == found_.item && !found_.retrieves()))
       keys += ", pooling: mean";
-    std::string comment = role.reason;
-    if (column == found_.user || column == found_.item) {
-      comment += role.kind == IdKind::hash
-                     ? fmt::format("; about {:.1f}% share a row", 100 * colliding_share(role))
-                     : "; each has its own row";
-    }
-    tables.add(name, fmt::format("{{rows: {}{}}}", role.rows, keys), comment);
+    if (role.is_collision_free) keys += ", collision_free: true";
+    const bool has_own_rows = role.is_collision_free || role.kind == IdKind::index;
+    tables.add(name, fmt::format("{{rows: {}{}}}", role.rows, keys),
+               role.reason + (has_own_rows ? "; each has its own row" : ""));
   }
 
   const InitOptions& options_;
@@ -279,11 +271,6 @@ void print_job(const World& world, Crew& crew, const InitOptions& options) {
     if (!found.roles[c].is_doubtful) continue;
     warn(world, fmt::format("{} is left out, since {}", in_quotes(found.profile.columns[c].name),
                             found.roles[c].reason));
-  }
-  if (found.retrieves() && colliding_share(found.roles[found.item]) > 0.05) {
-    warn(world, fmt::format("about {:.0f}% of the items share a row of their table; give it more "
-                            "rows if memory allows, or number the items from 0",
-                            100 * colliding_share(found.roles[found.item])));
   }
   say(world, std::string_view(text).substr(0, text.size() - 1));
 }

@@ -134,7 +134,8 @@ def test_a_bench_row_that_runs_out_of_memory_spares_the_next(sd, too_much):
 
 def test_ranks_that_share_a_gpu_are_planned_with_their_share_of_it(sd):
     with on_double():  # 107 GiB, on a GPU of 80
-        done = sd.train("embedding.rows=2800000000", ranks=2, status=2, DOUBLE_GPUS="a,a")
+        settings = ["embedding.rows=2800000000", "embedding.store=device"]
+        done = sd.train(*settings, ranks=2, status=2, DOUBLE_GPUS="a,a")
     assert "more than its 40.0 GiB" in only_message(done)
 
 
@@ -152,8 +153,10 @@ def test_an_asynchronous_error_ends_training_with_one_message(sd):
         ["model.type=deepfm", "model.dropout=0.2", "optimizer.tables.type=adam"],
         ["train.precision=bf16", "pipeline={schedule: semi_sync, stale_after: 1, trace: true}"],
         ["tables.user.prune={keep_rows: 8, every: 2}"],
+        ["tables.user={rows: 12, collision_free: {every: 1}, tail: {rows: 5, dim: 2}, store: disk}"],
+        ["embedding.store=host", "embedding.precision=bf16"],
     ],
-    ids=["dcnv2", "deepfm", "bf16", "pruning"],
+    ids=["dcnv2", "deepfm", "bf16", "pruning", "keys on a disk", "bf16 on the host"],
 )
 def test_other_models_train_prune_and_predict_as_on_the_cpu(sd, settings):
     def predictions(out):

@@ -95,6 +95,8 @@ def test_column_wise_refuses_rowwise_adagrad(sd):
 
 def test_mlperf_is_balanced_on_eight_gpus_and_does_not_fit_on_two(sd):
     flags = ["plan", ROOT / "jobs/mlperf-dcnv2.yaml", "--device", "gpu", "--memory", "80GiB"]
+    assert "on the host, with" in sd.run(*flags, "--ranks", 2).stdout
+    flags += ["--set", "embedding.store=device"]
     shown = sd.run(*flags, "--ranks", 8).stdout
     assert float(re.search(r"([\d.]+)% above the mean", shown)[1]) < 10
     assert shown == sd.run(*flags, "--ranks", 8).stdout

@@ -115,10 +115,11 @@ def _pruning(run: Results) -> Iterator[str]:
     tables = {name: rows.set_index("step") for name, rows in passes.groupby("table", sort=False)}
     titles = {
         "hit_rate": "Share of lookups with a private row",
+        "rows_moved": "Rows given to an id",
         "rows_evicted": "Rows evicted",
         "occupancy": "Share of private rows in use",
     }
-    yield heading(3, "Pruning")
+    yield heading(3, "Ids and their rows")
     yield legend(tables)
     yield side_by_side(
         figure(title, charts.lines([rows[field] for rows in tables.values()], from_zero=True))

@@ -27,14 +27,12 @@ bool holds_plain_integers(const ColumnProfile& column) {
 /// Two items in one row would always get the same score.
 void separate_ids(const ColumnProfile& column, const Profile& profile, ColumnRole& role) {
   const auto with_room = [](double ids) { return 1024 * std::llround(std::ceil(ids / 800)); };
-  role.rows = std::max(role.rows, std::min<std::int64_t>(with_room(200 * role.ids), 1 << 18));
-  if (!holds_plain_integers(column)) return;
-  const bool saw_all = profile.all_rows == profile.rows;
-  const bool are_small = with_room(column.highest + 1) <= role.rows;
-  const std::int64_t rows = with_room(column.highest + 1 - (are_small ? 0 : column.lowest));
-  if (rows > role.rows) return;
-  role.rows = rows;
-  role.kind = are_small && saw_all ? IdKind::index : IdKind::modulo;
+  give_each_id_a_row(role, profile);
+  if (!holds_plain_integers(column) || profile.all_rows > profile.rows) return;
+  if (with_room(column.highest + 1) > 2 * role.rows) return;
+  role.rows = with_room(column.highest + 1);
+  role.kind = IdKind::index;
+  role.is_collision_free = false;
   role.reason += fmt::format(", from {:.0f} to {:.0f}", column.lowest, column.highest);
 }
 
@@ -74,7 +72,7 @@ void describe_owner(const ColumnProfile& column, const ColumnProfile& owner, con
     return;
   }
   role.reason = fmt::format("of the {}: {}", whose, role.reason);
-  if (role.rows > 0) role.rows = rows_for(role.ids, false);
+  if (role.rows > 0 && !role.is_collision_free) role.rows = rows_for(role.ids, false);
 }
 
 }  // namespace

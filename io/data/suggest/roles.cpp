@@ -45,10 +45,14 @@ ColumnRole table_for(const TextCounts& ids, double thinning, const Profile& prof
   const auto seen_once = std::ranges::count_if(ids, [](auto& id) { return id.second.rows == 1; });
   const double expected =
       thinning * (ids.size() + seen_once * (profile.all_rows / profile.rows - 1));
-  return {.reason = fmt::format("{}, {}{:.0f} distinct", what, thinning > 1 ? "about " : "",
-                                thinning * ids.size()),
-          .rows = rows_for(expected),
-          .ids = expected};
+  ColumnRole role{.reason = fmt::format("{}, {}{:.0f} distinct", what, thinning > 1 ? "about " : "",
+                                        thinning * ids.size()),
+                  .rows = rows_for(expected),
+                  .ids = expected};
+  constexpr double most_hashed_ids = 16'384;
+  const bool are_unknown = expected > 1.5 * thinning * ids.size();
+  if (expected > most_hashed_ids || are_unknown) give_each_id_a_row(role, profile);
+  return role;
 }
 
 ColumnRole role_of_ids(const ColumnProfile& column, const Profile& profile,
@@ -228,8 +232,13 @@ void mark_leaks(const Profile& profile, std::span<const LabelGuess> targets,
 }  // namespace
 
 std::int64_t rows_for(double ids, bool tell_much) {
-  const double roomy = std::min((tell_much ? 64 : 16) * ids, std::max(4 * ids, 0x1p20));
-  return 1024 * std::llround(std::ceil(std::clamp(roomy, 1.0, 0x1p23) / 1024));
+  return 1024 * std::llround(std::ceil(std::max((tell_much ? 64 : 16) * ids, 1.0) / 1024));
+}
+
+void give_each_id_a_row(ColumnRole& role, const Profile& profile) {
+  const double room = (profile.all_rows > profile.rows ? 3 : 2) * role.ids;
+  role.rows = 1024 * std::llround(std::ceil(std::clamp(room, 1.0, 0x1p23) / 1024));
+  role.is_collision_free = true;
 }
 
 bool is_called_id(const std::string& name) {

@@ -22,6 +22,7 @@ struct ColumnRole {
   // Of its table, if it has one:
   std::int64_t rows = 0;
   IdKind kind = IdKind::hash;
+  bool is_collision_free = false;
   std::string split;
   double ids = 0;      ///< how many the whole input is expected to have
   double penalty = 0;  ///< see set_penalties
@@ -33,6 +34,9 @@ struct ColumnRole {
 
 /// What the user has said of some columns, by their places.
 enum class Said { nothing, target, ids, dense, drop, time, user, item };
+
+/// Makes a role's table collision-free, with room for more ids than are expected.
+void give_each_id_a_row(ColumnRole& role, const Profile& profile);
 
 /// "userId" and "item_id", but not "paid".
 bool is_called_id(const std::string& name);
