@@ -32,7 +32,7 @@ constexpr auto names(Eviction) { return std::array{"lfu", "lru", "never"}; }
 struct CollisionFreeSpec {
   int min_count = 1;  ///< how often a key must be seen to get one
   Eviction evict = Eviction::lfu;
-  std::int64_t every = 100;     ///< a row that was used since a multiple of this step stays
+  std::int64_t every = 1;       ///< a row that was used since a multiple of this step stays
   std::int64_t partitions = 0;  ///< a stored model's, which stay as it grows; else 0
 };
 

@@ -61,7 +61,8 @@ int PartitionedIndex::place_of(int shard) const {
 /// by with every id of a pruned table on a fallback row.
 auto PartitionedIndex::pass_after(const TableSpec& table, std::int64_t step) const -> Pass {
   if (!owns(table) || table.is_frozen || step < 1) return Pass::none;
-  const std::int64_t every = has_keys_ ? table.collision_free->every : table.prune->every;
+  std::int64_t every = has_keys_ ? table.collision_free->every : table.prune->every;
+  if (has_keys_ && every == 1) every = 100;  // there a pass only logs, which stalls the pipeline
   if (step % every == 0) return Pass::evict;
   return step < every && std::has_single_bit<std::uint64_t>(step) ? Pass::warm_up : Pass::none;
 }

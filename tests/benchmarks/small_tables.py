@@ -103,9 +103,8 @@ def compare_stream(folder, seeds):
     capacity = 2048
     tables = {
         "hashed": {"rows": capacity * (ROW_BYTES + KEY_BYTES) // ROW_BYTES + 1},
-        "lfu": {"rows": capacity, "collision_free": {"every": 10}},
-        "lru": {"rows": capacity, "collision_free": {"every": 10, "evict": "lru"}},
-        "lfu, by default": {"rows": capacity, "collision_free": True},
+        "lfu": {"rows": capacity, "collision_free": True},
+        "lru": {"rows": capacity, "collision_free": {"evict": "lru"}},
     }
     for rows in (400_000, 4_000_000):
         write_stream(folder, rows)
@@ -114,7 +113,7 @@ def compare_stream(folder, seeds):
             train(folder, {"id": table}, train={"steps": 0})  # converting takes memory too
             runs = [train(folder, {"id": table}, seed, **keys) for seed in range(seeds)]
             auc, size, memory = np.mean(runs, axis=0)
-            print(f"{rows} rows, {kind:<16} AUC {auc:.4f}  {size:.0f} bytes  peak {memory:.3g}")
+            print(f"{rows} rows, {kind:<7} AUC {auc:.4f}  {size:.0f} bytes  peak {memory:.3g}")
 
 
 def main():

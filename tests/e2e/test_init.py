@@ -231,7 +231,7 @@ def test_a_log_without_a_named_time_gives_two_towers(sd):
     assert "--time would give a sequence model" in warnings
     assert list(job["tables"]) == ["who", "film", "genre"]
     assert job["tables"]["film"]["ids"] == "hash"
-    assert job["tables"]["film"]["rows"] >= 200 * 40
+    assert job["tables"]["film"]["collision_free"]
     sd.train("train.steps=2")
     sd.train("train.steps=2", "model.type=sasrec", out="sequences")
     assert init_log(sd, "--set", "model.type=sasrec")[0]["data"]["holdout_by"] == "last"

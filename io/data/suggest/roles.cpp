@@ -274,7 +274,7 @@ std::vector<ColumnRole> guess_roles(const Profile& profile, std::span<const Labe
     constexpr double tells_little = 12;
     ColumnRole& role = roles[c];
     if (role.penalty <= tells_little || said[c] == Said::user || said[c] == Said::item) continue;
-    role.rows = rows_for(role.ids, false);
+    if (!role.is_collision_free) role.rows = rows_for(role.ids, false);
     if (role.is_dense) role = role_of_measure(profile.columns[c]);
   }
   return roles;
