@@ -13,16 +13,23 @@ namespace {
 struct RetrievalChoices {
   int dim = 64;
   double scale = 0.035;
-  double dense_lr = 0.003, tables_lr = 0.003;
-  double dropout = 0.2;
+  double dense_lr = 0.002;  ///< at 0.005, SASRec's layers soon drown its items
+  double tables_lr;
+  double dropout;
   int draws = 512;
   double temperature;
   double events_a_step;  ///< fewer in a small log, and more in a huge one
-  double epochs = 30;    ///< more in a small log, and fewer in a large one
+  double epochs;         ///< more in a small log, and fewer in a large one
 };
 
 RetrievalChoices choices_for(ModelType type) {
-  if (reads_sequences(type)) return {.temperature = 0.05, .events_a_step = 5000};
+  if (reads_sequences(type)) {
+    return {.tables_lr = 0.004,
+            .dropout = 0.15,
+            .temperature = 0.07,
+            .events_a_step = 2500,
+            .epochs = 25};
+  }
   return {
       .tables_lr = 0.005, .dropout = 0, .temperature = 0.18, .events_a_step = 1024, .epochs = 12};
 }
@@ -114,7 +121,8 @@ void suggest_retrieval_training(const Findings& found, ModelType type, JobDraft&
   JobDraft& optimizer = job.add("optimizer");
   optimizer.add("dense", fmt::format("{{type: adam, lr: {}}}", choices.dense_lr));
   optimizer.add("tables", fmt::format("{{type: adam, lr: {}}}", choices.tables_lr));
-  optimizer.add("decay", "{share: 0.7}", "the rates fall to nothing over the end of the run");
+  optimizer.add("warmup_steps", "100");
+  optimizer.add("decay", "{share: 0.5}", "the rates fall to nothing over the end of the run");
   suggest_retrieval_length(found, type, job.add("train"));
 }
 
