@@ -43,6 +43,7 @@ def write_samples(path, rows, seed):
     random = np.random.default_rng(seed)
     user = random.integers(20, size=rows)
     price = random.integers(5, size=rows)  # so few values that scores tie
+    price[-1] = 5  # alone in its batch, it would be rounded out of a tie
     liking = user % 2 + price / 4 - 1
     frame = pd.DataFrame(
         {

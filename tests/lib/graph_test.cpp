@@ -117,7 +117,7 @@ TEST(Graph, AnErrorNamesTheNodeAndTheCause) {
       {"y: op=linear in=x width=two", "`width` needs a whole number, not 'two'"},
       {"y: op=linear in=x width=-4", "linear would be -4 wide"},
       {"y: op=relu in=x rate=1", "unknown key `rate`"},
-      {"y: op=softmax in=x", "unknown op 'softmax'"},
+      {"y: op=argmax in=x", "unknown op 'argmax'"},
       {"y: op=lookup table=item", "2 columns of ids fit it"},
       {"y: op=lookup table=user in=x", "lookup needs ids, but 'x' gives a vector"},
       {"y: op=slice in=x from=2 width=2", "'x' is 3 wide"},

@@ -59,6 +59,9 @@ const std::vector<Strings> elaborations = {
      "data.history.past={of: shown, length: 9}", "data.holdout_by=last",
      "tasks.next={type: retrieval, negatives: [in_batch, 64], log_q: false, every_place: true}",
      "metrics={k: [1, 20], keep_seen: true}", "model={type: sasrec, tower: 8, heads: 2}"},
+    {"embedding={dim: 4, rows: 99, collision_free: {evict: lru}, tail: {rows: 9, dim: 2}}",
+     "embedding.precision=bf16", "embedding.store=disk", "storage.folder=local",
+     "tables.user={rows: 9, collision_free: false, precision: fp32, store: auto, cache_rows: 5}"},
     {"data.events={user: user, item: shown}", "data.history=[past]", "model={type: din}"},
     {"model={type: custom, graph: {u: {op: lookup, table: user}, out: {op: sum, in: [u, u]}}}",
      "pipeline.schedule=[{phase: copy_batch_to_device, batch: 1, lane: copy},"
