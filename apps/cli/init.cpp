@@ -234,9 +234,11 @@ class Suggestion {
     if (!role.split.empty() || (column == found_.item && !found_.retrieves()))
       keys += ", pooling: mean";
     if (role.is_collision_free) keys += ", collision_free: true";
-    const bool has_own_rows = role.is_collision_free || role.kind == IdKind::index;
-    tables.add(name, fmt::format("{{rows: {}{}}}", role.rows, keys),
-               role.reason + (has_own_rows ? "; each has its own row" : ""));
+    std::string comment = role.reason;
+    if (role.is_collision_free || role.kind == IdKind::index)
+      comment += role.ids <= role.rows ? "; each has its own row"
+                                       : "; too many to have a row each, so the commonest do";
+    tables.add(name, fmt::format("{{rows: {}{}}}", role.rows, keys), comment);
   }
 
   const InitOptions& options_;

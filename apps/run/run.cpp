@@ -26,11 +26,11 @@ std::optional<ShardingPlan> reusable_plan(const World& world, const Job& job, co
   return is_alike ? saved.history.plan.to_plan() : std::optional<ShardingPlan>();
 }
 
-void tell_of_moved_tables(const World& world, const Job& job, const Graph& graph,
+void tell_of_moved_tables(const World& world, std::span<const TableSpec> asked, const Graph& graph,
                           const std::filesystem::path& folder) {
-  for (std::size_t t = 0; t < job.tables.size(); ++t) {
+  for (std::size_t t = 0; t < asked.size(); ++t) {
     const TableSpec& table = graph.tables[t];
-    if (!table.is_cached() || job.tables[t].is_cached()) continue;
+    if (!table.is_cached() || asked[t].is_cached()) continue;
     say(world,
         fmt::format("note: table {} does not fit the device, so it is kept {}, behind a cache",
                     in_quotes(table.name),
@@ -90,10 +90,11 @@ void Run::build(const Start& start) {
   auto plan = reusable_plan(world, job, start);
   session.log().scope({"setup"}, [&](Fields& fields) {
     fields = {{"model", name_of(job.model.type)}, {"saved_plan", plan.has_value()}};
+    const std::vector<TableSpec> asked = graph.tables;
     const Cluster cluster = Cluster::of(world);
     const Workload work = workload_of(job, graph, options.optimizers, cluster);
     if (!plan) plan = plan_for(job, work, cluster);
-    tell_of_moved_tables(world, job, graph, options.disk_folder);
+    tell_of_moved_tables(world, asked, graph, options.disk_folder);
     world.enter_phase("building the model");
     model_ = std::make_unique<Model>(world, session.transport(), std::move(graph), *plan, options);
   });

@@ -22,7 +22,8 @@ class ModelPruner {
     for (const std::string& name : source.file().children("/tables")) {
       tables_.emplace_back(source, "/tables/" + name);
     }
-    std::vector<std::string> copied = source.file().datasets_under("/dense");
+    std::vector<std::string> copied;
+    if (source.file().has("/dense")) copied = source.file().datasets_under("/dense");
     for (const StoredTable& table : tables_) {
       if (source.file().has(table.group() + "/partitions"))
         copied.push_back(table.group() + "/partitions");

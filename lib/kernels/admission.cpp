@@ -48,11 +48,12 @@ class Door {
         arrivals(static_cast<std::int64_t>(all.starts[bucket + 1] - all.starts[bucket])),
         head_(view.heads[bucket - view.first_bucket]),
         counts_(view.counts[bucket - view.first_bucket]),
-        step_(static_cast<std::uint32_t>(all.step)),
-        safe_steps_((all.step - 1) % view.rule.every + 1) {}
+        step_(static_cast<std::uint32_t>(head_.steps + 1)),
+        safe_steps_(head_.steps % view.rule.every + 1) {}
 
   /// The commonest come first, and among equals the lower key.
   KOKKOS_FUNCTION void admit() {
+    ++head_.steps;
     counts_.misses += arrivals;
     counts_.occupied = head_.filled;
     if (is_full() && view.rule.evict == Eviction::never) return;
@@ -147,13 +148,13 @@ void find_hashed_rows(Stream stream, const Keys& keys, std::uint32_t* rows) {
 
 void note_uses(Stream stream, const Admission& admission, const Keys& keys,
                const std::uint32_t* rows) {
-  const auto step = static_cast<std::uint32_t>(admission.step);
   std::uint32_t* sizes = admission.sizes;
   for_each_key<HashView>(
       stream, "note_uses", keys,
       KOKKOS_LAMBDA(const HashView& view, const RouteKeys& route, std::int64_t j) {
         if (j == 0) add_atomically(on_device(view.counts)->lookups, route.count);
         const std::uint32_t row = rows[route.first + j];
+        const auto step = static_cast<std::uint32_t>(view.heads->steps + 1);
         if (row >= view.row_count) {
           add_atomically(sizes[view.first_bucket + kernels::own_partition(view, route.key(j))], 1U);
         } else if (const RowUse use = view.uses[row]; use.age(step) > 0) {

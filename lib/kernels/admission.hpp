@@ -26,7 +26,6 @@ struct Admission {
   std::uint32_t* sizes;   ///< of the buckets; 0 between steps
   std::uint64_t* starts;  ///< one more than there are buckets
   Stranger* strangers;    ///< with room for all keys
-  std::int64_t step;      ///< from 1
 };
 
 // In this order, and each for all groups of keys. `rows` are those that were found for them.

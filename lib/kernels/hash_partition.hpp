@@ -30,6 +30,7 @@ struct PartitionHead {
   std::int64_t filled;     ///< its rows are taken from the first on, and never free again
   std::int64_t hand;       ///< the row where the search for one to evict begins
   std::int64_t contested;  ///< keys that found no free row, since the counts were last halved
+  std::int64_t steps;      ///< that have trained it, over all runs; the same in every partition
 };
 
 struct HashView : PartitionRun {

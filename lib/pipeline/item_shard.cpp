@@ -6,20 +6,39 @@
 #include "lib/kernels/upload.hpp"
 #include "lib/metrics/owners.hpp"
 #include "lib/pipeline/pipeline.hpp"
+#include "lib/tables/shard_sizes.hpp"
 
 namespace sparsedist {
 namespace {
 
+/// For each rank. All ranks' together must fit in every cache.
+std::int64_t items_at_once(const Model& model) {
+  std::int64_t ids = 0, most = 8192;
+  for (const auto& [offsets, all] : model.graph().schema.catalogue->bags) {
+    std::int64_t longest = 0;
+    for (std::size_t i = 1; i < offsets.size(); ++i)
+      longest = std::max(longest, offsets[i] - offsets[i - 1]);
+    ids += longest;
+  }
+  for (std::size_t t = 0; const TableSpec& table : model.graph().tables) {
+    for (const Shard& shard : model.plan()[t++].shards) {
+      const std::int64_t slots = rows_on_device(table, shard);
+      if (slots < shard.rows)
+        most = std::min(most, slots / (std::max<std::int64_t>(ids, 1) * model.world().size()));
+    }
+  }
+  return std::max<std::int64_t>(most, 1);
+}
+
 /// Takes a run of the catalogue through the item tower, as the targets of samples that are blank.
 class CatalogueBatches final : public BatchSource {
  public:
-  static constexpr std::int64_t size = 8192;
-
-  CatalogueBatches(const Schema& schema, std::int64_t first, std::int64_t count, int ranks)
-      : schema_(schema),
+  CatalogueBatches(const Model& model, std::int64_t first, std::int64_t count)
+      : schema_(model.graph().schema),
+        size_(items_at_once(model)),
         next_(first),
         end_(first + count),
-        batches_(divide_up(divide_up(schema.catalogue->size(), ranks), size)) {}
+        batches_(divide_up(divide_up(schema_.catalogue->size(), model.world().size()), size_)) {}
 
   std::int64_t batches() const override { return batches_; }
 
@@ -30,7 +49,7 @@ class CatalogueBatches final : public BatchSource {
     };
     const RetrievalSpec& spec = *schema_.retrieval();
     const int columns = std::max({spec.targets, spec.seen, spec.relevant}) + 1;
-    const std::int64_t count = std::min(size, end_ - next_);
+    const std::int64_t count = std::min(size_, end_ - next_);
     batch.samples = 1;
     fill_with(batch.rows, 1, 0);
     fill_with(batch.labels, 1, 0);
@@ -45,7 +64,7 @@ class CatalogueBatches final : public BatchSource {
 
  private:
   const Schema& schema_;
-  std::int64_t next_, end_, batches_;
+  std::int64_t size_, next_, end_, batches_;
 };
 
 /// On its way from an item's rank to its user's.
@@ -85,7 +104,7 @@ ItemShard::ItemShard(Model& model)
     const auto of_items = step.outputs.subspan(1 + width_);
     made.assign(of_items.begin(), of_items.begin() + step.batch.ids.size() * width_);
   };
-  CatalogueBatches source(schema, first_item_, items_, world_.size());
+  CatalogueBatches source(model, first_item_, items_);
   Pipeline pipeline(model, source, {.schedule = evaluation_schedule(), .on_step = keep});
   for (float* next = vectors_.data(); pipeline.step(); next += made.size()) {
     pipeline.flush();

@@ -113,7 +113,7 @@ void StepTasks::add_admission() {
         const auto found = trip.keys_at(*index);
         if (found && trip.is_trained()) found_keys_.push_back(*found);
       }
-      index->admit(stream, found_keys_, update_of(context));
+      index->admit(stream, found_keys_);
     }
   });
 }

@@ -167,13 +167,10 @@ void StepTasks::add_all_reduce(Phase phase, Resource resource,
   });
 }
 
-std::int64_t StepTasks::update_of(const Context& context) const {
-  return context.frame.step() + 1 + model_.updates() - model_.steps();
-}
-
 UpdateRule StepTasks::rule_for(const OptimizerSpec& optimizer, const Context& context) const {
-  return update_rule(*model_.options().optimizers, optimizer, context.frame.step() + 1,
-                     update_of(context));
+  const std::int64_t step = context.frame.step() + 1;
+  return update_rule(*model_.options().optimizers, optimizer, step,
+                     step + model_.updates() - model_.steps());
 }
 
 }  // namespace sparsedist

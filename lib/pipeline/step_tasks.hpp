@@ -91,8 +91,6 @@ class StepTasks {
   void add_backward();
   void add_dense_update();
 
-  /// The age of the optimisers' state after the batch's update.
-  std::int64_t update_of(const Context& context) const;
   UpdateRule rule_for(const OptimizerSpec& optimizer, const Context& context) const;
 
   Model& model_;

@@ -69,7 +69,7 @@ DiskBacking::DiskBacking(std::filesystem::path folder, std::int64_t bytes)
   }
   if (error != 0) {
     close(descriptor_);
-    throw Error("{}: this rank's tables need {} there: {}; free it, or set storage.folder",
+    throw Error("{}: this rank's tables need {} there: {}; storage.folder can name another place",
                 folder_.string(), format_bytes(bytes), std::strerror(error));
   }
   posix_fadvise(descriptor_, 0, 0, POSIX_FADV_RANDOM);

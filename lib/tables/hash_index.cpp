@@ -31,12 +31,11 @@ const void* HashIndex::view_of(int shard) const {
   return place_of(shard) < 0 ? nullptr : device_views_.data() + place_of(shard);
 }
 
-void HashIndex::admit(Stream stream, std::span<const FoundKeys> groups, std::int64_t update) {
+void HashIndex::admit(Stream stream, std::span<const FoundKeys> groups) {
   std::int64_t keys = 0;
   for (const FoundKeys& group : groups) keys += group.keys.count;
   strangers_.reset(keys);
   admission_.strangers = strangers_.data();
-  admission_.step = update;
   for (const FoundKeys& group : groups) {
     // After a stale lookup, rows may have changed hands.
     if (group.admissions != admissions_) find(stream, group.keys, group.rows);

@@ -20,7 +20,7 @@ class HashIndex final : public PartitionedIndex {
 
   bool admits() const override { return true; }
   std::int64_t admissions() const override { return admissions_; }
-  void admit(Stream stream, std::span<const FoundKeys> groups, std::int64_t update) override;
+  void admit(Stream stream, std::span<const FoundKeys> groups) override;
   void start_admitted(Stream stream) override { start_admitted_rows(stream, admission_); }
   void learn(Stream stream, std::int64_t step) override;
 

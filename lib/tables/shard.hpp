@@ -57,10 +57,10 @@ class KeyIndex {
   /// After that was loaded from a smaller table.
   virtual void grown(int /*table*/) {}
 
-  // Before the update of this number, an index may give its keys rows, and then start those.
+  // Before an update, an index may give its keys rows, and then start those.
   virtual bool admits() const { return false; }
   virtual std::int64_t admissions() const { return 0; }
-  virtual void admit(Stream, std::span<const FoundKeys>, std::int64_t /*update*/) {}
+  virtual void admit(Stream, std::span<const FoundKeys>) {}
   virtual void start_admitted(Stream) {}
 
   // After the `step`-th update, each group's keys are counted, and then the index learns.

@@ -115,6 +115,10 @@ void Tables::make_views(std::uint64_t seed) {
          .rounding = {seed, "/rounding/" + table.name}});
     if (has_strangers(table)) add_tail_view(shard, seed);
     store_->locate(number++, &views_[places_.back()]);
+    if (table.collision_free && !table.compact && !table.is_cached()) {  // free rows are saved too
+      zero_bytes({}, weights_of(views_[places_.back()]).data,
+                 shard.rows * shard.columns * element_bytes(table.precision));
+    }
     shapes_.add(shard.columns);
     key += shard.rows + stranger_rows(table, shard);
     gradients += gradient_floats(shard);
@@ -176,12 +180,8 @@ void Tables::initialize(const std::function<void()>& on_progress) {
     };
     const ShardView& view = views_[places_[number]];
     if (table.tail) draw(view.tail(), weights_of(view.tail()), view.tail().first_row);
-    if (!table.collision_free) {
+    if (!table.collision_free)
       visit_weights(number, Access::write, std::bind_front(draw, std::cref(view)));
-    } else if (!table.is_cached()) {  // whose backing is zeros already
-      zero_bytes({}, weights_of(view).data,
-                 std::size_t{view.row_count} * view.dim * element_bytes(table.precision));
-    }
   }
 }
 

@@ -64,12 +64,16 @@ def test_the_same_keys_get_the_same_rows_on_any_ranks_and_after_a_resume(sd):
     assert passes["lookups"] == 9600 > passes["misses"] >= passes["rows_moved"]
 
 
-def test_a_table_grows_and_keeps_all_that_it_has(sd):
+@pytest.mark.parametrize("store", ["device", "disk"])
+def test_a_table_grows_and_keeps_all_that_it_has(sd, store):
     frame = write_drifting_clicks()
-    more = ", store: disk, tail: {rows: 64, dim: 2}"
+    more = f", store: {store}, tail: {{rows: 64, dim: 2}}"
     sd.train(*keyed(2100, more=more), "train.steps=20")
     before = state("run/model.h5")
-    sd.train(*keyed(20011, more=more), "train.init_from=run/model.h5", "train.steps=0", out="big")
+    grown = [*keyed(20011, more=more), "train.init_from=run/model.h5", "train.steps=0"]
+    sd.train(*grown, out="big", MALLOC_PERTURB_="1")
+    big = read("big/model.h5")
+    assert not big["tables/user/weights"][big["tables/user/uses"] == 0].any()
     np.testing.assert_array_equal(predictions(sd, "big/model.h5"), predictions(sd, "run/model.h5"))
 
     refused = sd.resume(*keyed(2000, more=more), status=2)
@@ -77,6 +81,17 @@ def test_a_table_grows_and_keeps_all_that_it_has(sd):
     sd.resume(*keyed(20011, more=more), "train.epochs=2", ranks=2)
     after = held_keys(state(checkpoint()))
     assert set(held_keys(before)) < set(after) == set(frame["user"][:9600].astype(np.uint64))
+
+
+def test_rows_keep_their_ages_when_another_optimiser_takes_over(sd):
+    def train(users, *settings, **options):
+        rows = "".join(f"{user % 2},{user},a,1\n" for user in users)
+        Path("clicks.csv").write_text("clicked,user,tags,price\n" + rows)
+        sd.train(*keyed(32, "{evict: lru}"), "train.batch=2", "data.holdout=0", *settings, **options)
+
+    train(range(32), out="first")
+    train(range(32, 40), "train.init_from=first/model.h5", "optimizer.tables.type=adam")
+    assert set(held_keys(read("run/model.h5"))) == set(range(8, 40))
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,15 @@ def test_a_pruned_run_resumes_refits_and_shrinks(sd):
     np.testing.assert_allclose(small["score"], full["score"], atol=0.02)
 
 
+def test_towers_without_layers_rank_through_a_small_cache_and_shrink(sd):
+    write_log()
+    settings = ["model.type=two_tower", "data.history=null", "tables={film: {}, viewer: {}}"]
+    settings += ["embedding.collision_free=true", "tasks.film.negatives=4", "train.batch=8"]
+    sd.train(*settings, "train.epochs=1", "embedding.store=host", "embedding.cache_rows=12")
+    sd.run("prune", "run/model.h5", "--keep=1", "--out=small.h5")
+    assert lists(recommend(sd)) == lists(recommend(sd, model="small.h5"))
+
+
 def test_din_finds_the_event_that_matters(sd):
     random = np.random.default_rng(0)
     log = pd.DataFrame({"user": np.arange(12000) // 20, "item": random.integers(25, size=12000)})
