@@ -42,8 +42,8 @@ CLASSES = ["=low", "high", "middle, or so"]
 def write_samples(path, rows, seed):
     random = np.random.default_rng(seed)
     user = random.integers(20, size=rows)
-    price = random.integers(5, size=rows)  # so few values that scores tie
-    price[-1] = 5  # alone in its batch, it would be rounded out of a tie
+    # No two are equal: rounding, which depends on the place in a batch, would decide their ties.
+    price = (4 * random.permutation(rows) / rows).round(3)
     liking = user % 2 + price / 4 - 1
     frame = pd.DataFrame(
         {
