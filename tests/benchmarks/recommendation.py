@@ -53,8 +53,10 @@ def main(model, *files):
         if model != "din":
             return retrieve(folder, model, files)
         train, test = split_off_last(files[0], folder, 5)
+        flags = ["--time", "position", "--label", "liked"]
+        shorter = ["train.epochs=2", "data.history.movie_history.length=20"]
         for pooling in ([], ["model.attention=[]"]):
-            train_and_test(folder, train, test, ["--time", "position", "--label", "liked"], pooling)
+            train_and_test(folder, train, test, flags, [*shorter, *pooling])
 
 
 if __name__ == "__main__":

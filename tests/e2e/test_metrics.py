@@ -43,7 +43,7 @@ def write_samples(path, rows, seed):
     random = np.random.default_rng(seed)
     user = random.integers(20, size=rows)
     # No two are equal: rounding, which depends on the place in a batch, would decide their ties.
-    price = (4 * random.permutation(rows) / rows).round(3)
+    price = random.integers(5, size=rows) + np.arange(rows) / 1000
     liking = user % 2 + price / 4 - 1
     frame = pd.DataFrame(
         {
