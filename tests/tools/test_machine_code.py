@@ -41,11 +41,12 @@ def named(kernels, pattern):
 def test_no_kernel_spills(kernels):
     # This is no spill: the cosine of a double reduces a large angle in a local array.
     (normal,) = having(kernels, r"(LDL|STL)\b")
-    assert "initialize(" in normal
+    assert "initialize_normal(" in normal
 
 
 PACKED = [
     r"pool_rows<\w+, 4>",
+    r"pool_any_rows<\w+, 4>",
     r"sum_spilled_runs<\w+, 4>",
     r"update_rows<.{1,30}, 4>",
     "update_dense<",
@@ -78,7 +79,9 @@ def test_no_counter_is_a_loop(kernels):
     assert having(named(kernels, "count_utility"), r"(RED|ATOM)\w*\.E\.ADD\.64")
     assert having(kernels, r"ATOM.*\.CAS(T|.*64)") == []
     # Every team kernel has a 32-bit one, in Kokkos's lock for scratch memory that none asks for.
-    assert all("TeamPolicy" in name for name in having(kernels, r"ATOM.*\.CAS"))
+    # A cache's kernels claim a row or a slot with one, and never try again.
+    claims = r"TeamPolicy|want_rows|want_touched_rows|place_wanted_rows"
+    assert all(re.search(claims, name) for name in having(kernels, r"ATOM.*\.CAS"))
 
 
 def test_no_sum_depends_on_the_order_of_atomics(kernels):
