@@ -1,5 +1,6 @@
 #include "mpi/control_group.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,6 +25,13 @@ std::uint64_t memory_limit(const std::filesystem::path& root) {
     }
   }
   return least;
+}
+
+std::uint64_t process_memory_limit() {
+  rlimit data{}, addresses{};
+  getrlimit(RLIMIT_DATA, &data);
+  getrlimit(RLIMIT_AS, &addresses);
+  return std::min(data.rlim_cur, addresses.rlim_cur);
 }
 
 std::uint64_t host_memory_bytes() {

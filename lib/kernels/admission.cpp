@@ -57,8 +57,10 @@ class Door {
     counts_.misses += arrivals;
     counts_.occupied = head_.filled;
     if (is_full() && view.rule.evict == Eviction::never) return;
-    if (safe_steps_ == 1 && head_.contested >= 4 * partition.rows) {
-      partition.halve_counts();  // so that what was popular once can lose its row
+    // So that what was popular once can lose its row. Any more often, and a table that is small
+    // beside a batch would know nothing of its keys.
+    if (head_.steps % 32 == 0 && head_.contested >= 4 * partition.rows) {
+      partition.halve_counts();
       head_.contested = 0;
     }
     const std::int64_t distinct = merge_repeats();

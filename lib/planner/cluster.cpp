@@ -71,6 +71,11 @@ Cluster Cluster::of(World& world) {
   });
   const auto keep_least = [](double& least, double other) { least = std::min(least, other); };
   cluster.memory = all_reduce(world, device_memory_bytes() / sharers, keep_least);
+  const double own_limit = all_reduce(world, 1.0 * process_memory_limit(), keep_least);
+  if (device_is_host() && own_limit < cluster.memory * cluster.largest_node()) {
+    cluster.memory = std::min(cluster.memory, own_limit);
+    cluster.pools_memory = false;
+  }
   cluster.host_memory =
       all_reduce(world, 1.0 * host_memory_bytes() / cluster.nodes[own.node].size(), keep_least);
   return cluster;

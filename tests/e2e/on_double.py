@@ -153,7 +153,7 @@ def test_an_asynchronous_error_ends_training_with_one_message(sd):
         ["model.type=deepfm", "model.dropout=0.2", "optimizer.tables.type=adam"],
         ["train.precision=bf16", "pipeline={schedule: semi_sync, stale_after: 1, trace: true}"],
         ["tables.user.prune={keep_rows: 8, every: 2}"],
-        ["tables.user={rows: 12, collision_free: {every: 1}, tail: {rows: 5, dim: 2}, store: disk}"],
+        ["tables.user={rows: 12, collision_free: true, tail: {rows: 5, dim: 2}, store: disk}"],
         ["embedding.store=host", "embedding.precision=bf16"],
     ],
     ids=["dcnv2", "deepfm", "bf16", "pruning", "keys on a disk", "bf16 on the host"],

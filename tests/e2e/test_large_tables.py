@@ -87,7 +87,8 @@ def test_rows_keep_their_ages_when_another_optimiser_takes_over(sd):
     def train(users, *settings, **options):
         rows = "".join(f"{user % 2},{user},a,1\n" for user in users)
         Path("clicks.csv").write_text("clicked,user,tags,price\n" + rows)
-        sd.train(*keyed(32, "{evict: lru}"), "train.batch=2", "data.holdout=0", *settings, **options)
+        in_order = [*keyed(32, "{evict: lru}"), "train.batch=2", "data.holdout=0"]
+        sd.train(*in_order, *settings, **options)
 
     train(range(32), out="first")
     train(range(32, 40), "train.init_from=first/model.h5", "optimizer.tables.type=adam")
@@ -140,7 +141,8 @@ def test_a_model_beyond_its_memory_has_the_bits_of_a_resident_one(sd):
             with h5py.File(checkpoint(run)) as model:
                 sums.append(model[f"tables/user/{name}"].attrs["checksum"])
         assert sums[0] == sums[1]
-    found = predictions(sd, checkpoint("run"))
+    capped = ["prlimit", "--data=280000000"]  # less than the table, so `auto` takes the disk
+    found = predictions(sd, checkpoint("resident"), under=capped)
     np.testing.assert_array_equal(found, predictions(sd, checkpoint("resident")))
     assert Path("local").is_dir() and not list(Path("local").iterdir())
 

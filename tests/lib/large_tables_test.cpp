@@ -110,6 +110,16 @@ TEST(CollisionFree, EvictionIsTheSameUnderEachShardingAndSchedule) {
   }
 }
 
+TEST(CollisionFree, CountsHalveWhileKeysContend) {
+  Experiment experiment = with_drifting_keys(Eviction::lfu);
+  experiment.steps = 34;
+  const Snapshot after = train(experiment).after;
+  const std::vector<double>& keys = after.at("/tables/user/keys");
+  const double word = after.at("/tables/user/uses").at(std::ranges::find(keys, 7) - keys.begin());
+  // Seen 16 times in the first step, and then in each.
+  EXPECT_EQ(word, RowUse::of((16 + 31 + 1) / 2 + 2, 34).word);
+}
+
 TEST(CollisionFree, AStaleLookupChangesNoKey) {
   Experiment experiment = with_drifting_keys(Eviction::lru);
   experiment.tables[0].collision_free->every = 7;
