@@ -1,7 +1,9 @@
 #include "lib/kernels/admission.hpp"
 
 #include "lib/kernels/each_key.hpp"
+#include "lib/kernels/kernel_set.hpp"
 #include "lib/kernels/row_cells.hpp"
+#include "lib/kernels/simd_rows.hpp"
 
 namespace sparsedist {
 namespace kernels {
@@ -138,9 +140,26 @@ class Door {
   std::int64_t safe_steps_;  ///< since the last multiple of `every`
 };
 
+struct StartAdmitted {
+  Admission admission;
+
+  template <class AnyLanes>
+  KOKKOS_FUNCTION void operator()(const AnyLanes& lanes, std::int64_t bucket) const {
+    if (admission.starts[bucket] == admission.starts[bucket + 1]) return;
+    const Door door(admission, bucket);
+    for (std::int64_t i = 0; i < door.arrivals; ++i) {
+      const Stranger one = door.strangers[i];
+      if (one.row == nowhere) continue;
+      start_row(lanes, *door.view.shard, door.partition.first_row + one.row, door.view.has_tail(),
+                one.key, door.view.tail_row(one.key));
+    }
+  }
+};
+
 }  // namespace kernels
 
 void find_hashed_rows(Stream stream, const Keys& keys, std::uint32_t* rows) {
+  if (kernel_set() != KernelSet::portable) return cpu::find_hashed_rows(keys, rows);
   for_each_key<HashView>(
       stream, "find_hashed_rows", keys,
       KOKKOS_LAMBDA(const HashView& view, const RouteKeys& route, std::int64_t j) {
@@ -159,9 +178,13 @@ void note_uses(Stream stream, const Admission& admission, const Keys& keys,
         const auto step = static_cast<std::uint32_t>(view.heads->steps + 1);
         if (row >= view.row_count) {
           add_atomically(sizes[view.first_bucket + kernels::own_partition(view, route.key(j))], 1U);
-        } else if (const RowUse use = view.uses[row]; use.age(step) > 0) {
-          view.uses[row] = RowUse::of(use.count() + 1, step);  // as any other thread would
+          return;
         }
+        prefetch_for_later(view.uses, rows + route.first, j, route.count);
+        // Any other thread would store the same. A CPU always stores, since it would guess badly.
+        const RowUse use = view.uses[row];
+        const bool is_first = use.age(step) > 0;
+        if (space_is_host || is_first) view.uses[row] = RowUse::of(use.count() + is_first, step);
       });
 }
 
@@ -203,22 +226,8 @@ void find_admitted_rows(Stream stream, const Keys& keys, std::uint32_t* rows) {
 }
 
 void start_admitted_rows(Stream stream, const Admission& admission) {
-  for_each_row(
-      stream, "start_admitted_rows", admission.buckets, warp_lanes,
-      KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t bucket) {
-        if (admission.starts[bucket] == admission.starts[bucket + 1]) return;
-        const kernels::Door door(admission, bucket);
-        const ShardView& shard = *door.view.shard;
-        for (std::int64_t i = 0; i < door.arrivals; ++i) {
-          const Stranger one = door.strangers[i];
-          if (one.row == kernels::nowhere) continue;
-          const std::int64_t tail_row = door.view.tail_row(one.key);
-          lanes.each(shard.dim, [&](int c) {
-            start_cell(shard, door.partition.first_row + one.row, c,
-                       stranger_cell<float>(shard, door.view.has_tail(), one.key, tail_row, c));
-          });
-        }
-      });
+  for_each_simd_row(stream, "start_admitted_rows", admission.buckets, warp_lanes,
+                    kernels::StartAdmitted{admission});
 }
 
 void clear_keys(Stream stream, const HashView& view) {

@@ -44,4 +44,8 @@ void clear_keys(Stream stream, const HashView& view);
 /// Fills the probes, which must be zero, from the keys.
 void link_rows(Stream stream, const HashView& view);
 
+namespace cpu {
+void find_hashed_rows(const Keys& keys, std::uint32_t* rows);
+}
+
 }  // namespace sparsedist

@@ -5,6 +5,17 @@
 
 namespace sparsedist {
 
+/// On a CPU, asks for the element that a later key of the route names.
+template <class T>
+KOKKOS_INLINE_FUNCTION void prefetch_for_later([[maybe_unused]] const T* array,
+                                               [[maybe_unused]] const std::uint32_t* rows,
+                                               [[maybe_unused]] std::int64_t j,
+                                               [[maybe_unused]] std::int64_t count) {
+#ifndef __CUDA_ARCH__
+  if (j + 24 < count) __builtin_prefetch(array + rows[j + 24]);
+#endif
+}
+
 template <class View, class Body>
 struct EachKey {
   /// A CPU's thread takes many keys, so that it seldom has to search for their route.

@@ -146,11 +146,8 @@ void start_moved_rows(Stream stream, const PrunedView& view, std::int64_t first,
       KOKKOS_LAMBDA(const Lanes& lanes, std::int64_t i) {
         const std::int64_t row = first + i;
         if (view.moved[row] == unmoved) return;
-        const ShardView& shard = *view.shard;
-        const std::int64_t id = view.row_ids[row], tail_row = view.tail_row(id);
-        lanes.each(shard.dim, [&](int c) {
-          start_cell(shard, row, c, stranger_cell<float>(shard, view.has_tail(), id, tail_row, c));
-        });
+        const std::int64_t id = view.row_ids[row];
+        start_row(lanes, *view.shard, row, view.has_tail(), id, view.tail_row(id));
       });
 }
 

@@ -19,7 +19,9 @@ KOKKOS_INLINE_FUNCTION void want_row(const Hold& hold, const CacheView& view, co
                                      std::uint32_t row) {
   const std::uint32_t slot = view.slots[row];
   if (slot < wanted) {
-    if (view.stamps[slot] != 2 * hold.number + 1) view.stamps[slot] = 2 * hold.number + 1;
+    // A CPU always stores, since it would guess badly.
+    if (space_is_host || view.stamps[slot] != 2 * hold.number + 1)
+      view.stamps[slot] = 2 * hold.number + 1;
   } else if (slot == not_cached && replace_if(on_device(view.slots)[row], not_cached, wanted)) {
     const auto number = static_cast<std::uint32_t>(static_cast<const CacheView*>(own) - hold.views);
     hold.moves[take_turn(hold.counts[0])] = {number, not_cached, row, not_cached};
@@ -91,11 +93,15 @@ KOKKOS_INLINE_FUNCTION std::byte* parcel_of(const Hold& hold, const RowMove& mov
 KOKKOS_INLINE_FUNCTION void prefetch_records([[maybe_unused]] const Hold& hold,
                                              [[maybe_unused]] std::int64_t i) {
 #ifndef __CUDA_ARCH__
-  const RowMove& move = hold.moves[lesser<std::int64_t>(i + 4, hold.counts[0] - 1)];
+  const RowMove& move = hold.moves[lesser<std::int64_t>(i + 6, hold.counts[0] - 1)];
   const CacheView& view = hold.views[move.view];
   for (const std::uint32_t row : {move.row, move.evicted}) {
     if (view.records && row != not_cached)
       cpu::prefetch_row(record_of(view, row), view.record_bytes);
+  }
+  for (const RecordField& field : view.fields) {
+    if (move.slot != not_cached)
+      cpu::prefetch_row(field.cached + std::int64_t{move.slot} * field.bytes, field.bytes);
   }
 #endif
 }
@@ -120,6 +126,7 @@ void want_rows(Stream stream, const Hold& hold, const Keys& keys) {
   for_each_key<CacheView>(
       stream, "want_rows", keys,
       KOKKOS_LAMBDA(const CacheView& view, const RouteKeys& route, std::int64_t j) {
+        prefetch_for_later(view.slots, route.keys, j, route.count);
         if (route.keys[j] < view.row_count)
           kernels::want_row(hold, view, route.index, route.keys[j]);
       });

@@ -30,6 +30,10 @@ SPARSEDIST_INLINE W stranger_cell(const ShardView& shard, bool has_tail, std::ui
   });
 }
 
+SPARSEDIST_INLINE std::uint64_t key_of(const Segment& segment, std::int64_t j) {
+  return std::uint64_t{segment.high_words[j]} << 32 | segment.low_words[j];
+}
+
 /// Of a segment's j-th id. Outside training, one with no row and no tail reads zeros.
 template <class W>
 SPARSEDIST_INLINE W cell_of_id(const Segment& segment, bool is_training, std::int64_t j, int c) {
@@ -38,21 +42,43 @@ SPARSEDIST_INLINE W cell_of_id(const Segment& segment, bool is_training, std::in
   if (row < shard.row_count) return own_cell<W>(shard, row, c);
   if (shard.tail().dim > 0) return stranger_cell<W>(shard, true, 0, row - shard.row_count, c);
   if (!is_training) return 0.F;
-  const std::uint64_t key = std::uint64_t{segment.high_words[j]} << 32 | segment.low_words[j];
-  return stranger_cell<W>(shard, false, key, 0, c);
+  return stranger_cell<W>(shard, false, key_of(segment, j), 0, c);
 }
 
-/// Gives one column of a row its first weight, with fresh optimiser state.
-SPARSEDIST_INLINE void start_cell(const ShardView& shard, std::int64_t row, int c, float weight) {
-  const std::int64_t slot = shard.slot_of(row), i = slot * shard.dim + c;
-  if (shard.rounded) {
-    shard.rounded[i] = weight;
-  } else {
-    shard.rows.weights[i] = weight;
+/// Writes a whole row of stranger_cell, in loops that a CPU vectorises.
+template <class T, class AnyLanes>
+SPARSEDIST_INLINE void write_stranger(const AnyLanes& lanes, const ShardView& shard, bool has_tail,
+                                      std::uint64_t id, std::int64_t tail_row, T* row) {
+  if (has_tail) {
+    const int width = shard.tail().dim;
+    lanes.each(width, [&](int c) { row[c] = own_cell<float>(shard.tail(), tail_row, c); });
+    return lanes.each(shard.dim - width, [&](int c) { row[width + c] = 0.F; });
   }
-  if (shard.rows.momentum) shard.rows.momentum[i] = 0;
-  if (shard.rows.squares && (c == 0 || !shard.has_row_sums))
-    shard.rows.squares[shard.has_row_sums ? slot : i] = 0;
+  const Random start = shard.start.at(id);
+  const int first = shard.first_column;
+  const float bound = shard.bound;
+  if (shard.rounded) {
+    lanes.each(shard.dim, [&](int c) { row[c] = Bf16(start.symmetric(first + c, bound)); });
+  } else {
+    lanes.each(shard.dim, [&](int c) { row[c] = start.symmetric(first + c, bound); });
+  }
+}
+
+/// Gives a row what its new id has been reading, and fresh optimiser state.
+template <class AnyLanes>
+SPARSEDIST_INLINE void start_row(const AnyLanes& lanes, const ShardView& shard, std::int64_t row,
+                                 bool has_tail, std::uint64_t id, std::int64_t tail_row) {
+  const std::int64_t slot = shard.slot_of(row), first = slot * shard.dim;
+  if (shard.rounded) {
+    write_stranger(lanes, shard, has_tail, id, tail_row, shard.rounded + first);
+  } else {
+    write_stranger(lanes, shard, has_tail, id, tail_row, shard.rows.weights + first);
+  }
+  const auto clear = [&](float* state, int width) {
+    if (state) lanes.each(width, [&](int c) { state[slot * width + c] = 0; });
+  };
+  clear(shard.rows.momentum, shard.dim);
+  clear(shard.rows.squares, shard.has_row_sums ? 1 : shard.dim);
 }
 
 /// One of the two nearest bf16 numbers, so that the mean is the value. `chance` is on (0, 1).

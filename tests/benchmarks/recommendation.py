@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
-"""Scores the jobs that `init` prints for logs of events.
+"""Scores the jobs that `init` prints for logs of events, and DIN beside a mean.
 
-usage: recommendation.py sasrec|hstu LOG.csv       with the columns user, movie and position
-       recommendation.py din LOG.csv               and rating
+usage: recommendation.py sasrec|hstu|din LOG.csv    with the columns user, movie and position
        recommendation.py two_tower TRAIN.csv TEST.csv
 
-Only `eval` sees the test events, which are each user's last unless they are given.
+The test events, each user's last unless they are given, choose nothing.
 """
 
 import subprocess
@@ -13,20 +12,50 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from quality import run
 
 COLUMNS = ["--user", "user", "--item", "movie"]
+DIN = """
+data: {train: train.csv, eval: test.csv, label: {column: next}}
+tables: {movie: {columns: [movie, earlier], split: "|", rows: 4096, dim: 16, ids: modulo}}
+model: {type: din}
+optimizer: {dense: {type: adam, lr: 0.003}, tables: {type: adam, lr: 0.01}, decay: {share: 0.5}}
+train: {batch: 256, epochs: 3, eval_every: 1000000}
+"""
 
 
-def split_off_last(log, folder, count=1):
+def split_off_last(log, folder):
     events = pd.read_csv(log).sort_values(["user", "position"])
-    if count > 1:
-        events = events.dropna().assign(liked=lambda rows: (rows.pop("rating") >= 4).astype(int))
-    is_last = events.groupby("user").cumcount(ascending=False) < count
+    is_last = ~events.duplicated("user", keep="last")
     events[~is_last].to_csv(folder / "past.csv", index=False)
     events[is_last].to_csv(folder / "last.csv", index=False)
     return folder / "past.csv", folder / "last.csv"
+
+
+def write_pairs(log, folder):
+    """As DIN's authors do: a user's next film and one that they never had, after those before."""
+    events = pd.read_csv(log).sort_values(["user", "position"])
+    films, random = events["movie"].unique(), np.random.default_rng(0)
+    train, test = [], []
+    for had in events.groupby("user")["movie"].agg(list):
+        others = np.setdiff1d(films, had)
+        for place in range(max(1, len(had) - 41), len(had)):
+            earlier = "|".join(map(str, had[max(0, place - 30) : place]))
+            pair = [(1, had[place], earlier), (0, random.choice(others), earlier)]
+            (test if place == len(had) - 1 else train).extend(pair)
+    for name, rows in (("train", train), ("test", test)):
+        frame = pd.DataFrame(rows, columns=["next", "movie", "earlier"])
+        frame.to_csv(folder / f"{name}.csv", index=False)
+
+
+def compare_poolings(folder, log):
+    write_pairs(log, folder)
+    (folder / "job.yaml").write_text(DIN)
+    for name, settings in (("attention", []), ("mean", ["--set", "model.attention=[]"])):
+        printed = run("train", folder / "job.yaml", "--out", folder / name, *settings)
+        print(name, *(line for line in printed.splitlines() if "AUC" in line), flush=True)
 
 
 def train_and_test(folder, train, test, flags, settings):
@@ -49,14 +78,10 @@ def retrieve(folder, model, files):
 
 def main(model, *files):
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        if model != "din":
-            return retrieve(folder, model, files)
-        train, test = split_off_last(files[0], folder, 5)
-        flags = ["--time", "position", "--label", "liked"]
-        shorter = ["train.epochs=2", "data.history.movie_history.length=20"]
-        for pooling in ([], ["model.attention=[]"]):
-            train_and_test(folder, train, test, flags, [*shorter, *pooling])
+        if model == "din":
+            compare_poolings(Path(scratch), files[0])
+        else:
+            retrieve(Path(scratch), model, files)
 
 
 if __name__ == "__main__":

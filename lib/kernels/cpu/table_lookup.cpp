@@ -11,8 +11,13 @@ namespace {
 /// Apart, since it is rare and long.
 [[gnu::noinline]] const float* read_stranger(const Segment& segment, bool is_training,
                                              std::int64_t j, float* row) {
-  for (int c = 0; c < segment.shard->dim; ++c)
-    row[c] = cell_of_id<float>(segment, is_training, j, c);
+  const ShardView& shard = *segment.shard;
+  const bool has_tail = shard.tail().dim > 0;
+  if (!has_tail && !is_training) return std::fill_n(row, shard.dim, 0) - shard.dim;
+  vectorized([&](auto) {
+    write_stranger(SimdLanes{}, shard, has_tail, has_tail ? 0 : key_of(segment, j),
+                   segment.rows[j] - shard.row_count, row);
+  });
   return row;
 }
 
