@@ -76,7 +76,8 @@ class Door {
     for (std::int64_t i = 0; i < distinct; ++i) {
       Stranger& stranger = strangers[i];
       if (stranger.count < static_cast<std::uint32_t>(view.rule.min_count)) break;
-      if ((stranger.row = take_row(stranger.count)) == nowhere) continue;
+      stranger.row = take_row(stranger.count);
+      if (stranger.row == nowhere) continue;
       if (must_wait) partition.stop_waiting(stranger.key);
       partition.seat(stranger.key, stranger.row, RowUse::of(stranger.count, step_));
       ++counts_.moved;

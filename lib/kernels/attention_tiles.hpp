@@ -62,11 +62,8 @@ class HeadVectors {
   KOKKOS_FUNCTION SharedMatrix<T> stage(const Lanes& lanes, T* room, const HeadSpan& span,
                                         int top) const {
     const SharedMatrix<T> staged{room, SharedMatrix<T>::stride_for(width)};
-    if (is_packed_) {
-      copy<Packed<T, pack_size<T>>>(lanes, staged, span, top);
-    } else {
-      copy<T>(lanes, staged, span, top);
-    }
+    is_packed_ ? copy<Packed<T, pack_size<T>>>(lanes, staged, span, top)
+               : copy<T>(lanes, staged, span, top);
     return staged;
   }
 

@@ -12,7 +12,7 @@ namespace sparsedist {
 namespace {
 
 /// What one tower reads.
-struct Fields {
+struct TowerInputs {
   std::vector<Named> vectors;  ///< nodes, by their columns' names
   std::optional<Value> numbers;
 
@@ -21,8 +21,8 @@ struct Fields {
 
 /// A history is pooled by its mean, which would otherwise drown the other fields.
 template <class Wanted>
-Fields fields_of(Tracer& tracer, const ModelSpec& spec, Side side, const Wanted& is_wanted) {
-  Fields fields{.numbers = numbers(tracer, spec, side)};
+TowerInputs fields_of(Tracer& tracer, const ModelSpec& spec, Side side, const Wanted& is_wanted) {
+  TowerInputs fields{.numbers = numbers(tracer, spec, side)};
   for (int f = 0; const Feature& feature : tracer.schema().features) {
     if (feature.is_of_item == (side == Side::item) && is_wanted(feature)) {
       const auto pooling = feature.is_history() ? std::optional(Pooling::mean) : std::nullopt;
@@ -35,12 +35,12 @@ Fields fields_of(Tracer& tracer, const ModelSpec& spec, Side side, const Wanted&
   return fields;
 }
 
-Fields all_fields(Tracer& tracer, const ModelSpec& spec, Side side) {
+TowerInputs all_fields(Tracer& tracer, const ModelSpec& spec, Side side) {
   return fields_of(tracer, spec, side, [](const Feature&) { return true; });
 }
 
 /// The fields' sum. Those of another width get a layer first.
-Value summed(Tracer& tracer, const std::string& name, const Fields& fields, int width) {
+Value summed(Tracer& tracer, const std::string& name, const TowerInputs& fields, int width) {
   const LayerStart quiet{0.02F, 0};
   std::vector<Value> terms;
   for (const auto& [column, node] : fields.vectors) {
@@ -53,7 +53,7 @@ Value summed(Tracer& tracer, const std::string& name, const Fields& fields, int 
   return terms.size() == 1 ? terms[0] : sum(terms);
 }
 
-Value tower_over(Tracer& tracer, const std::string& name, const Fields& fields, int width,
+Value tower_over(Tracer& tracer, const std::string& name, const TowerInputs& fields, int width,
                  const ModelSpec& spec) {
   if (fields.empty()) throw InputError("no table or dense column describes the {}", name);
   const Value plain = summed(tracer, name, fields, width);
@@ -75,7 +75,7 @@ int width_of_towers(const Tracer& tracer) {
 
 /// A vector for each event: its histories' vectors, and what the sample's other columns add.
 Value events_of(Tracer& tracer, const ModelSpec& spec, int width) {
-  Fields events;
+  TowerInputs events;
   for (int f = 0; const Feature& feature : tracer.schema().features) {
     if (feature.is_history()) {
       const Value vectors = lookup(feature.table, tokens(feature_ids(tracer, f)));
@@ -87,7 +87,7 @@ Value events_of(Tracer& tracer, const ModelSpec& spec, int width) {
   if (events.empty()) throw InputError("it needs a table that reads a column of data.history");
   const Value x = summed(tracer, "events", events, width);
   // A user's id would let the model learn each sequence by heart.
-  const Fields context = fields_of(tracer, spec, Side::query, [](const Feature& feature) {
+  const TowerInputs context = fields_of(tracer, spec, Side::query, [](const Feature& feature) {
     return !feature.is_history() && !feature.is_user_id;
   });
   return context.empty() ? x : sum({x, repeat(summed(tracer, "query", context, width), x)});

@@ -4,6 +4,12 @@
 
 namespace sparsedist::cpu {
 
+/// Unlike VectorOf it has its natural alignment, which a deduced reference assumes.
+template <class T, int Lanes>
+struct RegisterOf {
+  using type [[gnu::vector_size(sizeof(T) * Lanes)]] = T;
+};
+
 /// Reduces a register, which it overwrites, in a tree of calls of merge(into, other).
 template <int Lanes, int Left = Lanes, class Register, class Merge>
 auto fold_lanes(Register& values, const Merge& merge) {

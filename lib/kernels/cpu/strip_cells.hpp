@@ -11,6 +11,7 @@ namespace sparsedist::cpu {
 template <int Lanes>
 struct StripRow {
   using Floats = typename VectorOf<float, Lanes>::type;
+  using Register = typename RegisterOf<float, Lanes>::type;
 
   int r;      ///< within the strip
   int place;  ///< within the sequence
@@ -34,15 +35,18 @@ struct StripRow {
 
   float largest(FloatRows cells) const {
     const auto keep_larger = [](auto& a, const auto& b) { a = a > b ? a : b; };
-    Floats peaks = at(cells, 0);
-    for (int j = Lanes; j <= place; j += Lanes) keep_larger(peaks, at(cells, j));
+    Register peaks = at(cells, 0);
+    for (int j = Lanes; j <= place; j += Lanes) {
+      const Register next = at(cells, j);
+      keep_larger(peaks, next);
+    }
     return fold_lanes<Lanes>(peaks, keep_larger);
   }
 
   /// The sum of the products of the factors' cells.
   template <class... Factors>
   float sum(Factors... factors) const {
-    Floats sums = {};
+    Register sums = {};
     for (int j = 0; j <= place; j += Lanes) sums += (at(factors, j) * ...);
     return fold_lanes<Lanes>(sums, [](auto& a, const auto& b) { a += b; });
   }

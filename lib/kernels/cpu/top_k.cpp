@@ -15,7 +15,7 @@ namespace {
 /// A bit for each lane.
 template <int Lanes>
 unsigned lanes_above(const typename VectorOf<float, Lanes>::type& values, float bar) {
-  typename VectorOf<int, Lanes>::type bits;
+  typename RegisterOf<int, Lanes>::type bits;
   for (int lane = 0; lane < Lanes; ++lane) bits[lane] = 1 << lane;
   bits = values > bar ? bits : 0;
   return fold_lanes<Lanes>(bits, [](auto& a, const auto& b) { a |= b; });
