@@ -62,8 +62,11 @@ class HeadVectors {
   KOKKOS_FUNCTION SharedMatrix<T> stage(const Lanes& lanes, T* room, const HeadSpan& span,
                                         int top) const {
     const SharedMatrix<T> staged{room, SharedMatrix<T>::stride_for(width)};
-    is_packed_ ? copy<Packed<T, pack_size<T>>>(lanes, staged, span, top)
-               : copy<T>(lanes, staged, span, top);
+    if (is_packed_) {  // NOLINT(bugprone-branch-clone): on a CPU, a pack is one number
+      copy<Packed<T, pack_size<T>>>(lanes, staged, span, top);
+    } else {
+      copy<T>(lanes, staged, span, top);
+    }
     return staged;
   }
 

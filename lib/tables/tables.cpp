@@ -69,11 +69,13 @@ Tables::Tables(const std::vector<TableSpec>& tables, const ShardingPlan& plan, i
   store_ = is_compact ? make_quantised_store(held_) : make_resident_store(held_);
   make_views(seed);
   std::vector<ShardView*> on_host;
+  on_host.reserve(places_.size());
   for (const int place : places_) on_host.push_back(&views_[place]);
   cache_ = std::make_unique<RowCache>(held_, on_host, disk_folder);
   device_views_ = uploaded(views_);
 
   std::vector<const ShardView*> on_device;
+  on_device.reserve(places_.size());
   for (int number = 0; number < std::ssize(places_); ++number) on_device.push_back(view_of(number));
   if (is_compact) {
     indexes_.push_back(make_sorted_index(held_));
