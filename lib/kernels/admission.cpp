@@ -182,10 +182,10 @@ void note_uses(Stream stream, const Admission& admission, const Keys& keys,
           return;
         }
         prefetch_for_later(view.uses, rows + route.first, j, route.count);
-        // Any other thread would store the same. A CPU always stores, since it would guess badly.
-        const RowUse use = view.uses[row];
-        const bool is_first = use.age(step) > 0;
-        if (space_is_host || is_first) view.uses[row] = RowUse::of(use.count() + is_first, step);
+        // Any other thread stores the same, whether it reads the word before this one or after.
+        const RowUse use{load_relaxed(view.uses[row].word)};
+        store_relaxed(view.uses[row].word,
+                      RowUse::of(use.count() + (use.age(step) > 0), step).word);
       });
 }
 

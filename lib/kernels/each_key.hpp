@@ -5,6 +5,25 @@
 
 namespace sparsedist {
 
+// For a word that other threads may write meanwhile, in no order that matters.
+KOKKOS_INLINE_FUNCTION std::uint32_t load_relaxed(const std::uint32_t& word) {
+#ifdef __CUDA_ARCH__
+  return *static_cast<const volatile std::uint32_t*>(&word);
+#else
+  return __atomic_load_n(&word, __ATOMIC_RELAXED);
+#endif
+}
+
+/// Of many threads that store one value there, a GPU's spare each other the traffic. A CPU's would
+/// guess that branch badly.
+KOKKOS_INLINE_FUNCTION void store_relaxed(std::uint32_t& word, std::uint32_t value) {
+#ifdef __CUDA_ARCH__
+  if (load_relaxed(word) != value) *static_cast<volatile std::uint32_t*>(&word) = value;
+#else
+  __atomic_store_n(&word, value, __ATOMIC_RELAXED);
+#endif
+}
+
 /// On a CPU, asks for the element that a later key of the route names.
 template <class T>
 KOKKOS_INLINE_FUNCTION void prefetch_for_later([[maybe_unused]] const T* array,

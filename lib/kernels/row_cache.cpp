@@ -17,11 +17,9 @@ std::int64_t moves_to_launch(const Hold& hold) {
 /// `own` is `view` in the hold's list.
 KOKKOS_INLINE_FUNCTION void want_row(const Hold& hold, const CacheView& view, const void* own,
                                      std::uint32_t row) {
-  const std::uint32_t slot = view.slots[row];
+  const std::uint32_t slot = load_relaxed(view.slots[row]);
   if (slot < wanted) {
-    // A CPU always stores, since it would guess badly.
-    if (space_is_host || view.stamps[slot] != 2 * hold.number + 1)
-      view.stamps[slot] = 2 * hold.number + 1;
+    store_relaxed(view.stamps[slot], 2 * hold.number + 1);
   } else if (slot == not_cached && replace_if(on_device(view.slots)[row], not_cached, wanted)) {
     const auto number = static_cast<std::uint32_t>(static_cast<const CacheView*>(own) - hold.views);
     hold.moves[take_turn(hold.counts[0])] = {number, not_cached, row, not_cached};
@@ -35,7 +33,7 @@ KOKKOS_INLINE_FUNCTION std::uint32_t claim_slot(const CacheView& view, std::uint
   for (std::uint64_t turn = 0; (turn = take_turn(on_device(view.hand)->turns)) < 2 * slots;) {
     const std::uint64_t slot = (view.hand->slot + turn) % slots;
     std::uint32_t& word = on_device(view.stamps)[slot];
-    const std::uint32_t stamp = word;
+    const std::uint32_t stamp = load_relaxed(word);
     if ((stamp | 1) == 2 * hold + 1) continue;
     if (stamp % 2 == 1 && turn < slots) {
       replace_if(word, stamp, stamp - 1);
