@@ -27,7 +27,8 @@ class BareTables {
       const TableSpec& table = *std::ranges::find(graph.tables, feature.table, &TableSpec::name);
       const Trainable rows = tables_.emplace_back(table.rows, table.dim, rule_.type).view();
       fill({}, {rows.weights, table.rows, table.dim, table.dim}, 0.01F);
-      views_.push_back({rows, table.dim, 0, static_cast<std::uint32_t>(table.rows)});
+      views_.push_back(
+          {.rows = rows, .dim = table.dim, .row_count = static_cast<std::uint32_t>(table.rows)});
     }
     device_views_ = uploaded(views_);
     const int widest = std::ranges::max(views_, {}, &ShardView::dim).dim;
