@@ -1,7 +1,7 @@
 # What both back ends share. The tests also link it with the CUDA back end and a test double.
 add_library(sparsedist_mpi_common OBJECT
   communicator.cpp control.cpp control_group.cpp failure.cpp launcher.cpp mpi_transport.cpp
-  placement.cpp transport.cpp watchdog.cpp world.cpp)
+  node_memory.cpp placement.cpp transport.cpp watchdog.cpp world.cpp)
 target_link_libraries(sparsedist_mpi_common
   PUBLIC sparsedist_options MPI::MPI_CXX Threads::Threads
   PRIVATE OpenMP::OpenMP_CXX)

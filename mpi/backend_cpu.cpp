@@ -21,7 +21,7 @@ std::unique_ptr<Transport> make_transport(World& world, TransportKind kind) {
   if (resolve(kind) == TransportKind::nccl) {
     throw InputError("SPARSEDIST_TRANSPORT: nccl needs the CUDA build, and this is the CPU build");
   }
-  return make_mpi_transport(world);
+  return make_mpi_transport(world, resolve(kind) == TransportKind::automatic);
 }
 
 }  // namespace sparsedist

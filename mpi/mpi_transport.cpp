@@ -16,8 +16,10 @@ namespace {
 /// ints, and promise no order of additions.
 class MpiTransport final : public Transport {
  public:
-  explicit MpiTransport(World& world)
-      : world_(world), comms_{Communicator(world), Communicator(world), Communicator(world)} {
+  MpiTransport(World& world, bool shares_memory)
+      : world_(world),
+        shares_memory_(shares_memory),
+        comms_{Communicator(world), Communicator(world), Communicator(world)} {
     for (Operation& operation : operations_) operation.messages.reserve(2 * size_);
     world_.attach(*this);
   }
@@ -42,11 +44,23 @@ class MpiTransport final : public Transport {
     if (size_ == 1) return request;
     Operation& operation = operations_[request];
     operation.unsummed = values;
-    operation.addends.reset(std::ssize(slice(values, rank_)) * (size_ - 1));
-    exchange(
-        operation, [&](int peer) { return std::as_bytes(slice(values, peer)); },
-        [&](int peer) { return std::as_writable_bytes(addend(operation, peer)); });
+    operation.shared = memory_holding(values);
+    std::int64_t senders = 0;
+    for (int peer = 0; peer < size_; ++peer) {
+      if (peer != rank_ && !in_place(operation, peer)) senders = peer + (peer < rank_);
+    }
+    operation.addends.reset(std::ssize(slice(values, rank_)) * senders);
+    exchange_floats(
+        operation, [&](int peer) { return slice(values, peer); },
+        [&](int peer) { return addend(operation, peer); });
     return request;
+  }
+
+  std::shared_ptr<NodeMemory> share(std::size_t own_bytes) override {
+    auto memory = shares_memory_ ? NodeMemory::create(world_, own_bytes) : nullptr;
+    std::erase_if(shared_, [](const auto& one) { return one.expired(); });
+    if (memory) shared_.push_back(memory);
+    return memory;
   }
 
   bool finish(Request request) override {
@@ -68,8 +82,10 @@ class MpiTransport final : public Transport {
     int tag = 0;
     std::size_t floats = 0;  ///< that it last summed
     Messages messages;
-    std::span<float> unsummed;    ///< an all-reduce's values, during its first round
-    PinnedBuffer<float> addends;  ///< the other ranks' values for our slice
+    std::span<float> unsummed;           ///< an all-reduce's values, during its first round
+    PinnedBuffer<float> addends;         ///< the other ranks' values for our slice
+    std::shared_ptr<NodeMemory> shared;  ///< if it holds the values
+    std::vector<std::byte> signals;      ///< a byte from each rank, in place of shared values
   };
 
   /// A step's two all-reduces each keep to one operation, so that timing never makes a buffer grow.
@@ -106,6 +122,21 @@ class MpiTransport final : public Transport {
     }
   }
 
+  /// Likewise, but a rank that shares the values gets only a signal.
+  template <class Outgoing, class Incoming>
+  void exchange_floats(Operation& operation, Outgoing outgoing, Incoming incoming) {
+    operation.signals.resize(size_);
+    const auto signal = [&](int rank) { return Block(&operation.signals[rank], 1); };
+    exchange(
+        operation,
+        [&](int peer) {
+          return in_place(operation, peer) ? signal(rank_) : std::as_writable_bytes(outgoing(peer));
+        },
+        [&](int peer) {
+          return in_place(operation, peer) ? signal(peer) : std::as_writable_bytes(incoming(peer));
+        });
+  }
+
   bool advance(Operation& operation) {
     if (!operation.messages.done()) return false;
     if (operation.unsummed.empty()) return true;
@@ -115,16 +146,39 @@ class MpiTransport final : public Transport {
 
   void sum_and_share(Operation& operation) {
     const std::span<float> values = operation.unsummed, sums = slice(values, rank_);
-    for (int peer = 0; peer < size_; ++peer) {
-      if (peer == rank_) continue;
-      const std::span<const float> other = addend(operation, peer);
-      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += other[i];
+    constexpr std::size_t piece = 2048;  // which stays in the first cache until it is handed out
+    for (std::size_t first = 0; first < sums.size(); first += piece) {
+      const std::size_t end = std::min(first + piece, sums.size());
+      for (int peer = 0; peer < size_; ++peer) {
+        if (peer == rank_) continue;
+        const std::span<const float> other = addend(operation, peer);
+        for (std::size_t i = first; i < end; ++i) sums[i] += other[i];
+      }
+      for (int peer = 0; peer < size_; ++peer) {
+        if (peer != rank_ && in_place(operation, peer))
+          std::copy_n(&sums[first], end - first, &addend(operation, peer)[first]);
+      }
     }
-    operation.unsummed = {};
     ++operation.tag;
-    exchange(
-        operation, [&](int) { return std::as_bytes(sums); },
-        [&](int peer) { return std::as_writable_bytes(slice(values, peer)); });
+    exchange_floats(
+        operation, [&](int) { return sums; }, [&](int peer) { return slice(values, peer); });
+    operation.unsummed = {};
+    operation.shared.reset();
+  }
+
+  std::shared_ptr<NodeMemory> memory_holding(std::span<float> values) const {
+    const auto* start = reinterpret_cast<const std::byte*>(values.data());
+    for (const auto& weak : shared_) {
+      auto memory = weak.lock();
+      const Block own = memory ? memory->of(rank_) : Block();
+      if (std::less_equal()(own.data(), start) && std::less()(start, own.data() + own.size()))
+        return memory;
+    }
+    return nullptr;
+  }
+
+  static bool in_place(const Operation& operation, int peer) {
+    return operation.shared && !operation.shared->of(peer).empty();
   }
 
   std::span<float> slice(std::span<float> values, int rank) const {
@@ -133,11 +187,20 @@ class MpiTransport final : public Transport {
   }
 
   std::span<float> addend(Operation& operation, int peer) const {
-    const std::size_t length = slice(operation.unsummed, rank_).size();
+    const std::span<float> own = slice(operation.unsummed, rank_);
+    const std::size_t length = own.size();
+    if (in_place(operation, peer)) {
+      const auto start = [&](int rank) {
+        return reinterpret_cast<float*>(operation.shared->of(rank).data());
+      };
+      return {start(peer) + (own.data() - start(rank_)), length};
+    }
     return operation.addends.span().subspan(length * (peer < rank_ ? peer : peer - 1), length);
   }
 
   World& world_;
+  bool shares_memory_;
+  std::vector<std::weak_ptr<NodeMemory>> shared_;
   const int rank_ = world_.rank();
   const int size_ = world_.size();
   std::array<Communicator, channel_count> comms_;
@@ -147,8 +210,8 @@ class MpiTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_mpi_transport(World& world) {
-  return std::make_unique<MpiTransport>(world);
+std::unique_ptr<Transport> make_mpi_transport(World& world, bool shares_memory) {
+  return std::make_unique<MpiTransport>(world, shares_memory);
 }
 
 }  // namespace sparsedist

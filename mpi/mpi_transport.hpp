@@ -7,6 +7,6 @@
 namespace sparsedist {
 
 /// Collective. Moves host memory, and ignores streams.
-std::unique_ptr<Transport> make_mpi_transport(World& world);
+std::unique_ptr<Transport> make_mpi_transport(World& world, bool shares_memory = false);
 
 }  // namespace sparsedist

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "mpi/device.hpp"
+#include "mpi/node_memory.hpp"
 
 namespace sparsedist {
 
@@ -44,6 +45,10 @@ class Transport {
   /// Sums in place. Every rank gets the same bits, and the same on every run.
   virtual Request all_reduce(Channel channel, Stream stream, std::span<float> values) = 0;
 
+  /// Collective. Device memory that the ranks of a node share, or null if this transport has none.
+  /// If every rank sums the same part of its own block, a node's ranks read each other's in place.
+  virtual std::shared_ptr<NodeMemory> share(std::size_t /*own_bytes*/) { return nullptr; }
+
   /// True once work issued to the operation's stream will see its result; the request is then
   /// spent.
   virtual bool finish(Request request) = 0;
@@ -54,8 +59,8 @@ class Transport {
 };
 
 enum class TransportKind {
-  automatic,  ///< what SPARSEDIST_TRANSPORT names; else NCCL in the CUDA build, otherwise MPI
-  mpi,        ///< staged through the host in the CUDA build
+  automatic,  ///< what SPARSEDIST_TRANSPORT names; else NCCL, or MPI with shared memory on CPUs
+  mpi,        ///< messages alone, staged through the host in the CUDA build
   nccl
 };
 

@@ -122,7 +122,7 @@ void show_versions(World& world) {
     for (const auto& [name, version] : libraries) versions += fmt::format("; {} {}", name, version);
   }
   say(world, fmt::format("\n{}\nbf16 products: {}", versions,
-                         has_native_bf16() ? "native" : "emulated, which gains no speed"));
+                         has_native_bf16() ? "native" : "absent, so models train in fp32"));
   const auto all = gather(world, versions);
   const auto odd = std::ranges::find_if(all, [&](const auto& other) { return other != versions; });
   if (odd != all.end()) warn(world, fmt::format("rank {} differs: {}", odd - all.begin(), *odd));

@@ -24,9 +24,9 @@ Graph trace_job(const Job& job, const Data& data) {
 }
 
 Workload workload_of(const Job& job, Graph& graph, const std::optional<Optimizers>& optimizers,
-                     const Cluster& cluster) {
+                     const Cluster& cluster, std::optional<Precision> precision) {
   Workload work{graph,
-                {job.train.batch, job.train.precision, optimizers,
+                {job.train.batch, precision.value_or(job.train.precision), optimizers,
                  optimizers ? job.pipeline.schedule : evaluation_schedule()}};
   choose_stores(work, cluster);
   for (std::size_t t = 0; TableSpec & table : graph.tables) {

@@ -14,7 +14,7 @@ Graph trace_job(const Job& job, const Data& data);
 /// Without optimisers, that of evaluating the job's model. Settles the stores of the graph's
 /// tables.
 Workload workload_of(const Job& job, Graph& graph, const std::optional<Optimizers>& optimizers,
-                     const Cluster& cluster);
+                     const Cluster& cluster, std::optional<Precision> precision = {});
 
 /// Refuses a job whose model or plan is wrong whatever its data, before any is converted.
 void check_job(const Job& job, const Cluster& cluster);

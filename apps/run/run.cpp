@@ -81,7 +81,10 @@ Run::Run(Session& on, const Job& described, const Data& opened, const Start& sta
 void Run::build(const Start& start) {
   World& world = session.world();
   ModelOptions options{job.train.seed, job.train.precision, {}, needs_random_start(job, start)};
-  if (start.kind != Start::inference) options.optimizers = optimizers_of(job, data);
+  if (start.kind != Start::inference) {
+    options.optimizers = optimizers_of(job, data);
+    options.precision = session.training_precision(job);
+  }
   options.disk_folder = job.storage_folder.empty() ? session.table_folder : job.storage_folder;
   Graph graph = trace_job(job, data);
   if (start.file) keep_partitions(graph.tables, *start.file);
@@ -92,7 +95,7 @@ void Run::build(const Start& start) {
     fields = {{"model", name_of(job.model.type)}, {"saved_plan", plan.has_value()}};
     const std::vector<TableSpec> asked = graph.tables;
     const Cluster cluster = Cluster::of(world);
-    const Workload work = workload_of(job, graph, options.optimizers, cluster);
+    const Workload work = workload_of(job, graph, options.optimizers, cluster, options.precision);
     if (!plan) plan = plan_for(job, work, cluster);
     tell_of_moved_tables(world, asked, graph, options.disk_folder);
     world.enter_phase("building the model");

@@ -10,6 +10,7 @@
 #include "apps/run/console.hpp"
 #include "apps/run/stopping.hpp"
 #include "io/hdf5/handle.hpp"
+#include "mpi/collectives.hpp"
 
 namespace sparsedist {
 namespace {
@@ -37,6 +38,7 @@ Session::Session(World& world, const Job& job, const RunFolder* folder)
       log_(world.rank()) {
   world.set_timeout(std::chrono::duration<double>(job.train.timeout));
   transport_ = make_transport(world);
+  has_bf16_ = all_reduce(world, int{has_native_bf16()}, [](int& all, int one) { all &= one; }) != 0;
   for (const SinkKind kind : std::set(job.sinks.begin(), job.sinks.end())) {
     if (kind == SinkKind::console) log_.add_sink(std::make_shared<ConsoleSink>());
     if (kind == SinkKind::results) log_.add_sink(unsaved_events_);
@@ -48,11 +50,13 @@ Session::Session(World& world, const Job& job, const RunFolder* folder)
   for (const std::string& advice : placement_advice(world.placements())) {
     say(world, "note: " + advice);
   }
-  if (job.train.precision == Precision::bf16 && !has_native_bf16()) {
-    say(world,
-        "note: this processor has no bf16 instructions, so bf16 is emulated in fp32 and "
-        "gains no speed");
-  }
+}
+
+Precision Session::training_precision(const Job& job) {
+  if (job.train.precision == Precision::fp32 || has_bf16_) return job.train.precision;
+  if (!std::exchange(has_told_of_bf16_, true))
+    say(world_, "note: this processor has no bf16 instructions, so the model trains in fp32");
+  return Precision::fp32;
 }
 
 Data Session::open(const DataSpec& spec, const DataOptions& options) {

@@ -24,6 +24,8 @@ class Session {
   EventLog& log() { return log_; }
   ResultsSink& unsaved_events() { return *unsaved_events_; }
 
+  /// The job's, unless some rank would have to emulate bf16, which is slower than fp32.
+  Precision training_precision(const Job& job);
   /// Passes on what there is to say about the data.
   Data open(const DataSpec& spec, const DataOptions& options);
   /// Those root attributes of a results file that need no model.
@@ -36,6 +38,8 @@ class Session {
   World& world_;
   std::shared_ptr<KernelRuntime> kernels_;
   std::unique_ptr<Transport> transport_;
+  bool has_bf16_ = false;
+  bool has_told_of_bf16_ = false;
   EventLog log_;
   std::shared_ptr<ResultsSink> unsaved_events_ = std::make_shared<ResultsSink>();
 };

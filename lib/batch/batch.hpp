@@ -56,6 +56,9 @@ class BatchSource {
   /// How many batches it yields in all.
   virtual std::int64_t batches() const = 0;
 
+  /// The most samples that a rank's batch will have, which sizes shared memory; 0 if unknown.
+  virtual std::int64_t most_samples() const { return 0; }
+
   /// Puts the next batch in `batch`, whose old buffers the source may keep for reuse.
   /// Returns false at once if that batch is not ready yet. Throws if it could not be read.
   virtual bool try_take(Batch& batch) = 0;

@@ -21,13 +21,20 @@ DenseParameters::DenseParameters(const std::vector<Parameter>& parameters, Preci
       weights_(1, size(), optimizer.value_or(OptimizerType::sgd)),
       statistics_(sizes_[false]),
       rounded_(precision == Precision::bf16 ? size() : 0),
-      gradients_(optimizer ? size() + ballot_size : 0),
+      private_gradients_(optimizer ? size() + ballot_size : 0),
       gradient_sums_(granule) {
   if (optimizer == OptimizerType::rowwise_adagrad)
     throw InputError("rowwise_adagrad is for tables only");
   // The padding between rows and parameters is updated with them, so it must stay finite.
   zero_bytes({}, weights_.view().weights, size() * sizeof(float));
-  zero_bytes({}, gradients_.data(), gradients_.bytes());
+  zero_bytes({}, gradients_.data(), gradients_.size_bytes());
+}
+
+void DenseParameters::share_gradients(int rank, Transport& transport) {
+  shared_gradients_ = transport.share(gradients_.size_bytes());
+  if (!shared_gradients_) return;
+  gradients_ = {reinterpret_cast<float*>(shared_gradients_->of(rank).data()), gradients_.size()};
+  private_gradients_ = {};
 }
 
 std::vector<std::int64_t> DenseParameters::lay_out() {
@@ -62,7 +69,7 @@ void DenseParameters::update(Stream stream, const UpdateRule& rule,
                 {gradients_.data(), size() / granule, granule, granule}, scratch_);
     spoil_unless_finite(stream, ballot(), gradient_sums_.span());
   }
-  if (clip_norm) clip_by_norm(stream, gradients_.span().first(size()), *clip_norm, squared_norm_);
+  if (clip_norm) clip_by_norm(stream, gradients_.first(size()), *clip_norm, squared_norm_);
   update_dense(stream, rule, {weights_.view(), gradients_.data(), rounded_.data(), size()});
 }
 

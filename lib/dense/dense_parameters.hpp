@@ -7,6 +7,7 @@
 #include "lib/kernels/reductions.hpp"
 #include "lib/optim/optimizer.hpp"
 #include "lib/spec/state_array.hpp"
+#include "mpi/transport.hpp"
 
 namespace sparsedist {
 
@@ -20,6 +21,8 @@ class DenseParameters {
   /// Without an optimiser it keeps no gradients.
   DenseParameters(const std::vector<Parameter>& parameters, Precision precision,
                   std::optional<OptimizerType> optimizer);
+  /// Collective. Moves the gradients to where the node's ranks can sum them in place.
+  void share_gradients(int rank, Transport& transport);
 
   void initialize(std::uint64_t seed);
   /// Must follow any change to the master weights but update()'s.
@@ -32,7 +35,7 @@ class DenseParameters {
   /// What matrix products read.
   Matrix operand(int parameter);
   Matrix gradient(int parameter) { return shaped(parameter, gradients_.data(), Precision::fp32); }
-  std::span<float> gradients_and_ballot() { return gradients_.span(); }
+  std::span<float> gradients_and_ballot() { return gradients_; }
   float* ballot() { return gradients_.data() + size(); }
 
   std::vector<StateArray> state(bool is_copy);
@@ -52,7 +55,9 @@ class DenseParameters {
   TrainableMatrix weights_;
   DeviceBuffer<float> statistics_;
   DeviceBuffer<Bf16> rounded_;
-  DeviceBuffer<float> gradients_;
+  DeviceBuffer<float> private_gradients_;
+  std::shared_ptr<NodeMemory> shared_gradients_;
+  std::span<float> gradients_ = private_gradients_.span();  ///< in one of those two
   Total squared_norm_;
   DeviceBuffer<float> gradient_sums_, scratch_;
 };

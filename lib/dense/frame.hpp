@@ -7,6 +7,7 @@
 #include "lib/dense/dense_parameters.hpp"
 #include "lib/dense/negative_pool.hpp"
 #include "lib/graph/buffer_plan.hpp"
+#include "lib/kernels/cpu/live_units.hpp"
 #include "lib/kernels/matmul.hpp"
 #include "lib/kernels/reductions.hpp"
 #include "lib/kernels/upload.hpp"
@@ -42,6 +43,7 @@ struct Workspace {
   BufferPlan buffers;
   Arenas arenas;
   Multiplier multiplier;
+  cpu::LiveUnits live_units;
   Scratch scratch;
   NegativePool negatives;
   // By node:

@@ -161,9 +161,10 @@ void LookupExchange::pool(Stream stream) {
   };
   splits_.lay_out(vectors_->routes, bytes);
 
-  std::byte* next = vectors_->routes.near();
+  std::byte* next = nullptr;
   for (int route = 0; route < outbound_.size(); ++route) {
     const RoutePlan::Outbound& way = plan_.outbound[route];
+    if (route == plan_.first_outbound[way.shard.rank]) next = vectors_->routes.near(way.shard.rank);
     outbound_[route] = {way.answers ? next : nullptr, way.shard.first_column, way.shard.columns};
     next += bytes(splits_.outbound(route), way.vector_columns());
   }

@@ -69,19 +69,36 @@ RoutePlan::RoutePlan(const Graph& graph, const Lookups& group, const ShardingPla
   }
   for (int peer = 0; peer < ranks; ++peer) first_outbound[peer + 1] += first_outbound[peer];
 
+  const RowSpace& space = graph.spaces[group.space];
+  const double bags = space.kind == RowSpace::samples ? 1 : 1.5 * space.rows_per_sample;
   for (int source = 0; source < ranks; ++source) {
     first_inbound.push_back(static_cast<int>(inbound.size()));
     for (int route = first_outbound[rank]; route < first_outbound[rank + 1]; ++route) {
       const Candidate& mine = candidates[route];
       if (mine.is_replica && source != rank) continue;
-      inbound.push_back({held.number_of(mine.table, mine.shard), mine.route.shard.columns, true});
-      if (tables[mine.route.lookup].is_relayed) relay_last_inbound(plan[mine.table], source);
+      const Table& table = tables[mine.route.lookup];
+      const double reaching =
+          2 * std::max(graph.tables[mine.table].ids_per_sample, 1.0) / table.blocks;
+      inbound.push_back({held.number_of(mine.table, mine.shard), mine.route.shard.columns, true,
+                         bags * (table.is_relayed ? 1 : std::min(reaching, 1.0))});
+      if (table.is_relayed) relay_last_inbound(plan[mine.table], source);
     }
   }
   first_inbound.push_back(static_cast<int>(inbound.size()));
 
   route_of_shard = uploaded(routes);
   device_first_outbound = uploaded(first_outbound);
+}
+
+double RoutePlan::most_numbers_per_sample() const {
+  double most = 0;
+  for (int source = 0; source < ranks; ++source) {
+    double numbers = 0;
+    for (int route = first_inbound[source]; route < first_inbound[source + 1]; ++route)
+      numbers += inbound[route].bags_per_sample * inbound[route].vector_columns();
+    if (source != rank) most = std::max(most, numbers);
+  }
+  return most;
 }
 
 void RoutePlan::relay_last_inbound(const TablePlan& table, int source) {

@@ -24,6 +24,7 @@ struct RoutePlan {
     int shard;  ///< its number on this rank
     int columns;
     bool answers;
+    double bags_per_sample;  ///< a generous guess
 
     int vector_columns() const { return answers ? columns : 0; }
   };
@@ -53,6 +54,9 @@ struct RoutePlan {
   /// Without `trained`, every id counts.
   RoutePlan(const Graph& graph, const Lookups& group, const ShardingPlan& plan, const Tables& local,
             TrainedRows* trained, int this_rank, int rank_count);
+
+  /// A guess at the most numbers that this rank's shards give another rank for each of its samples.
+  double most_numbers_per_sample() const;
 
   const Lookups& lookups;
   const Tables& held;

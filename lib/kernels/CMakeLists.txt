@@ -7,8 +7,8 @@ set(portable_sources
   pruning.cpp reductions.cpp relay.cpp routing.cpp row_cache.cpp row_norms.cpp softmax_loss.cpp
   table_lookup.cpp table_update.cpp top_k.cpp)
 set(host_sources
-  kernel_set.cpp random.cpp cpu/attention.cpp cpu/hash_lookup.cpp cpu/interaction.cpp cpu/strip.cpp
-  cpu/table_lookup.cpp cpu/table_update.cpp cpu/top_k.cpp)
+  kernel_set.cpp random.cpp cpu/attention.cpp cpu/hash_lookup.cpp cpu/interaction.cpp
+  cpu/live_units.cpp cpu/plain_routes.cpp cpu/strip.cpp cpu/table_lookup.cpp cpu/table_update.cpp cpu/top_k.cpp)
 
 # No option here lets the compiler reorder sums; these only let it vectorise roots and selections.
 set(kernel_options $<$<CONFIG:Release>:-O3> -fno-math-errno -fno-trapping-math)
@@ -35,7 +35,7 @@ if(SPARSEDIST_CUDA)
   target_link_libraries(sparsedist_kernels PRIVATE CUDA::cublasLt)
 else()
   target_sources(sparsedist_kernels PRIVATE
-    ${portable_sources} runtime_openmp.cpp matmul_onednn.cpp cpu/sort.cpp)
+    ${portable_sources} runtime_openmp.cpp matmul_onednn.cpp cpu/pair_product.cpp cpu/sort.cpp)
   target_include_directories(sparsedist_kernels SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
   target_link_libraries(sparsedist_kernels PRIVATE Kokkos::kokkos ${DNNL_LIBRARY})
 endif()

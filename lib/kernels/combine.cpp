@@ -30,7 +30,7 @@ struct Combine {
   Routing routing;
   Pooled pooled;
 
-  static void copy(const T& on_route, T& in_value) { in_value = on_route; }
+  static constexpr bool is_homeward = true;
 
   template <class RowLanes>
   KOKKOS_FUNCTION void operator()(const RowLanes& lanes, std::int64_t sample, int lookup) const {
@@ -66,7 +66,7 @@ struct Spread {
   Routing routing;
   Pooled pooled;
 
-  static void copy(T& on_route, const T& in_value) { on_route = in_value; }
+  static constexpr bool is_homeward = false;
 
   template <class RowLanes>
   KOKKOS_FUNCTION void operator()(const RowLanes& lanes, std::int64_t sample, int lookup) const {
@@ -112,7 +112,8 @@ bool try_plain_copy(const Body& body, int lookup, std::int64_t begin, std::int64
   T* vector = vector_of<T>(first, body.pooled, route);
   for (std::int64_t b = begin; b < end; ++b, vector += vectors.columns) {
     T* row = Cells<T>(value.matrix).row(b);
-    cpu::SimdLanes{}.each(vectors.columns, [&](int c) { Body::copy(vector[c], row[c]); });
+    cpu::copy_row(Body::is_homeward ? row : vector, Body::is_homeward ? vector : row,
+                  vectors.columns);
   }
   return true;
 }

@@ -15,6 +15,7 @@ std::vector<KernelSet> available_kernel_sets() {
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq")) {
     sets.push_back(KernelSet::avx512);
+    if (__builtin_cpu_supports("avx512bf16")) sets.push_back(KernelSet::avx512_bf16);
   }
 #endif
   return sets;

@@ -12,6 +12,8 @@ struct KernelLimits {
   std::int64_t most_teams = 1 << 14;
   /// A node of a hot row's tree sums 2^this terms.
   int tree_bits = 5;
+  /// With fewer rows or columns, looking for a layer's dead units costs more than it can save.
+  int least_skipping_size = 96;
 };
 
 inline KernelLimits kernel_limits;

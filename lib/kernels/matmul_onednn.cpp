@@ -2,7 +2,9 @@
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "lib/kernels/cpu/pair_product.hpp"
 #include "lib/kernels/elementwise.hpp"
+#include "lib/kernels/kernel_set.hpp"
 #include "lib/kernels/matmul.hpp"
 #include "lib/kernels/runtime.hpp"
 #include "mpi/buffer.hpp"
@@ -89,6 +91,11 @@ Matrix fp32_like(const Matrix& matrix, DeviceBuffer<float>& buffer) {
   return {buffer.data(), matrix.rows, matrix.columns, matrix.columns};
 }
 
+bool onednn_uses(unsigned instructions) {
+  static const unsigned used = dnnl_get_effective_cpu_isa();
+  return (used & instructions) == instructions;
+}
+
 }  // namespace
 
 struct Multiplier::State {
@@ -121,18 +128,17 @@ Multiplier::Multiplier() : state_(std::make_unique<State>()) {}
 Multiplier::~Multiplier() = default;
 
 void Multiplier::multiply(Stream stream, const Product& product) {
-  if (product.a.precision == Precision::bf16 && !has_native_bf16()) {
-    state_->run_widened(stream, product);
-  } else {
-    state_->run(product);
-  }
+  const bool is_bf16 = product.a.precision == Precision::bf16;
+  if (is_bf16 && !has_native_bf16()) return state_->run_widened(stream, product);
+#ifdef __x86_64__
+  if (is_bf16 && kernel_set() == KernelSet::avx512_bf16 &&
+      !onednn_uses(dnnl_cpu_isa_avx512_core_amx))
+    return cpu::multiply_pairs(product, state_->scratch);
+#endif
+  state_->run(product);
 }
 
-bool has_native_bf16() {
-  constexpr auto wanted = static_cast<unsigned>(dnnl_cpu_isa_avx512_core_bf16);
-  static const bool is_native = (dnnl_get_effective_cpu_isa() & wanted) == wanted;
-  return is_native;
-}
+bool has_native_bf16() { return onednn_uses(dnnl_cpu_isa_avx512_core_bf16); }
 
 std::pair<std::string, std::string> matmul_library_version() {
   const auto* version = dnnl_version();

@@ -65,8 +65,9 @@ void mark_changed_rows(Stream stream, const Matrix& part, float bound, Random ra
   const Cells<T> cells(part);
   const std::int64_t rows = part.rows, skipped = first_row % 32;
   const int columns = part.columns;
-  for_each(
-      stream, "mark_changed_rows", divide_up(skipped + rows, 32), KOKKOS_LAMBDA(std::int64_t w) {
+  for_each_cell(
+      stream, "mark_changed_rows", divide_up(skipped + rows, 32), 1,
+      KOKKOS_LAMBDA(std::int64_t w, int) {
         std::uint32_t word = 0;
         for (int bit = 0; bit < 32; ++bit) {
           const std::int64_t r = 32 * w + bit - skipped;

@@ -1,5 +1,6 @@
 #include "lib/kernels/routing.hpp"
 
+#include "lib/kernels/cpu/plain_routes.hpp"
 #include "lib/kernels/launch.hpp"
 #include "lib/kernels/routed_bag.hpp"
 
@@ -115,10 +116,11 @@ struct EachRoutedBag {
   }
 };
 
-/// body(bag) for every bag. A CPU's thread takes whole samples, since lookups differ in cost.
-template <class Body>
-void for_each_routed_bag(Stream stream, const char* name, const Routing& routing,
-                         const Body& body) {
+/// body(bag) for every bag, or plain(first bag, end) for a run of plain ones. A CPU's thread takes
+/// whole samples, since lookups differ in cost.
+template <class Body, class Plain>
+void for_each_routed_bag(Stream stream, const char* name, const Routing& routing, const Body& body,
+                         [[maybe_unused]] const Plain& plain) {
   if constexpr (space_is_host) {
     if (kernel_set() != KernelSet::portable) {
       constexpr std::int64_t block = 128;
@@ -126,7 +128,11 @@ void for_each_routed_bag(Stream stream, const char* name, const Routing& routing
         const Routing local = routing;
         const std::int64_t end = lesser(local.samples, (i + 1) * block);
         for (int lookup = 0; lookup < local.lookup_count; ++lookup) {
-          for (std::int64_t b = i * block; b < end; ++b) body(RoutedBag(local, lookup, b));
+          if (const RoutedBag first(local, lookup, i * block); cpu::is_plain(first)) {
+            plain(first, end);
+          } else {
+            for (std::int64_t b = i * block; b < end; ++b) body(RoutedBag(local, lookup, b));
+          }
         }
       });
     }
@@ -155,7 +161,8 @@ void write_messages(Stream stream, const Routing& routing, std::uint32_t* messag
                     ScanWorkspace& workspace) {
   kernels::for_each_routed_bag(
       stream, "count_ids", routing,
-      KOKKOS_LAMBDA(const kernels::RoutedBag& bag) { kernels::count_ids(bag); });
+      KOKKOS_LAMBDA(const kernels::RoutedBag& bag) { kernels::count_ids(bag); },
+      cpu::count_plain_ids);
   prefix_sum(
       stream, "place_bags", routing.route_count * routing.samples, &routing.positions->word,
       workspace, KOKKOS_LAMBDA(std::int64_t i) {
@@ -164,7 +171,11 @@ void write_messages(Stream stream, const Routing& routing, std::uint32_t* messag
       });
   kernels::for_each_routed_bag(
       stream, "write_messages", routing,
-      KOKKOS_LAMBDA(const kernels::RoutedBag& bag) { kernels::write_bag(bag, messages); });
+      KOKKOS_LAMBDA(const kernels::RoutedBag& bag) { kernels::write_bag(bag, messages); },
+      [=](const kernels::RoutedBag& first, std::int64_t end) {
+        const kernels::MessageCursor cursor(first, first.lookup.routes[0], messages);
+        cpu::write_plain_bags(first, end, cursor.end, cursor.rows);
+      });
 }
 
 void write_splits(Stream stream, const Routing& routing, const int* first_routes, int ranks,

@@ -1,12 +1,34 @@
 #include <cmath>
 
 #include "lib/dense/call.hpp"
+#include "lib/kernels/kernel_set.hpp"
 #include "lib/ops/node_keys.hpp"
 
 namespace sparsedist {
 namespace {
 
 bool has_bias(const Call& call) { return call.node().parameters.size() == 2; }
+
+extern const OpDef linear_relu_op;
+
+/// Runs the products whose `a` is some units' outputs or gradients.
+class UnitProducts {
+ public:
+  UnitProducts(const Call& call, const Node& layer, const Matrix& units, int other_width)
+      : call_(call),
+        skips_(layer.op == &linear_relu_op && kernel_set() != KernelSet::portable &&
+               call.workspace().live_units.find(units, other_width)) {}
+
+  void multiply(const Product& product) const {
+    Workspace& workspace = call_.workspace();
+    skips_ ? workspace.live_units.multiply(workspace.multiplier, product)
+           : workspace.multiplier.multiply(call_.stream, product);
+  }
+
+ private:
+  const Call& call_;
+  bool skips_;
+};
 
 /// y = x W' + bias, where the bias is optional.
 template <bool Relu>
@@ -18,16 +40,16 @@ void linear_forward(const Call& call) {
     if (product.c.precision == Precision::bf16)
       product.rounded_bias = static_cast<const Bf16*>(call.weight(1).data);
   }
-  call.workspace().multiplier.multiply(call.stream, product);
+  const Node& before = call.frame.graph().nodes[call.node().inputs[0]];
+  UnitProducts(call, before, product.a, product.c.columns).multiply(product);
 }
 
 /// All of the backward pass but the bias's gradient.
 void weight_backward(const Call& call) {
-  Multiplier& multiplier = call.workspace().multiplier;
-  const Matrix dy = call.output_gradient();
-  multiplier.multiply(call.stream, {transposed(dy), {call.input(0)}, {call.weight_gradient(0)}});
-  if (const auto dx = call.input_gradient(0))
-    multiplier.multiply(call.stream, {{dy}, {call.weight(0)}, *dx});
+  const Matrix dy = call.output_gradient(), x = call.input(0);
+  const UnitProducts products(call, call.node(), dy, x.columns);
+  products.multiply({transposed(dy), {x}, {call.weight_gradient(0)}});
+  if (const auto dx = call.input_gradient(0)) products.multiply({{dy}, {call.weight(0)}, *dx});
 }
 
 void linear_backward(const Call& call) {

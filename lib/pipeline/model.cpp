@@ -15,6 +15,7 @@ Model::Model(World& world, Transport& transport, Graph graph, ShardingPlan plan,
              options.optimizers ? std::optional(options.optimizers->dense.type) : std::nullopt),
       tables_(graph_.tables, plan_, world.rank(), options.optimizers, options.seed,
               options.disk_folder) {
+  if (options_.optimizers) dense_.share_gradients(world.rank(), transport);
   if (options_.initialize) {
     dense_.initialize(options_.seed);
     tables_.initialize([&] { world.poll(); });

@@ -24,6 +24,11 @@ StepTasks::StepTasks(Model& model, BatchSource& source, const Schedule& schedule
                        new_resource(contexts),
                        new_resource(copies),
                        std::vector<VectorParcels>(copies)});
+    const auto numbers = static_cast<std::int64_t>(groups_.back().routes.most_numbers_per_sample() *
+                                                   static_cast<double>(source.most_samples()));
+    for (VectorParcels& copy : groups_.back().vector_copies)
+      copy.routes.share(model.world(), model.transport(),
+                        numbers * element_bytes(model.options().precision));
   }
   for (int i = 0; i < contexts; ++i) {
     Context& added = contexts_.emplace_back(workspace_);
@@ -143,10 +148,10 @@ Task& StepTasks::add_all_to_all(Phase phase, Channel channel, Resource written,
                                 std::function<Transfer(Context&)> transfer) {
   return add_exchange(phase, written,
                       [=, this, transfer = std::move(transfer)](Context& context, Stream stream) {
-                        const auto [send, receive] = transfer(context);
+                        const auto [send, receive, contents] = transfer(context);
                         for (int peer = 0; peer < std::ssize(send); ++peer) {
                           if (peer != model_.world().rank())
-                            timeline_.bytes_sent[phase] += std::ssize(send[peer]);
+                            timeline_.bytes_sent[phase] += std::ssize(contents[peer]);
                         }
                         return model_.transport().all_to_all(channel, stream, send, receive);
                       });

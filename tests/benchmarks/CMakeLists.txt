@@ -8,3 +8,7 @@ target_link_libraries(bench_checkpoint PRIVATE sparsedist_job sparsedist_model_f
 
 add_executable(bench_retrieval retrieval.cpp)
 target_link_libraries(bench_retrieval PRIVATE sparsedist_kernels)
+
+# Only that it runs: no test looks at a time.
+sparsedist_add_test(bench_step PROCESSORS 2 COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2
+  $<TARGET_FILE:bench_step> ${PROJECT_SOURCE_DIR}/jobs/example.yaml)

@@ -10,7 +10,6 @@ def test_each_key_changes_the_losses_from_the_step_that_it_should(sd):
     plain = losses(sd)
     for setting, first_changed in [
         ("train.seed=1", 0),
-        ("train.precision=bf16", 0),
         ("data.shuffle=false", 0),
         ("data.holdout_by=hash", 0),
         ("data.weight=price", 0),
@@ -30,6 +29,24 @@ def test_each_key_changes_the_losses_from_the_step_that_it_should(sd):
         ("pipeline={schedule: semi_sync, stale_after: 4}", 5),
     ]:
         assert np.flatnonzero(np.not_equal(losses(sd, setting), plain))[0] == first_changed, setting
+
+
+def test_bf16_trains_in_fp32_where_the_processor_lacks_it_and_says_so(sd):
+    plain = losses(sd)
+    for environment in ({}, {"ONEDNN_MAX_CPU_ISA": "AVX2"}):
+        done = sd.train("train.precision=bf16", flags=["--overwrite"], **environment)
+        is_lacking = "the model trains in fp32" in done.stdout + done.stderr
+        results = read("run/results.h5")
+        assert (results["steps/loss"].tolist() == plain) == is_lacking
+        assert is_lacking or not environment or results["@backend"] == "cuda"
+
+
+def test_shared_memory_changes_no_bit(sd):
+    for settings in (["embedding.sharding=row_wise"], ["pipeline.schedule=fused"]):
+        shared = losses(sd, *settings, ranks=3)
+        sent = read("run/results.h5")["ranks/bytes_sent/embedding_output_dist"]
+        assert losses(sd, *settings, ranks=3, SPARSEDIST_TRANSPORT="mpi") == shared
+        assert (read("run/results.h5")["ranks/bytes_sent/embedding_output_dist"] == sent).all()
 
 
 def test_the_keys_of_reading_make_an_odd_file_the_clean_one(sd):

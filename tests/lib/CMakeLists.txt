@@ -11,7 +11,7 @@ test_objects(lib_support -O1
   support/small_log.cpp support/top_k_case.cpp)
 test_objects(lib_tests -O0
   attention_test.cpp graph_test.cpp kernels_test.cpp metrics_test.cpp ops_test.cpp pipeline_test.cpp
-  pruning_test.cpp retrieval_test.cpp tasks_test.cpp top_k_test.cpp training_test.cpp)
+  products_test.cpp pruning_test.cpp retrieval_test.cpp tasks_test.cpp top_k_test.cpp training_test.cpp)
 test_objects(sharding_tests -O0 large_tables_test.cpp sharding_test.cpp table_options_test.cpp)
 
 sparsedist_test(lib RANKS 1 2 3 4 LIBRARIES lib_tests lib_support sparsedist_lib)

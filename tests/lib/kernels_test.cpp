@@ -92,10 +92,22 @@ TEST(Kernels, AgreeOnBagsLongerThanThePrefetchDistance) {
     Experiment experiment = small_dlrm(dim);
     experiment.tables[0].rows = 1000;
     experiment.optimizers.dense.type = OptimizerType::sgd;
-    experiment.draw_samples(9, 101);
+    experiment.draw_samples(9, 201);
     experiment.steps = 1;
     expect_sets_agree(experiment, 1e-4, 1e-3);
   }
+}
+
+TEST(Kernels, AgreeWhenDeadUnitsAreLeftOut) {
+  kernel_limits.least_skipping_size = 1;
+  Experiment experiment = small_dlrm(8);
+  experiment.model.bottom = {40, 24, 8};
+  experiment.model.top = {150, 33, 1};
+  experiment.optimizers.dense.type = OptimizerType::sgd;
+  experiment.batch = 3;  // so that many units are off for all of it
+  experiment.steps = 4;
+  expect_sets_agree(experiment, 1e-5, 1e-3);
+  kernel_limits = {};
 }
 
 TEST(Kernels, SortIsStableAtEveryLengthAndKeyWidth) {

@@ -79,6 +79,36 @@ TEST(MpiTransport, AnExceptionKeepsMemoryOnlyWhileAnOperationIsUnfinished) {
   EXPECT_FALSE(outlives_an_exception());
 }
 
+TEST(NodeMemory, IsSharedUnlessARankLacksTheRoom) {
+  World& world = test_world();
+  const auto memory = NodeMemory::create(world, 100 * world.rank());
+  ASSERT_EQ(memory != nullptr, world.size() > 1);
+  if (!memory) return;
+  std::ranges::fill(memory->of(world.rank()), std::byte(world.rank()));
+  world.barrier();
+  for (int rank = 0; rank < world.size(); ++rank)
+    EXPECT_EQ(std::ranges::count(memory->of(rank), std::byte(rank)), 100 * rank);
+  EXPECT_EQ(NodeMemory::create(world, world.rank() == 1 ? std::size_t{1} << 45 : 8), nullptr);
+}
+
+TEST(MpiTransport, SumsSharedValuesToTheBitsOfMessages) {
+  World& world = test_world();
+  if (world.size() == 1) GTEST_SKIP() << "needs two ranks";
+  const auto transport = make_mpi_transport(world, true);
+  for (const std::size_t count : {1, 2, 10001}) {
+    const auto memory = transport->share((count + 5) * sizeof(float));
+    const std::span shared(reinterpret_cast<float*>(memory->of(world.rank()).data()) + 5, count);
+    std::vector<float> apart(count);
+    for (std::size_t i = 0; i < count; ++i)
+      apart[i] = shared[i] = 1 / static_cast<float>(1 + i + 7 * world.rank());
+    for (const std::span<float> values : {shared, std::span(apart)}) {
+      const Request request = transport->all_reduce(Channel::dense, {}, values);
+      world.wait([&] { return transport->finish(request); });
+    }
+    EXPECT_TRUE(std::ranges::equal(shared, apart));
+  }
+}
+
 TEST(SlowLinkTransport, HoldsAnOperationBackUntilItIsDue) {
   World& world = test_world();
   for (const double latency : {0.0, 3600.0}) {

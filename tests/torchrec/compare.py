@@ -1,12 +1,14 @@
 """Runs the same jobs in sparsedist and TorchRec on the same cores: agreement, then speed."""
 
 import argparse
+import itertools
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +20,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PROGRAM = os.environ.get("SPARSEDIST", ROOT / "build/bin/sparsedist")
 WARM_UP_STEPS = 3
+PRECISIONS = ["fp32", "bf16"]
 
 # Reusing freed memory, on huge pages, speeds TorchRec up.
 PEER_ENVIRONMENT = {
@@ -122,29 +125,42 @@ def race(path, folder, options):
         return batch / np.median(run.seconds[WARM_UP_STEPS - 1 :])
 
     sides = {"sparsedist": contest.ours, "TorchRec": contest.theirs}
-    runs = {side: [] for side in sides}
-    for _ in range(options.rounds):
-        for layout in ((options.cores, 1), (1, options.cores)):
-            for side, train in sides.items():
-                runs[side].append((train(steps, options.precision, *layout), layout))
+    runs = defaultdict(list)
+    layouts = sorted({(options.cores, 1), (1, options.cores)})
+    for _, precision, layout, side in itertools.product(
+        range(options.rounds), options.precision, layouts, sides
+    ):
+        runs[side, precision, layout].append(sides[side](steps, precision, *layout))
 
-    best = {side: max(runs[side], key=lambda entry: rate(entry[0])) for side in sides}
-    for side, (run, (ranks, threads)) in best.items():
+    def best(side, precisions):
+        """The median round of that side's fastest setting."""
+        medians = {
+            key: sorted(rounds, key=rate)[len(rounds) // 2]
+            for key, rounds in runs.items()
+            if key[0] == side and key[1] in precisions
+        }
+        (_, precision, (ranks, threads)), run = max(medians.items(), key=lambda one: rate(one[1]))
         print(
-            f"{path.name:20} {side:10} {rate(run):9,.0f} samples/s on {ranks} x {threads}, "
-            f"{run.peak_bytes / 1e9:.2f} GB, first step after {run.until_first_step:.1f} s"
+            f"{path.name:20} {side:10} {precision} {rate(run):9,.0f} samples/s on {ranks} x "
+            f"{threads}, {run.peak_bytes / 1e9:.2f} GB, first step after "
+            f"{run.until_first_step:.1f} s"
         )
-    ratio = rate(best["sparsedist"][0]) / rate(best["TorchRec"][0])
-    print(f"{path.name:20} {'ratio':10} {ratio:9.2f}", flush=True)
+        return rate(run)
+
+    for precision in options.precision:
+        # Against bf16, TorchRec may use whichever is faster.
+        rivals = options.precision if precision == "bf16" else [precision]
+        ratio = best("sparsedist", [precision]) / best("TorchRec", rivals)
+        print(f"{path.name:20} {'ratio':10} {precision} {ratio:9.2f}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", type=Path, help="synthetic jobs (jobs/bench-*.yaml)")
     parser.add_argument("--only", choices=["agreement", "speed"])
-    parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32")
+    parser.add_argument("--precision", nargs="+", choices=PRECISIONS, default=PRECISIONS)
     parser.add_argument("--cores", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--steps", type=int, help="timed steps (60, or 8 for dcnv2)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

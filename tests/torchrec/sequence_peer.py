@@ -170,7 +170,9 @@ def main(job_path, out):
             # A rank without a share must still join the sum of gradients.
             share, weight = (slice(rank, None, ranks), 1) if rank < len(batch) else (slice(1), 0)
             items, times = pad_sequence(batch[share], batch_first=True).unbind(2)
-            loss = model(items, times, lengths[share], negatives) * (weight * ranks / lengths.sum())
+            with torch.autocast("cpu", torch.bfloat16, job["train"]["precision"] == "bf16"):
+                loss = model(items, times, lengths[share], negatives)
+            loss = loss * (weight * ranks / lengths.sum())
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import yaml
-from compare import HERE, PEER_ENVIRONMENT, PROGRAM, launch
+from compare import HERE, PEER_ENVIRONMENT, PRECISIONS, PROGRAM, launch
 
 JOB = """\
 data:
@@ -82,7 +82,7 @@ def race(model, items, folder, options):
     job = yaml.safe_load(JOB)
     job["model"] |= {"type": model, "heads": options.heads}
     job["tables"]["item"]["rows"] = items
-    job["train"]["epochs"] = options.epochs
+    job["train"] |= {"epochs": options.epochs, "precision": options.precision}
     path = folder / "job.yaml"
     path.write_text(yaml.safe_dump(job, sort_keys=False))
 
@@ -113,6 +113,7 @@ def main():
     )
     parser.add_argument("--users", type=int, default=6040, help="of the generated log")
     parser.add_argument("--only", choices=["sasrec", "hstu"])
+    parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
     parser.add_argument("--heads", type=int, default=1)
     parser.add_argument("--epochs", type=int, default=2, help="of which the last is timed")
     parser.add_argument("--cores", type=int, default=2)

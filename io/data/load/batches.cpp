@@ -29,6 +29,8 @@ struct Batching {
             whole.begin + share_begin(whole.size(), rank + 1, ranks)};
   }
 
+  std::int64_t largest_share() const { return share_begin(std::min(batch, samples), 1, ranks); }
+
   std::int64_t samples;
   std::int64_t batch;
   int rank;
@@ -141,7 +143,7 @@ std::unique_ptr<BatchSource> training_batches(const Data& data, const TrainingRa
     reader = std::make_unique<OrderedReader>(data.train, batching);
   }
   return start_loader(with_histories(std::move(reader), true), data.loader, range.first_step,
-                      range.end_step);
+                      range.end_step, batching.largest_share());
 }
 
 std::unique_ptr<BatchSource> evaluation_batches(const Data& data, const EvaluationRange& range) {
@@ -149,7 +151,8 @@ std::unique_ptr<BatchSource> evaluation_batches(const Data& data, const Evaluati
       range.max_samples > 0 ? std::min(range.max_samples, data.eval_samples) : data.eval_samples;
   const Batching batching{samples, range.batch, data.rank, data.ranks};
   return start_loader(with_histories(std::make_unique<OrderedReader>(data.eval, batching), false),
-                      data.loader, 0, steps_per_epoch(samples, range.batch));
+                      data.loader, 0, steps_per_epoch(samples, range.batch),
+                      batching.largest_share());
 }
 
 std::vector<std::string> copied_cells(const Data& data, std::size_t column, std::int64_t first,

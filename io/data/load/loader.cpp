@@ -13,13 +13,15 @@ namespace {
 class Loader final : public BatchSource {
  public:
   Loader(std::unique_ptr<BatchReader> reader, const LoaderThreads& threads, std::int64_t first_step,
-         std::int64_t end_step)
+         std::int64_t end_step, std::int64_t most_samples)
       : reader_(std::move(reader)),
         first_step_(first_step),
         batches_(std::max<std::int64_t>(0, end_step - first_step)),
+        most_samples_(most_samples),
         thread_([this, threads](const std::stop_token& stop) { read_ahead(stop, threads); }) {}
 
   std::int64_t batches() const override { return batches_; }
+  std::int64_t most_samples() const override { return most_samples_; }
 
   bool try_take(Batch& batch) override {
     {
@@ -56,6 +58,7 @@ class Loader final : public BatchSource {
   std::unique_ptr<BatchReader> reader_;
   std::int64_t first_step_;
   std::int64_t batches_;
+  std::int64_t most_samples_;
 
   std::mutex mutex_;
   std::condition_variable_any slot_freed_;
@@ -71,8 +74,8 @@ class Loader final : public BatchSource {
 
 std::unique_ptr<BatchSource> start_loader(std::unique_ptr<BatchReader> reader,
                                           const LoaderThreads& threads, std::int64_t first_step,
-                                          std::int64_t end_step) {
-  return std::make_unique<Loader>(std::move(reader), threads, first_step, end_step);
+                                          std::int64_t end_step, std::int64_t most_samples) {
+  return std::make_unique<Loader>(std::move(reader), threads, first_step, end_step, most_samples);
 }
 
 }  // namespace sparsedist

@@ -22,6 +22,6 @@ class BatchReader {
 /// Starts threads that read steps [first_step, end_step) a few ahead, and sleep meanwhile.
 std::unique_ptr<BatchSource> start_loader(std::unique_ptr<BatchReader> reader,
                                           const LoaderThreads& threads, std::int64_t first_step,
-                                          std::int64_t end_step);
+                                          std::int64_t end_step, std::int64_t most_samples);
 
 }  // namespace sparsedist

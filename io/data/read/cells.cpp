@@ -12,7 +12,7 @@
 namespace sparsedist {
 namespace {
 
-/// What most dense cells hold; otherwise -1.
+/// Otherwise -1.
 std::int64_t short_whole_number(std::string_view text) {
   if (text.empty() || text.size() > 15) return -1;
   std::int64_t whole = 0;
@@ -95,6 +95,8 @@ void NumberReader::set_mark(Mark found) {
 
 std::optional<double> NumberReader::number(std::string_view text) const {
   if (const auto whole = short_whole_number(text); whole >= 0) return static_cast<double>(whole);
+  if (const auto whole = short_whole_number(text.substr(text.starts_with('-'))); whole >= 0)
+    return -static_cast<double>(whole);
   const bool takes_points = mark_ == Mark::point || mark_ == Mark::likely_point;
   if (takes_points || text.find('.') == text.npos) {
     if (const auto plain = to_number(text)) return plain;
@@ -129,8 +131,8 @@ double NumberReader::operator()(std::string_view text) const {
                    may_be_date ? " (in data.dense, dates such as 2024-01-31 are)" : "");
 }
 
-double NumberReader::or_date(std::string_view text) const {
-  const auto date = text.size() >= 8 && !is_missing(text) ? to_time(text) : std::nullopt;
+double NumberReader::any_number_or_date(std::string_view text) const {
+  const auto date = text.size() >= 8 ? to_time(text) : std::nullopt;
   if (date && !takes_dates_)
     throw InputError("{} is a date, which needs the transform `quantile`", in_quotes(text));
   return date ? *date : (*this)(text);

@@ -3,7 +3,9 @@
 // From the trimmed text of a cell, or a stored number, to values. A refusal is an InputError that
 // gives the cause, to which the caller adds the place.
 
+#include <algorithm>
 #include <bitset>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -50,6 +52,22 @@ enum class Mark {
   unknown        ///< both of those are refused
 };
 
+/// What most dense cells hold: up to four digits, read with no branch on their number. Otherwise
+/// -1.
+inline int small_whole_number(std::string_view text) {
+  const std::size_t last = text.size() - 1;
+  if (last > 3) return -1;
+  unsigned whole = 0, largest = 0;
+#pragma GCC unroll 4
+  for (std::size_t place = 4; place-- > 0;) {
+    const unsigned is_there = -static_cast<unsigned>(place <= last);
+    const unsigned digit = static_cast<unsigned>(text[(last - place) & is_there] - '0') & is_there;
+    whole = whole * 10 + digit;
+    largest = std::max(largest, digit);
+  }
+  return largest <= 9 ? static_cast<int>(whole) : -1;
+}
+
 class NumberReader {
  public:
   NumberReader(const DataSpec& spec, const std::string& column);
@@ -59,7 +77,11 @@ class NumberReader {
   /// NaN if it is missing.
   double operator()(std::string_view text) const;
   /// Likewise, but a date gives its seconds since 1970.
-  double or_date(std::string_view text) const;
+  double or_date(std::string_view text) const {
+    if (is_missing(text)) return NAN;
+    const int small = small_whole_number(text);
+    return small >= 0 ? small : any_number_or_date(text);
+  }
   /// Only `quantile` columns do. In the others Parquet's dates count in days, as stored models
   /// need.
   bool takes_dates() const { return takes_dates_; }
@@ -75,6 +97,8 @@ class NumberReader {
   Missing is_missing;
 
  private:
+  double any_number_or_date(std::string_view text) const;
+
   Mark mark_;
   bool is_given_;
   bool may_lack_times_;

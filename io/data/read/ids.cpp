@@ -7,7 +7,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 #include "io/data/limits.hpp"
 #include "io/data/read/number_text.hpp"
@@ -41,22 +40,6 @@ std::string_view without_zero_fraction(std::string_view text) {
   const std::string_view whole = text.substr(0, point);
   const std::string_view digits = whole.substr(whole.starts_with('-'));
   return !digits.empty() && std::ranges::all_of(digits, is_digit) ? whole : text;
-}
-
-/// Criteo's ids, all digits at once. In each byte, adding 0x80 - c sets the top bit from c upward.
-std::optional<std::uint64_t> eight_hex_digits(const char* text) {
-  constexpr std::uint64_t ones = 0x0101010101010101;
-  const auto within = [](std::uint64_t chars, int low, int high) {
-    return (chars + (0x80 - low) * ones) & ~(chars + (0x7f - high) * ones) & 0x80 * ones;
-  };
-  std::uint64_t chars = 0;
-  std::memcpy(&chars, text, sizeof chars);
-  const std::uint64_t letters = within(chars | 0x20 * ones, 'a', 'f');
-  if (((within(chars, '0', '9') | letters) & ~chars) != 0x80 * ones) return std::nullopt;
-  std::uint64_t value = __builtin_bswap64((chars & 0x0f * ones) + (letters >> 7) * 9);
-  value = (value | value >> 4) & 0x00ff00ff00ff00ff;
-  value = (value | value >> 8) & 0x0000ffff0000ffff;
-  return (value | value >> 16) & 0xffffffff;
 }
 
 std::uint64_t parse_hex(std::string_view text) {
@@ -183,6 +166,9 @@ IdReader::IdReader(const DataSpec& spec, const FeatureSpec& read)
   }
   std::ranges::sort(ignored_ids_);
   std::ranges::sort(feature.ignore);
+  takes_plain_hex_ = feature.ids == IdKind::hex && feature.split.empty() &&
+                     feature.ignore.empty() &&
+                     std::ranges::count(is_missing.spellings(), 8U, &std::string::size) == 0;
 }
 
 std::uint64_t IdReader::id_as(IdKind kind, std::string_view text) const {
@@ -231,8 +217,7 @@ void IdReader::add_item(std::string_view text, const Bag& bag) const {
   add_id(id, bag, checked_id_weight(*weight));
 }
 
-void IdReader::add(std::string_view text, const Bag& bag) const {
-  if (is_missing(text)) return;
+void IdReader::add_any(std::string_view text, const Bag& bag) const {
   if (feature.split.empty()) return add_item(text, bag);
   const auto add_one = [&](std::string_view item) {
     add_item(item, bag);

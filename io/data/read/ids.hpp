@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <string_view>
 
@@ -21,6 +22,22 @@ void for_each_listed_id(std::string_view text, std::string_view separator, bool 
 
 /// The text that `ids: hash` hashes. It may lie in `storage`.
 std::string_view id_spelling(std::string_view text, bool normalizes, std::string& storage);
+
+/// Criteo's ids, all digits at once. In each byte, adding 0x80 - c sets the top bit from c upward.
+inline std::optional<std::uint64_t> eight_hex_digits(const char* text) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const auto within = [](std::uint64_t chars, int low, int high) {
+    return (chars + (0x80 - low) * ones) & ~(chars + (0x7f - high) * ones) & 0x80 * ones;
+  };
+  std::uint64_t chars = 0;
+  std::memcpy(&chars, text, sizeof chars);
+  const std::uint64_t letters = within(chars | 0x20 * ones, 'a', 'f');
+  if (((within(chars, '0', '9') | letters) & ~chars) != 0x80 * ones) return std::nullopt;
+  std::uint64_t value = __builtin_bswap64((chars & 0x0f * ones) + (letters >> 7) * 9);
+  value = (value | value >> 4) & 0x00ff00ff00ff00ff;
+  value = (value | value >> 8) & 0x0000ffff0000ffff;
+  return (value | value >> 16) & 0xffffffff;
+}
 
 /// Where a feature's ids go.
 struct Bag {
@@ -55,7 +72,12 @@ class IdReader {
   std::optional<std::uint64_t> counted_id(std::string_view text) const;
   // These add what is not ignored, and leave the bag open.
   /// All of a cell's ids.
-  void add(std::string_view text, const Bag& bag) const;
+  void add(std::string_view text, const Bag& bag) const {
+    const auto id =
+        takes_plain_hex_ && text.size() == 8 ? eight_hex_digits(text.data()) : std::nullopt;
+    if (id) return bag.add(*id);
+    if (!is_missing(text)) add_any(text, bag);
+  }
   /// One id that has no weight written after it.
   void add_id(std::string_view text, const Bag& bag, float weight = 1) const;
   /// A stored integer, as `integer_id` reads it.
@@ -70,9 +92,11 @@ class IdReader {
 
  private:
   std::uint64_t id_as(IdKind kind, std::string_view text) const;
+  void add_any(std::string_view text, const Bag& bag) const;
   void add_item(std::string_view text, const Bag& bag) const;
 
   bool has_written_weights_;
+  bool takes_plain_hex_;
   IdKind unchecked_kind_;  ///< since an ignored id, such as -1, may lie outside the table
   std::vector<std::uint64_t> ignored_ids_;  ///< ascending
 };

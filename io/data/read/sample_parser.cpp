@@ -38,8 +38,12 @@ inline const SampleParser::List& SampleParser::list(int column) {
   return lists_.empty() ? none : lists_[column];
 }
 
+[[noreturn]] static void refuse_list() {
+  throw InputError("it holds a list, where one value is needed");
+}
+
 inline std::string_view SampleParser::cell(int column) {
-  if (list(column)) throw InputError("it holds a list, where one value is needed");
+  if (list(column)) refuse_list();
   return trim(cells_[column]);
 }
 

@@ -33,8 +33,16 @@ class StopFinder {
   static_assert(std::endian::native == std::endian::little);
 
   /// A bit for each byte of all ones.
-  static std::uint64_t to_bits(std::uint64_t bytes) {
-    return (bytes & 0x8040201008040201) * 0x0101010101010101 >> 56;
+  static std::uint64_t to_bits(Chars bytes) {
+#ifdef __SSE2__
+    return __builtin_ia32_pmovmskb128(bytes);
+#else
+    const auto of_half = [](std::uint64_t half) {
+      return (half & 0x8040201008040201) * 0x0101010101010101 >> 56;
+    };
+    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2> >(bytes);
+    return of_half(low) | of_half(high) << 8;
+#endif
   }
 
   void mark(const char* block) {
@@ -45,8 +53,7 @@ class StopFinder {
       Chars chars;
       std::memcpy(&chars, block + at, sizeof chars);
       const auto hits = (chars == stop_) | (chars == '\n') | (chars == '\r');
-      const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(hits);
-      marks_ |= (to_bits(low) | to_bits(high) << 8) << at;
+      marks_ |= to_bits(std::bit_cast<Chars>(hits)) << at;
     }
     ahead_ = marks_;
   }

@@ -8,7 +8,7 @@
 
 #include "lib/kernels/cpu/prefetch.hpp"
 #include "lib/kernels/cpu/threads.hpp"
-#include "lib/kernels/cpu/vectorized.hpp"
+#include "lib/kernels/cpu/words.hpp"
 
 namespace sparsedist::cpu {
 namespace {
@@ -24,30 +24,11 @@ float* thread_zeros(int count) {
   return memory.data() + line - reinterpret_cast<std::uintptr_t>(memory.data()) / 4 % line;
 }
 
-/// `count` vectors of `dim` floats, each padded with zeros to whole registers.
+/// `count` vectors, each padded with zeros to `stride` words, which fill whole registers.
 struct Padded {
   int count;
-  int dim;
   int stride;
-
-  template <class T>
-  bool fits() const {
-    return std::is_same_v<T, float> && dim == stride;
-  }
-
-  /// The sample itself if it fits, and otherwise its copy in `room`.
-  template <class T>
-  const float* view(const T* sample, float* room) const {
-    if (fits<T>()) return reinterpret_cast<const float*>(sample);
-    for (int i = 0; i < count; ++i) {
-      SimdLanes{}.each(dim, [&](int d) { room[i * stride + d] = sample[i * dim + d]; });
-    }
-    return room;
-  }
 };
-
-template <int Lanes>
-using Floats = typename VectorOf<float, Lanes>::type;
 
 /// Each register's total. Merging before narrowing takes far fewer shuffles than four reductions.
 template <int Lanes>
@@ -73,7 +54,7 @@ constexpr int dot_columns = 4;
 constexpr int dot_rows = tile_sums / dot_columns;
 
 /// The dots of a few vectors from `row` on with a few from `column` on.
-template <int Lanes>
+template <class Words, int Lanes = Words::lanes>
 void dot_tile(float* dots, int dots_stride, const float* z, Padded shape, int row, int column) {
   const auto vector = [=](int i) { return z + lesser(i, shape.count - 1) * shape.stride; };
   const float *left[dot_rows], *right[dot_columns];
@@ -87,7 +68,7 @@ void dot_tile(float* dots, int dots_stride, const float* z, Padded shape, int ro
       held[i] = *reinterpret_cast<const Floats<Lanes>*>(left[i] + d);
     for (int j = 0; j < dot_columns; ++j) {
       const Floats<Lanes> other = *reinterpret_cast<const Floats<Lanes>*>(right[j] + d);
-      for (int i = 0; i < dot_rows; ++i) sums[i][j] += held[i] * other;
+      for (int i = 0; i < dot_rows; ++i) Words::add(sums[i][j], held[i], other);
     }
   }
 #pragma GCC unroll 4
@@ -95,109 +76,124 @@ void dot_tile(float* dots, int dots_stride, const float* z, Padded shape, int ro
     store_totals<Lanes>(dots + (row + i) * dots_stride + column, sums[i]);
 }
 
-template <int Lanes, class T>
+template <class Words, class T>
 void dots_of_samples(const Matrix y, const Matrix x, int dim, Range samples) {
   const int count = x.columns / dim;
-  const Padded shape{count, dim, round_up(dim, Lanes)};
+  const Padded shape{count, round_up(divide_up(dim, Words::numbers), Words::lanes)};
+  const bool fits =
+      std::is_same_v<T, typename Words::Number> && dim == shape.stride * Words::numbers;
   const int dots_stride = count + dot_columns;
-  float* room = thread_zeros(count * shape.stride + (count + dot_rows) * dots_stride);
+  float* room = thread_zeros(count * shape.stride + (count + dot_rows + 1) * dots_stride +
+                             y.columns + 2 * Words::lanes);
   float* dots = room + count * shape.stride;
+  float* triangle = dots + (count + dot_rows + 1) * dots_stride + Words::lanes;
   const int tiles = count * count / (2 * tile_sums) + 1;
 
   for (std::int64_t r = samples.begin; r < samples.end; ++r) {
-    const float* z = shape.view(Cells<T>(x).row(r), room);
+    const T* sample = Cells<T>(x).row(r);
+    for (int i = 0; !fits && i < count; ++i)
+      Words::copy_along(room + i * shape.stride, sample + i * dim, dim);
+    const float* z = fits ? reinterpret_cast<const float*>(sample) : room;
     SteadyPrefetch next(Cells<T>(x).row(lesser(r + 1, x.rows - 1)), x.columns, tiles);
     for (int i = 0; i < count; i += dot_rows) {
       for (int j = i + 1; j < count; j += dot_columns) {
         next.advance();
-        dot_tile<Lanes>(dots, dots_stride, z, shape, i, j);
+        dot_tile<Words>(dots, dots_stride, z, shape, i, j);
       }
     }
-    T* out = Cells<T>(y).row(r);
-    for (int i = 0; i < count; out += count - ++i) {
-      const float* from = dots + i * dots_stride + i + 1;
-      SimdLanes{}.each(count - i - 1, [&](int j) { out[j] = from[j]; });
+    // Each row's last register spills over, and the next row covers that.
+    float* to = triangle;
+    for (int i = 0; i < count; to += count - ++i) {
+      for (int j = i + 1; j < count; j += Words::lanes)
+        store<Words::lanes>(to + j - i - 1,
+                            *registers_at<Words::lanes>(dots + i * dots_stride + j));
     }
+    convert<Words::lanes>(Cells<T>(y).row(r), triangle, y.columns);
   }
 }
 
-/// out = G Z, or out += G Z.
+/// out = G Z, or out += G Z. The words of both lie down their columns.
+template <class Words, class T, int Lanes = Words::lanes>
 struct MirroredProduct {
   const float* mirrored;  ///< G, followed by a tile's worth of slack
   const float* z;
-  float* out;
+  T* out;
   Padded shape;
+  int dim;
   bool accumulate;
 
   /// Covers the columns from `column` on with tiles that are `Vectors` wide, then narrower ones.
-  template <int Lanes, int Vectors, class BeforeTile>
+  template <int Vectors, class BeforeTile>
   void run(int column, const BeforeTile& before_tile) const {
     for (; column + Vectors * Lanes <= shape.stride; column += Vectors * Lanes) {
       for (int row = 0; row < shape.count; row += tile_sums / Vectors) {
         before_tile();
-        tile<Lanes, Vectors>(row, column);
+        tile<Vectors>(row, column);
       }
     }
-    if constexpr (Vectors > 1) run<Lanes, Vectors / 2>(column, before_tile);
+    if constexpr (Vectors > 1) run<Vectors / 2>(column, before_tile);
   }
 
-  template <int Lanes, int Vectors>
+  template <int Vectors>
   void tile(int row, int column) const {
     constexpr int rows = tile_sums / Vectors;
     Floats<Lanes> sums[rows][Vectors] = {};
-    for (int k = 0; k < shape.count; ++k) {
-      const auto* right = reinterpret_cast<const Floats<Lanes>*>(z + k * shape.stride + column);
+    for (int k = 0; k < divide_up(shape.count, Words::numbers); ++k) {
+      const auto* right = registers_at<Lanes>(z + k * shape.stride + column);
       const float* left = mirrored + k * shape.count + row;  // G's column is also its row
       // Only the shorter side of the tile fits in the spare registers, so it varies fastest.
 #pragma GCC unroll 12
       for (int n = 0; n < tile_sums; ++n) {
         const int i = rows < Vectors ? n % rows : n / Vectors;
         const int v = rows < Vectors ? n / rows : n % Vectors;
-        sums[i][v] += left[i] * right[v];
+        Words::add(sums[i][v], right[v], left + i);
       }
     }
 #pragma GCC unroll 12
-    for (int i = 0; i < rows; ++i) {
+    for (int n = 0; n < tile_sums; ++n) {
+      const int i = n / Vectors, v = n % Vectors, c = column + v * Lanes;
       if (row + i == shape.count) break;
-      auto* to = reinterpret_cast<Floats<Lanes>*>(out + (row + i) * shape.stride + column);
-      for (int v = 0; v < Vectors; ++v) to[v] = accumulate ? to[v] + sums[i][v] : sums[i][v];
+      Words::put(out + (row + i) * dim + c, sums[i][v], v + 1 < Vectors ? Lanes : dim - c,
+                 accumulate);
     }
   }
 };
 
-template <int Lanes, class T>
+template <class Words, class T>
 void gradients_of_samples(const Target dx, const Matrix dy, const Matrix x, int dim,
                           Range samples) {
+  using Number = typename Words::Number;
+  constexpr int numbers = Words::numbers;
   const int count = x.columns / dim;
-  const Padded shape{count, dim, round_up(dim, Lanes)};
-  float* room = thread_zeros(count * (2 * shape.stride + count) + tile_sums);
-  float* sums = room + count * shape.stride;
-  float* mirrored = sums + count * shape.stride;
-  const bool is_direct = shape.fits<T>();
-  const int tiles = count * shape.stride / (Lanes * tile_sums) + 1;
+  const Padded shape{count, round_up(dim, Words::lanes)};
+  const bool fits = std::is_same_v<T, float> && dim == shape.stride;
+  float* room = thread_zeros(count * (shape.stride + count) + tile_sums);
+  float* mirrored = room + count * shape.stride;
+  const auto set = [=](unsigned i, unsigned j, Number value) {
+    std::memcpy(reinterpret_cast<Number*>(mirrored + i / numbers * count + j) + i % numbers, &value,
+                sizeof value);
+  };
+  const int tiles = count * shape.stride / (Words::lanes * tile_sums) + 1;
 
   for (std::int64_t r = samples.begin; r < samples.end; ++r) {
     const T* pair = Cells<T>(dy).row(r);
     for (int i = 0; i < count; ++i) {
-      for (int j = i + 1; j < count; ++j)
-        mirrored[i * count + j] = mirrored[j * count + i] = *pair++;
+      for (int j = i + 1; j < count; ++j, ++pair) set(i, j, *pair), set(j, i, *pair);
     }
+    const T* sample = Cells<T>(x).row(r);
+    for (int i = 0; !fits && i < count; i += numbers)
+      Words::copy_across(room + i / numbers * shape.stride, sample + i * dim, dim, count - i);
 
-    T* out = Cells<T>(dx).row(r);
     const std::int64_t next = lesser(r + 1, x.rows - 1);
     SteadyPrefetch next_sample(Cells<T>(x).row(next), x.columns, tiles);
     SteadyPrefetch next_out(Cells<T>(dx).row(next), x.columns, tiles);
-    const MirroredProduct product{mirrored, shape.view(Cells<T>(x).row(r), room),
-                                  is_direct ? reinterpret_cast<float*>(out) : sums, shape,
-                                  is_direct && dx.accumulate};
-    product.run<Lanes, 4>(0, [&] {
+    const float* z = fits ? reinterpret_cast<const float*>(sample) : room;
+    const MirroredProduct<Words, T> product{mirrored, z,   Cells<T>(dx).row(r),
+                                            shape,    dim, dx.accumulate};
+    product.template run<4>(0, [&] {
       next_sample.advance();
       next_out.advance();
     });
-    for (int i = 0; !is_direct && i < count; ++i, out += dim) {
-      const float* sum = sums + i * shape.stride;
-      SimdLanes{}.each(dim, [&](int d) { out[d] = dx.accumulate ? out[d] + sum[d] : sum[d]; });
-    }
   }
 }
 
@@ -205,17 +201,15 @@ void gradients_of_samples(const Target dx, const Matrix dy, const Matrix x, int 
 
 void pair_dots(const Matrix& y, const Matrix& x, int dim) {
 #pragma omp parallel
-  with_element(x.precision, [&]<class T>(T) {
-    vectorized([&](auto lanes) { dots_of_samples<lanes(), T>(y, x, dim, thread_share(x.rows)); });
+  with_words(x.precision, [&]<class Words, class T>(Words, T) {
+    dots_of_samples<Words, T>(y, x, dim, thread_share(x.rows));
   });
 }
 
 void pair_dots_backward(const Target& dx, const Matrix& dy, const Matrix& x, int dim) {
 #pragma omp parallel
-  with_element(x.precision, [&]<class T>(T) {
-    vectorized([&](auto lanes) {
-      gradients_of_samples<lanes(), T>(dx, dy, x, dim, thread_share(x.rows));
-    });
+  with_words(x.precision, [&]<class Words, class T>(Words, T) {
+    gradients_of_samples<Words, T>(dx, dy, x, dim, thread_share(x.rows));
   });
 }
 

@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "lib/kernels/cpu/prefetch.hpp"
-#include "lib/kernels/cpu/vectorized.hpp"
-#include "lib/kernels/element.hpp"
+#include "lib/kernels/cpu/registers.hpp"
 
 namespace sparsedist::cpu {
-
-/// How many rows ahead a table kernel asks for them, so that misses overlap.
-inline constexpr int prefetch_distance = 16;
 
 template <int Columns>
 using FixedWidth = std::integral_constant<int, Columns>;
@@ -33,44 +29,39 @@ void with_width(int width, const F& f) {
   }
 }
 
-/// One row's worth of memory for the calling thread.
+/// So many floats for the calling thread, starting on a cache line.
 inline float* thread_row(int width) {
   thread_local std::vector<float> row;
-  if (std::ssize(row) < width) row.resize(width);
-  return row.data();
+  if (std::ssize(row) < width + per_line<float>) row.resize(width + per_line<float>);
+  return row.data() + -reinterpret_cast<std::uintptr_t>(row.data()) % 64 / sizeof(float);
 }
 
-/// out = the weighted sum of the rows that each_row(add) passes to add(weight, row).
-template <int Lanes, class EachRow>
-void sum_rows(float* __restrict out, int width, const EachRow& each_row) {
-  for (int c = 0; c < width; ++c) out[c] = 0;
-  each_row([&](float weight, const auto* __restrict row) {
-    for (int c = 0; c < width; ++c) out[c] += weight * row[c];
+/// out = the weighted sum of the rows that each_row(add) passes to add(weight, row). `wide` has
+/// room for a row, and may be `out`.
+template <int Lanes, class T, class EachRow>
+void sum_rows(T* out, float* wide, int width, const EachRow& each_row) {
+  for (int c = 0; c < width; ++c) wide[c] = 0;
+  each_row([&](float weight, const auto* row) {
+    SimdLanes{}.each(width, [&](int c) { wide[c] += weight * row[c]; });
   });
+  if (static_cast<void*>(out) != wide) convert<Lanes>(out, wide, width);
 }
 
 /// With a known width, the sum stays in registers.
-template <int Lanes, int Columns, class EachRow>
-void sum_rows(float* __restrict out, FixedWidth<Columns>, const EachRow& each_row) {
-  using Floats = typename VectorOf<float, Lanes>::type;
-  using Words = typename VectorOf<std::uint32_t, Lanes>::type;
-  using Halves = typename VectorOf<std::uint16_t, Lanes>::type;
+template <int Lanes, class T, int Columns, class EachRow>
+void sum_rows(T* out, float*, FixedWidth<Columns>, const EachRow& each_row) {
   constexpr int vectors = Columns / Lanes;
-  Floats sums[vectors] = {};
-  each_row([&]<class T>(float weight, const T* row) {
+  Floats<Lanes> sums[vectors] = {};
+  each_row([&](float weight, const auto* row) {
 #pragma GCC unroll 32
     for (int v = 0; v < vectors; ++v) {
-      if constexpr (std::is_same_v<T, Bf16>) {
-        const Words widened =
-            __builtin_convertvector(reinterpret_cast<const Halves*>(row)[v], Words);
-        sums[v] += weight * reinterpret_cast<Floats>(widened << 16);
-      } else {
-        sums[v] += weight * reinterpret_cast<const Floats*>(row)[v];
-      }
+      Floats<Lanes> part;
+      load<Lanes>(part, row + v * Lanes);
+      sums[v] += weight * part;
     }
   });
 #pragma GCC unroll 32
-  for (int v = 0; v < vectors; ++v) reinterpret_cast<Floats*>(out)[v] = sums[v];
+  for (int v = 0; v < vectors; ++v) store<Lanes>(out + v * Lanes, sums[v]);
 }
 
 }  // namespace sparsedist::cpu

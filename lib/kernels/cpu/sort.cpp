@@ -49,9 +49,9 @@ void sort_by_digit(SortablePairs& pairs, int shift, int digits) {
       const std::uint32_t places[] = {take(group)...};
       const std::uint32_t* place = places;
       ((sorted[*place++] = group), ...);
-      // The processor cannot follow so many streams, so each asks for its next cache line.
+      // The processor cannot follow so many streams, so each asks for a later cache line.
       for (const std::uint32_t at : places)
-        __builtin_prefetch(sorted + at + cpu::per_line<Pair>, 1, 2);
+        __builtin_prefetch(sorted + at + 2 * cpu::per_line<Pair>, 1);
     });
   }
   std::swap(pairs.items, pairs.spare);

@@ -1,21 +1,12 @@
 #include "lib/kernels/cpu/strip.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "lib/kernels/cpu/prefetch.hpp"
-#include "lib/kernels/cpu/vectorized.hpp"
+#include "lib/kernels/cpu/registers.hpp"
 
 namespace sparsedist::cpu {
 namespace {
-
-template <int Lanes>
-using Floats = typename VectorOf<float, Lanes>::type;
-
-template <int Lanes>
-Floats<Lanes>* registers_at(float* floats) {
-  return reinterpret_cast<Floats<Lanes>*>(floats);
-}
 
 constexpr int tile_rows = 4;
 /// As many sums as leave registers for the operands.
@@ -62,25 +53,6 @@ void each_panel(int column, int end, const F& f) {
 /// So many places' vectors stay in the first cache while a strip's tiles pass over them.
 constexpr int cached_places = 2 * Strip::most_rows;
 
-/// Interleaving the two halves of a square, once for each bit of its side, transposes it.
-template <int Lanes, int... Lane>
-void transpose_square(FloatRows to, FloatRows from, std::integer_sequence<int, Lane...>) {
-  Floats<Lanes> rows[2][Lanes];
-  ((rows[0][Lane] = *registers_at<Lanes>(from[Lane])), ...);
-  int now = 0;
-#pragma GCC unroll 4
-  for (int bit = 1; bit < Lanes; bit *= 2, now ^= 1) {
-#pragma GCC unroll 8
-    for (int i = 0; i < Lanes / 2; ++i) {
-      const Floats<Lanes> a = rows[now][i], b = rows[now][i + Lanes / 2];
-      rows[now ^ 1][2 * i] = __builtin_shufflevector(a, b, (Lane / 2 + Lane % 2 * Lanes)...);
-      rows[now ^ 1][2 * i + 1] =
-          __builtin_shufflevector(a, b, ((Lanes + Lane) / 2 + Lane % 2 * Lanes)...);
-    }
-  }
-  ((*registers_at<Lanes>(to[Lane]) = rows[now][Lane]), ...);
-}
-
 /// A window's rows are short and far apart, so the processor does not foresee them.
 constexpr int rows_ahead = 8;
 
@@ -123,8 +95,8 @@ void transpose(FloatRows to, FloatRows from, int rows, int columns) {
   vectorized([=]<int Lanes>(FloatLanes<Lanes>) {
     for (int r = 0; r < rows; r += Lanes) {
       for (int c = 0; c < columns; c += Lanes)
-        transpose_square<Lanes>(to.from(c, r), from.from(r, c),
-                                std::make_integer_sequence<int, Lanes>());
+        transpose_square<Lanes>(from.from(r, c),
+                                [&](int i, const auto& row) { store<Lanes>(to[c + i] + r, row); });
     }
   });
 }

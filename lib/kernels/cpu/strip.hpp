@@ -6,24 +6,13 @@
 
 #include <cstdint>
 
+#include "lib/kernels/cpu/registers.hpp"
 #include "lib/kernels/matrix.hpp"
 
 namespace sparsedist::cpu {
 
 /// Rows and columns are padded to a multiple of this, the floats in the widest register.
 inline constexpr int padding = 16;
-
-template <class T>
-struct PaddedRows {
-  T* data;
-  std::int64_t stride;
-
-  T* operator[](std::int64_t row) const { return data + row * stride; }
-  PaddedRows from(std::int64_t row, int column = 0) const {
-    return {(*this)[row] + column, stride};
-  }
-};
-using FloatRows = PaddedRows<float>;
 
 /// Row r of a strip's cells belongs to place top + r, and is padded to whole registers.
 struct Strip {

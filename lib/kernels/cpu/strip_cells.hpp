@@ -10,7 +10,6 @@ namespace sparsedist::cpu {
 
 template <int Lanes>
 struct StripRow {
-  using Floats = typename VectorOf<float, Lanes>::type;
   using Register = typename RegisterOf<float, Lanes>::type;
 
   int r;      ///< within the strip
@@ -29,7 +28,7 @@ struct StripRow {
   void fill_padding(FloatRows cells, float value) const {
     typename VectorOf<int, Lanes>::type lanes;
     for (int lane = 0; lane < Lanes; ++lane) lanes[lane] = lane;
-    Floats& last = at(cells, place / Lanes * Lanes);
+    Floats<Lanes>& last = at(cells, place / Lanes * Lanes);
     last = lanes > place % Lanes ? value : last;
   }
 
@@ -52,7 +51,7 @@ struct StripRow {
   }
 
  private:
-  Floats& at(FloatRows cells, int j) const { return *reinterpret_cast<Floats*>(cells[r] + j); }
+  Floats<Lanes>& at(FloatRows cells, int j) const { return *registers_at<Lanes>(cells[r] + j); }
 };
 
 /// Calls each pass(StripRow) on all rows before the next. A row is only a few registers long, so

@@ -8,6 +8,9 @@
 namespace sparsedist::cpu {
 namespace {
 
+/// Most ids repeat a row that is in the cache, so it takes this many to keep the memory busy.
+constexpr int ids_ahead = 64;
+
 /// Apart, since it is rare and long.
 [[gnu::noinline]] const float* read_stranger(const Segment& segment, bool is_training,
                                              std::int64_t j, float* row) {
@@ -35,9 +38,9 @@ void pool_bags(const Segment segment, const Weight* table, bool is_training, Ran
   for (std::int64_t bag = bags.begin; bag < bags.end; ++bag) {
     T* out = static_cast<T*>(segment.vectors) + bag * width;
     if constexpr (std::is_same_v<T, float>) wide = out;
-    sum_rows<Lanes>(wide, width, [&](const auto& add) {
+    sum_rows<Lanes>(out, wide, width, [&](const auto& add) {
       for (const std::int64_t end = segment.bag_ends[bag]; j < end; ++j) {
-        prefetch_row(row_of(lesser(j + prefetch_distance, segment.ids - 1)), width);
+        prefetch_row(row_of(lesser(j + ids_ahead, segment.ids - 1)), width);
         const float weight = segment.weights ? segment.weights[j] : 1.F;
         if (IsPlain || segment.rows[j] < shard.row_count) {
           add(weight, row_of(j));
@@ -46,7 +49,6 @@ void pool_bags(const Segment segment, const Weight* table, bool is_training, Ran
         }
       }
     });
-    if constexpr (!std::is_same_v<T, float>) std::copy_n(wide, int{width}, out);
   }
 }
 

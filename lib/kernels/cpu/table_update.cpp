@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "lib/kernels/cpu/row_sum.hpp"
 #include "lib/kernels/cpu/threads.hpp"
@@ -24,11 +25,10 @@ float total_of(const typename VectorOf<float, Lanes>::type& lanes) {
 
 template <int Lanes, class Width>
 float mean_square(const float* values, Width width) {
-  using Floats = typename VectorOf<float, Lanes>::type;
   const int whole = width / Lanes;
-  Floats squares = {};
+  Floats<Lanes> squares = {};
   for (int v = 0; v < whole; ++v) {
-    const Floats part = reinterpret_cast<const Floats*>(values)[v];
+    const Floats<Lanes> part = registers_at<Lanes>(values)[v];
     squares += part * part;
   }
   float sum = total_of<Lanes>(squares);
@@ -36,28 +36,47 @@ float mean_square(const float* values, Width width) {
   return sum / static_cast<float>(int{width});
 }
 
+/// Rows go through each stage in groups, so that their roots and quotients overlap.
+constexpr int group = 8;
+/// How many rows and gradients ahead they are asked for, so that misses overlap.
+constexpr int ahead = 32;
+
+/// `gradients` has a row for each of `rows`.
 template <int Lanes, class Width>
-void apply_gradient(const UpdateRule& rule, const ShardView& shard, std::int64_t row,
-                    const float* gradient, Width width) {
+void apply_gradients(const UpdateRule& rule, const ShardView& shard,
+                     std::span<const std::uint32_t> rows, const float* gradients, Width width) {
+  const int count = static_cast<int>(rows.size());
   if (shard.gradients) {
-    *std::copy_n(gradient, int{width}, shard.gradients + row * (width + 1)) = 1;
+    for (int i = 0; i < count; ++i) {
+      float* stored = shard.gradients + std::int64_t{rows[i]} * (width + 1);
+      *std::copy_n(gradients + i * width, int{width}, stored) = 1;
+    }
     return;
   }
-  const std::int64_t slot = shard.slot_of(row);
   with_optimizer(rule.type, [&]<OptimizerType Type>(Optimizer<Type>) {
-    UpdateRule::Step step = rule.step();
-    if constexpr (Type == OptimizerType::rowwise_adagrad) {
-      const float added = mean_square<Lanes>(gradient, width);
-      step = rule.row_step(shard.rows.squares[slot] += added, added);
+    UpdateRule::Step steps[group];
+    for (int i = 0; i < count; ++i) {
+      steps[i] = rule.step();
+      if constexpr (Type == OptimizerType::rowwise_adagrad) {
+        const float added = mean_square<Lanes>(gradients + i * width, width);
+        steps[i] = rule.row_step(shard.rows.squares[shard.slot_of(rows[i])] += added, added);
+      }
     }
-    if (!shard.rounded) {
-      return SimdLanes{}.each(
-          width, [&](int c) { rule.apply<Type>(shard.rows, slot * width + c, gradient[c], step); });
+    for (int i = 0; i < count; ++i) {
+      const std::int64_t slot = shard.slot_of(rows[i]);
+      const float* gradient = gradients + i * width;
+      const UpdateRule::Step step = steps[i];
+      if (shard.rounded) {
+        const Random rounding = rounding_of(rule, shard, rows[i]);
+        SimdLanes{}.each(shard.dim, [&](int c) {
+          update_rounded<Type>(rule, shard, rounding, slot, c, gradient[c], step);
+        });
+      } else {
+        SimdLanes{}.each(width, [&](int c) {
+          rule.apply<Type>(shard.rows, slot * width + c, gradient[c], step);
+        });
+      }
     }
-    const Random rounding = rounding_of(rule, shard, row);
-    SimdLanes{}.each(shard.dim, [&](int c) {
-      update_rounded<Type>(rule, shard, rounding, slot, c, gradient[c], step);
-    });
   });
 }
 
@@ -73,32 +92,37 @@ void prefetch_state(OptimizerType type, const ShardView& shard, std::int64_t own
 
 template <int Lanes, class T, class Width>
 void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses sorted,
-                  Range range, Width width, float* gradient) {
+                  Range range, Width width, float* gradients) {
   // Each row's run is found first, so that a row is asked for once however often it is used.
-  std::int64_t starts[piece + 2];
+  const Pair* pairs = sorted.pairs + range.begin;
+  const auto count = static_cast<std::uint32_t>(range.end - range.begin);
+  std::uint32_t starts[piece + 2], rows[piece + 2];
   int runs = 0;
-  starts[runs++] = range.begin;
-  for (std::int64_t i = range.begin + 1; i < range.end; ++i) {
+  for (std::uint32_t i = 0, key = ~pairs[0].key(); i < count; key = pairs[i++].key()) {
     starts[runs] = i;
-    runs += sorted.key(i) != sorted.key(i - 1);
+    rows[runs] = pairs[i].key() - shard.first_key;
+    runs += pairs[i].key() != key;
   }
-  starts[runs] = range.end;
+  starts[runs] = count;
 
-  const auto use_at = [&](std::int64_t i) -> const Use& { return sorted.use(i); };
-  for (int run = 0; run < runs; ++run) {
-    const std::uint32_t key = sorted.key(starts[run]);
-    prefetch_state(rule.type, shard,
-                   sorted.key(starts[lesser(run + prefetch_distance, runs - 1)]) - shard.first_key,
-                   width);
-    sum_rows<Lanes>(gradient, width, [&](const auto& add) {
-      for (std::int64_t i = starts[run]; i < starts[run + 1]; ++i) {
-        prefetch_row(
-            static_cast<const T*>(use_at(lesser(i + prefetch_distance, range.end - 1)).gradient),
-            width);
-        add(use_at(i).weight, static_cast<const T*>(use_at(i).gradient));
-      }
-    });
-    apply_gradient<Lanes>(rule, shard, key - shard.first_key, gradient, width);
+  for (int run = 0; run < lesser(ahead, runs); ++run)
+    prefetch_state(rule.type, shard, rows[run], width);
+  for (int first = 0; first < runs; first += group) {
+    const int end = lesser(first + group, runs);
+    for (int run = first; run < end; ++run) {
+      prefetch_state(rule.type, shard, rows[lesser(run + ahead, runs - 1)], width);
+      float* sum = gradients + (run - first) * width;
+      sum_rows<Lanes>(sum, sum, width, [&](const auto& add) {
+        std::uint32_t i = starts[run];
+        do {
+          const Use& later = sorted.uses[pairs[lesser(i + ahead, count - 1)].value()];
+          prefetch_row(static_cast<const T*>(later.gradient), width);
+          const Use& use = sorted.uses[pairs[i].value()];
+          add(use.weight, static_cast<const T*>(use.gradient));
+        } while (++i < starts[run + 1]);
+      });
+    }
+    apply_gradients<Lanes>(rule, shard, {rows + first, rows + end}, gradients, width);
   }
 }
 
@@ -120,7 +144,7 @@ void update_rows(const UpdateRule& rule, const Shards& shards, const SortedUses&
   // Runs differ widely in cost, and a row's result does not depend on which thread takes it.
 #pragma omp parallel for schedule(dynamic)
   for (std::int64_t first = 0; first < sorted.count; first += piece) {
-    float* gradient = thread_row(shards.shapes.widest());
+    float* gradient = thread_row(group * shards.shapes.widest());
     const std::int64_t end = run_boundary(sorted, std::min(first + piece, sorted.count));
     for (std::int64_t i = run_boundary(sorted, first); i < end;) {
       const ShardView& shard = shards.holding(sorted.key(i));

@@ -4,6 +4,7 @@
 // set by inlining it into a function that has that target, and one is picked at run time.
 
 #include <cmath>
+#include <cstring>
 #include <type_traits>
 
 #include "lib/kernels/kernel_set.hpp"
@@ -49,10 +50,20 @@ template <class Body>
 template <class Body>
 void vectorized(const Body& body) {
 #ifdef __x86_64__
-  if (kernel_set() == KernelSet::avx512) return with_avx512(body);
+  if (kernel_set() >= KernelSet::avx512) return with_avx512(body);
   if (kernel_set() == KernelSet::avx2) return with_avx2(body);
 #endif
   with_baseline(body);
+}
+
+/// For rows too short for a call of memcpy to pay.
+template <class T>
+void copy_row(T* to, const T* from, int count) {
+  constexpr int step = 32 / sizeof(T);
+  int c = 0;
+  SPARSEDIST_KEEP_LOOP
+  for (; c + step <= count; c += step) std::memcpy(to + c, from + c, step * sizeof(T));
+  for (; c < count; ++c) to[c] = from[c];
 }
 
 /// Stands in for a team kernel's lanes with a vectorised loop.

@@ -59,6 +59,8 @@ class SampleSource : public BatchSource {
       : experiment_(experiment), first_step_(first_step), next_(first_step) {}
 
   std::int64_t batches() const override { return experiment_.steps - first_step_; }
+  /// Too few on two ranks, so that blocks both fit shared memory and outgrow it.
+  std::int64_t most_samples() const override { return experiment_.batch / 3; }
   bool try_take(Batch& batch) override;
   std::int64_t taken() const { return next_ - first_step_; }
 
