@@ -46,6 +46,15 @@ find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 sparsedist_require_in_header(utf8proc ${UTF8PROC_INCLUDE_DIR} utf8proc.h
   "100 * UTF8PROC_VERSION_MAJOR + UTF8PROC_VERSION_MINOR >= 206" "2.6 or later")
 
+# A recent protobuf brings its own package, which knows of Abseil.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  set(Protobuf_USE_STATIC_LIBS ON) # see io/onnx
+  find_package(Protobuf 3.21 REQUIRED)
+endif()
+file(GLOB python_packages LIST_DIRECTORIES true $ENV{CMAKE_PREFIX_PATH}/lib/python3*/site-packages)
+find_path(ONNX_SCHEMA_DIR onnx.proto HINTS ${python_packages} PATH_SUFFIXES onnx REQUIRED)
+
 # Serial or parallel: the ranks write their parts of a file themselves.
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 REQUIRED COMPONENTS C)

@@ -36,9 +36,10 @@ install(DIRECTORY jobs apps/example DESTINATION ${data_folder} USE_SOURCE_PERMIS
 install(FILES apps/cli/completion.bash RENAME sparsedist
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
-# The report. Under /usr, this is where Debian's Python looks for packages.
-set(python_folder lib/python3/dist-packages)
-install(DIRECTORY apps/report/sparsedist_report DESTINATION ${python_folder}
+# The Python packages. Under /usr, this is where Debian's Python looks for packages.
+set(SPARSEDIST_PYTHON_FOLDER lib/python3/dist-packages CACHE STRING "Within the prefix")
+set(python_folder ${SPARSEDIST_PYTHON_FOLDER})
+install(DIRECTORY apps/python/sparsedist apps/report/sparsedist_report DESTINATION ${python_folder}
   PATTERN __pycache__ EXCLUDE)
 sparsedist_find_python(SPARSEDIST_REPORT_PYTHON h5py matplotlib pandas)
 set(report_python ${SPARSEDIST_REPORT_PYTHON})

@@ -1,14 +1,35 @@
 #!/bin/bash
-# Installs what is missing, builds, and installs sparsedist or makes its Debian package.
+# Installs what is missing, builds, and installs sparsedist or makes a package of it.
 set -euo pipefail
 # shellcheck source=cmake/setup.sh
 . "$(dirname "$0")/setup.sh"
 
 usage="usage: cmake/install.sh [--cuda] [--parquet] PREFIX
        cmake/install.sh [--cuda] --deb
+       cmake/install.sh --conda openmpi|mpich
   --cuda     build for NVIDIA GPUs
   --parquet  also read Parquet files; micromamba fetches Apache Arrow
-  --deb      make a Debian package in the build folder"
+  --deb      make a Debian package in the build folder
+  --conda    make and test a conda package, in the channel build-conda; needs micromamba"
+
+# conda_package MPI
+conda_package() {
+    local tool=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/rattler-build
+    [[ $1 == openmpi || $1 == mpich ]] || die "--conda takes openmpi or mpich" 2
+    command -v micromamba >/dev/null || die "--conda needs micromamba"
+    install_missing g++ cmake ninja-build dpkg-dev xz-utils
+    provide_kokkos
+    [[ -x $tool/bin/rattler-build ]] || micromamba create -qy -p "$tool" -c conda-forge rattler-build
+    allow_any_launch
+    CPU_COUNT=$(parallel_jobs) "$tool/bin/rattler-build" build --log-style plain \
+        --recipe "$root/cmake/conda/recipe.yaml" --variant "mpi=$1" \
+        --channel conda-forge --output-dir "$root/build-conda"
+}
+
+if [[ ${1:-} == --conda ]]; then
+    conda_package "${2:-}"
+    exit
+fi
 
 destinations=()
 for argument in "$@"; do

@@ -15,13 +15,13 @@ build_packages=(
     g++ cmake ninja-build ccache dpkg-dev file xz-utils
     libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libdnnl-dev
     libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libxxhash-dev zlib1g-dev
-    libcli11-dev libfmt-dev libutf8proc-dev
+    libcli11-dev libfmt-dev libutf8proc-dev libonnx-dev libprotobuf-dev protobuf-compiler
 )
 report_packages=(python3-h5py python3-matplotlib python3-pandas)
 test_packages=(
     libgtest-dev libgmock-dev libbenchmark-dev hdf5-tools
     "${report_packages[@]}" python3-pytest python3-numpy python3-yaml python3-pip python3-wheel
-    python3-sklearn
+    python3-sklearn python3-venv git
 )
 # shellcheck disable=SC2034 # for tests/run.sh
 slurm_packages=(slurm-wlm munge iproute2 procps)
@@ -31,6 +31,12 @@ lint_packages=(clang-format-16 clang-tidy-16 libomp-16-dev shellcheck python3-ve
 die() {
     echo "${0##*/}: $1" >&2
     exit "${2:-1}"
+}
+
+# So that the example also runs in a container, on one core, or on one GPU.
+allow_any_launch() {
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 SPARSEDIST_SHARE_GPU=1
+    export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 }
 
 may_install() { [[ -z ${LOADEDMODULES:-} ]] && command -v apt-get >/dev/null; }
@@ -86,6 +92,19 @@ provide_arrow() {
     touch "$Parquet_ROOT/complete"
 }
 
+# Debian has no ONNX Runtime. Unless the user names a Python with these packages, makes one, once.
+provide_python() {
+    [[ -z ${SPARSEDIST_PACKAGE_PYTHON:-} ]] && may_install || return 0
+    local venv=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/python
+    export SPARSEDIST_PACKAGE_PYTHON=$venv/bin/python
+    [[ ! -f $venv/complete ]] || return 0
+    echo "installing the Python package's needs into $venv"
+    /usr/bin/python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet h5py matplotlib pandas pyyaml xxhash onnx onnxruntime \
+        pytest nbclient ipykernel
+    touch "$venv/complete"
+}
+
 # Not every CUDA Toolkit comes with these two, which read the kernels' machine code.
 provide_disassembler() {
     local folder=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/disassembler
@@ -106,7 +125,7 @@ provide_conda() {
         echo "installing conda-forge's libraries into $stack"
         micromamba create -qy -p "$stack" -c conda-forge "$conda_mpi=5" "hdf5=2.*=mpi_$conda_mpi*" \
             'onednn=3.*=omp*' fmt yaml-cpp cli11 nlohmann_json libarchive xxhash zlib libutf8proc \
-            gtest gmock benchmark gcc gxx >/dev/null || die "micromamba could not install them"
+            libprotobuf onnx gtest gmock benchmark gcc gxx >/dev/null || die "micromamba could not install them"
         touch "$stack/complete"
     fi
     export PATH=$stack/bin:$PATH CMAKE_PREFIX_PATH=$stack
@@ -137,6 +156,7 @@ build() {
     export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(parallel_jobs)}
     provide_kokkos
     if [[ $conda_mpi ]]; then provide_conda; fi
+    if [[ $1 == tests && ! $sanitizer ]]; then provide_python; fi
     if [[ $backend == cuda && $1 == tests ]]; then provide_disassembler; fi
     if [[ $parquet == yes ]]; then
         provide_arrow

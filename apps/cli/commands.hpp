@@ -60,6 +60,9 @@ struct VectorsOptions : ModelUseOptions {
 };
 Status vectors_command(World& world, const VectorsOptions& options);
 
+struct ExportOptions : ModelUseOptions {};
+Status export_command(World& world, const ExportOptions& options);
+
 struct PlanOptions : JobOptions {
   int ranks = 1;
   int ranks_per_node = 0;  ///< 0 for all on one
@@ -94,6 +97,11 @@ struct ShowOptions {
   std::string file;
 };
 Status show_command(World& world, const ShowOptions& options);
+
+struct KeysOptions {
+  std::string part;
+};
+Status keys_command(World& world, const KeysOptions& options);
 
 struct DoctorOptions {};
 Status doctor_command(World& world, const DoctorOptions& options);

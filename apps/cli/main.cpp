@@ -56,11 +56,13 @@ class CommandLine {
     add_recommend();
     add_prune();
     add_vectors();
+    add_export();
     add_plan();
     add_bench();
     add_convert();
     add_init();
     add_show();
+    add_keys();
     add("doctor", "Check the ranks, their devices and the network", doctor_command,
         "Prints hosts, devices and versions, and tests the collectives. Start it as you would a "
         "job.",
@@ -202,6 +204,22 @@ class CommandLine {
         ->type_name("int8|int4");
     flags.add_flag("--eval", options.eval, "Print the quality before and after");
     add_file_out(flags, options, "FILE", "The smaller model")->required();
+  }
+
+  void add_export() {
+    auto [flags, options] =
+        add("export", "Write a model as ONNX", export_command,
+            "The file takes raw values, and holds the transforms, the tables and the layers.\n"
+            "Large tables go beside it, and so do a retrieval model's items.",
+            "sparsedist export run/model.h5 --out model.onnx");
+    add_file_out(flags, options, "FILE.onnx", "The model")->required();
+  }
+
+  void add_keys() {
+    auto [flags, options] = add("keys", "List a job's keys", keys_command,
+                                "Prints each key's meaning and default, as a Markdown table.",
+                                "sparsedist keys holdout");
+    flags.add_option("PART", options.part, "Only the keys that hold this text");
   }
 
   void add_plan() {

@@ -4,7 +4,10 @@
 #include "apps/library/world_state.hpp"
 #include "apps/run/outputs.hpp"
 #include "apps/run/run.hpp"
+#include "apps/run/run_recorder.hpp"
 #include "io/job/changes.hpp"
+#include "io/results/results.hpp"
+#include "mpi/run_on_ranks.hpp"
 
 namespace sparsedist::v1 {
 namespace {
@@ -93,7 +96,10 @@ struct Pipeline::State {
     const Start start = Start::of_training(job);
     data = start.open_training_data(session, job, default_cache(options));
     run.emplace(session, job, data, start)
-        .begin_training(run_length(job, data), [this](const auto& done, double) { report(done); });
+        .begin_training(run_length(job, data), [this](const auto& done, double seconds) {
+          own_steps.add(done, seconds);
+          report(done);
+        });
   }
 
   void report(const sparsedist::StepReport& done) {
@@ -114,6 +120,7 @@ struct Pipeline::State {
   Session session;
   Data data;
   bool is_reporting = false;
+  OwnSteps own_steps;
   std::optional<Run> run;
 };
 
@@ -134,6 +141,11 @@ Metrics Pipeline::evaluate() {
                      state_->options.job.string());
   }
   const Evaluation found = state_->idle_run().evaluate();
+  EvalRows& evals = state_->run->header.history.evals;
+  const std::int64_t step = state_->run->model().steps();
+  if (!evals.step.empty() && evals.step.back() == step) evals.drop_last();
+  evals.add(step, found);
+  evals.keep_details_of(std::nullopt);
   const TaskMetrics first = task_metrics(found.of_first_binary_task());
   Metrics all{found.samples, first.auc, first.logloss, first.ne, first.calibration, found.loss};
   for (const TaskEvaluation& task : found.tasks)
@@ -157,6 +169,21 @@ void Pipeline::save(const std::filesystem::path& file) {
     remove_dead_drafts(file.parent_path());
   }
   state_->run->save(file);
+}
+
+void Pipeline::write_results(const std::filesystem::path& file) {
+  Run& run = state_->idle_run();
+  sparsedist::World& world = run.session.world();
+  run.gather_events();
+  const std::vector<Record> ranks = sparsedist::run_on_ranks(
+      world, [&] { return state_->own_steps.record(world, run.pipeline().timeline()); });
+  if (world.is_root()) {
+    Record attributes = run.attributes("train");
+    attributes["status"] = run.model().steps() < run_length(run.job, run.data) ? "stopped" : "done";
+    create_folder(file.parent_path());
+    sparsedist::write_results(file, {attributes, run.header.job, run.header.history, ranks});
+  }
+  world.barrier();
 }
 
 }  // namespace sparsedist::v1

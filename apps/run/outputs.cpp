@@ -21,6 +21,8 @@ bool is_hdf5_output(const std::filesystem::path& path, OutputKind kind) try {
   const std::string format = file.format_name();
   if (kind == OutputKind::data_set) return format == data_format.name && file.has("/conversion");
   if (kind == OutputKind::compact_model) return file.has_attribute("compact_bits");
+  if (kind == OutputKind::items)
+    return format == vectors_format.name && file.has_attribute("model");
   if (kind == OutputKind::recommendations) return format == recommendations_format.name;
   return format == (kind == OutputKind::vectors ? vectors_format : predictions_format).name;
 } catch (const InputError&) {
@@ -67,6 +69,7 @@ bool is_prediction_csv(const std::filesystem::path& path, const PredictionHeader
 }
 
 bool is_output(const std::filesystem::path& path, OutputKind kind, const PredictionHeader& header) {
+  if (kind == OutputKind::onnx) return false;  // only the program can tell
   if (kind == OutputKind::plan) return is_plan_file(path);
   if (path.extension() != ".csv") return is_hdf5_output(path, kind);
   if (kind == OutputKind::recommendations)
@@ -102,9 +105,14 @@ void prepare_output(const std::filesystem::path& out, OutputKind kind, bool over
     if (!is_regular_file(out, error))
       throw InputError("--out {} is a folder or a device", out.string());
     if (!overwrite && file_size(out, error) > 0 && !is_output(out, kind, header)) {
-      constexpr std::array kinds{
-          "file of predictions",    "file of vectors", "pruned model", "converted data set", "plan",
-          "file of recommendations"};
+      constexpr std::array kinds{"file of predictions",
+                                 "file of vectors",
+                                 "pruned model",
+                                 "converted data set",
+                                 "plan",
+                                 "file of recommendations",
+                                 "exported model",
+                                 "export's file of items"};
       throw InputError(
           "--out {} would replace a file that is no {}; choose another, or add --overwrite",
           out.string(), kinds.at(static_cast<std::size_t>(kind)));

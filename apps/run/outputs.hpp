@@ -18,7 +18,16 @@ std::filesystem::path default_run_folder(const std::filesystem::path& job);
 std::filesystem::path cache_of_run(const std::filesystem::path& folder,
                                    const std::filesystem::path& otherwise);
 
-enum class OutputKind { predictions, vectors, compact_model, data_set, plan, recommendations };
+enum class OutputKind {
+  predictions,
+  vectors,
+  compact_model,
+  data_set,
+  plan,
+  recommendations,
+  onnx,
+  items
+};
 
 /// The header of earlier predictions in CSV: any of the `copyable` columns, and then the others.
 struct PredictionHeader {

@@ -4,12 +4,14 @@
 
 #include "apps/run/console.hpp"
 #include "apps/run/stopping.hpp"
+#include "mpi/environment.hpp"
 
 namespace sparsedist {
 
 Progress::Progress(const World& world, std::int64_t first_step, std::int64_t end_step)
     : world_(world),
       is_terminal_(output_is_terminal()),
+      is_watched_(environment_switch("SPARSEDIST_PROGRESS")),
       first_step_(first_step),
       end_step_(end_step),
       step_(first_step),
@@ -22,7 +24,8 @@ void Progress::add_step(double loss, std::int64_t samples, double seconds) {
   window_.samples += samples;
   window_.seconds += seconds;
   // A log gets its first lines soon, and later ones a minute apart.
-  const double period = is_terminal_ ? 0.2 : std::clamp((elapsed_seconds() - began_) / 5, 2., 60.);
+  const double period =
+      is_terminal_ || is_watched_ ? 0.2 : std::clamp((elapsed_seconds() - began_) / 5, 2., 60.);
   if (window_.seconds >= period || step_ == end_step_) display();
 }
 

@@ -25,6 +25,7 @@ class Progress {
 
   const World& world_;
   bool is_terminal_;
+  bool is_watched_;  ///< by a program that draws a bar of its own from the lines
   std::int64_t first_step_;
   std::int64_t end_step_;
   std::int64_t step_;

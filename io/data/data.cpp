@@ -215,6 +215,14 @@ Data open_data(World& world, const DataSpec& spec, const DataOptions& options) {
   return data;
 }
 
+Data data_without_samples(World& world, const DataSpec& spec, const Schema& fitted) {
+  Data data{.schema = declared_schema(spec),
+            .mean_bag_sizes = std::vector(spec.features.size(), 1.0)};
+  if (spec.retrieval()) take_catalogue(fitted, data.schema);
+  Crew::run(world, [&](Crew& crew) { fit_statistics(crew, nullptr, fitted, data.schema); });
+  return data;
+}
+
 Data convert_data(World& world, const DataSpec& spec, const std::filesystem::path& output) {
   world.enter_phase("convert_data");
   const ScratchFolder scratch(world, output);

@@ -78,6 +78,9 @@ struct Data {
 /// Collective. Converts the input, or reuses the cache. Bad input throws InputError on every rank.
 Data open_data(World& world, const DataSpec& spec, const DataOptions& options);
 
+/// Collective. What a stored model knows of its data: enough to trace it, and no file is read.
+Data data_without_samples(World& world, const DataSpec& spec, const Schema& fitted);
+
 /// Collective. Writes all of `train`, with any holdout, as one HDF5 data set. Of the result, only
 /// `train_samples`, `notes` and `warnings` are set.
 Data convert_data(World& world, const DataSpec& spec, const std::filesystem::path& output);

@@ -113,6 +113,8 @@ ItemShard::ItemShard(Model& model)
   }
 }
 
+std::vector<float> ItemShard::vectors() const { return downloaded(vectors_); }
+
 std::vector<Ranked> ItemShard::search(const Queries& queries, std::int64_t first,
                                       std::int64_t count, int k) {
   const auto offsets = std::span(queries.offsets).subspan(first, count + 1);

@@ -14,6 +14,8 @@ class ItemShard {
   /// Gives each of this rank's users the best of all ranks' items. `queries` has a row for each.
   void rank(std::span<Recommendation> users, std::vector<float> queries, int k);
 
+  /// A copy on the host.
+  std::vector<float> vectors() const;
   int width() const { return width_; }
 
  private:

@@ -77,6 +77,18 @@ def test_a_traced_dlrm_has_the_bits_of_the_built_in_one(sd):
     assert_same_model("saved/model.h5", "run/model.h5")
 
 
+def test_a_later_pipeline_with_any_tables_writes_the_results_of_train(sd):
+    tables = "tables.user={rows: 12, collision_free: true, tail: {rows: 5, dim: 2}, store: disk}"
+    sd.train("model.dropout=0.25", tables, ranks=2)
+    use("in_turn", tables, ranks=2)
+    found, expected = read("saved/results.h5"), read("run/results.h5")
+    assert {name for name in expected if not name.startswith("@best")} <= set(found)
+    for name in ("steps/loss", "ranks/samples", "ranks/loss", "plan/rows", "@status"):
+        np.testing.assert_array_equal(found[name], expected[name])
+    assert list(found["eval/step"]) == [4, 10] and found["eval/auc"][-1] == expected["eval/auc"][-1]
+    assert "AUC" in sd.run("show", "saved/results.h5").stdout
+
+
 def test_every_operation_is_the_job_files_and_the_program_reads_the_saved_model(sd):
     sd.train(EVERYTHING)
     done = use("everything", ranks=2)

@@ -108,6 +108,7 @@ void train(World& world, const Overrides& settings, const ModelFunction& model) 
   }
   const Metrics metrics = pipeline.evaluate();
   pipeline.save("saved/model.h5");
+  pipeline.write_results("saved/results.h5");
   if (world.rank() == 0) std::cout << "logloss " << metrics.logloss << '\n';
   for (const auto count : run_on_ranks(world, [&] { return samples; })) {
     std::cout << "samples " << count << '\n';
@@ -177,6 +178,11 @@ int main(int argc, char** argv) {
       {"job", [&](World& world) { train(world, settings, {}); }},
       {"tasks", [&](World& world) { measure_tasks(world, settings); }},
       {"ranking", [&](World& world) { measure_ranking(world, settings); }},
+      {"in_turn",
+       [&](World& world) {
+         train(world, {}, everything);
+         train(world, settings, dlrm);
+       }},
       {"gather", gather},
       {"mistakes", make_mistakes},
       {"fail", fail_alone}};

@@ -108,7 +108,9 @@ def test_the_versions_agree(prefix):
     version = run("sparsedist", "--version").split()[1]
     (package,) = prefix.rglob("sparsedistConfigVersion.cmake")
     assert f'set(PACKAGE_VERSION "{version}")' in package.read_text()
-    assert f'version = "{version}"' in (ROOT / "apps/report/pyproject.toml").read_text()
+    for name in ("pyproject.toml", "apps/report/pyproject.toml"):
+        assert f'version = "{version}"' in (ROOT / name).read_text()
+    assert f'version: "{version}"' in (ROOT / "cmake/conda/recipe.yaml").read_text()
 
 
 def completions(prefix, *words):

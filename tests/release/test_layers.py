@@ -12,7 +12,7 @@ FOLDERS = """
     mpi
     lib/spec lib/events lib/kernels lib/batch lib/optim lib/graph lib/dense lib/ops lib/models
     lib/tables lib/exchange lib/executor lib/planner lib/metrics lib/pipeline
-    io/files io/hdf5 io/data io/job io/results io/model
+    io/files io/hdf5 io/data io/job io/results io/model io/onnx
     apps/run apps/cli apps/library apps/example
 """.split()
 PUBLIC = ("apps/library/include/", "apps/example/", "mpi/serialize.hpp")

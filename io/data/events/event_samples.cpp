@@ -32,19 +32,6 @@ void make_catalogue(Crew& crew, UserEvents& events, DataSpec spec, const LogLayo
   data.schema.catalogue = std::make_shared<Catalogue>(census.catalogue(data.schema, layout));
 }
 
-void take_catalogue(const Schema& fitted, const LogLayout& layout, Schema& schema) {
-  schema.catalogue = fitted.catalogue;
-  if (!schema.catalogue) throw InputError("the model has no catalogue of items");
-  const Catalogue& stored = *schema.catalogue;
-  const bool has_dense = std::ranges::any_of(schema.dense, &DenseColumn::is_of_item);
-  bool fits = std::ssize(stored.bags) == layout.batch_bags &&
-              std::ssize(stored.dense) == (has_dense ? stored.size() * layout.numbers : 0);
-  for (std::size_t f = 0; fits && f < schema.features.size(); ++f)
-    fits = schema.features[f].is_of_item != stored.bags[f].offsets.empty();
-  if (!fits)
-    throw InputError("the model's catalogue has other columns than the job gives the item");
-}
-
 void review_log(const LogTally& tally, const DataSpec& spec, DataUse use, Data& data) {
   const bool is_labelled = use == DataUse::training || use == DataUse::evaluation;
   if (tally.without_user > 0) {
@@ -86,6 +73,19 @@ std::vector<double> bag_sizes_with(const SampleSet& set,
 
 }  // namespace
 
+void take_catalogue(const Schema& fitted, Schema& schema) {
+  schema.catalogue = fitted.catalogue;
+  if (!schema.catalogue) throw InputError("the model has no catalogue of items");
+  const Catalogue& stored = *schema.catalogue;
+  const bool has_dense = std::ranges::any_of(schema.dense, &DenseColumn::is_of_item);
+  bool fits = std::ssize(stored.bags) == schema.retrieval()->relevant + 1 &&
+              std::ssize(stored.dense) == (has_dense ? stored.size() * schema.row_width() : 0);
+  for (std::size_t f = 0; fits && f < schema.features.size(); ++f)
+    fits = schema.features[f].is_of_item != stored.bags[f].offsets.empty();
+  if (!fits)
+    throw InputError("the model's catalogue has other columns than the job gives the item");
+}
+
 void make_event_samples(Crew& crew, const Recipes& recipes, const DataOptions& options,
                         const std::filesystem::path& cache, Data& data) {
   const DataSpec& spec = recipes.spec;
@@ -104,7 +104,7 @@ void make_event_samples(Crew& crew, const Recipes& recipes, const DataOptions& o
                     options.sort_bytes);
   if (spec.of_item) data.of_item = *spec.of_item;
   if (spec.retrieval() && is_training) make_catalogue(crew, events, spec, layout, data);
-  if (spec.retrieval() && !is_training) take_catalogue(options.fitted, layout, data.schema);
+  if (spec.retrieval() && !is_training) take_catalogue(options.fitted, data.schema);
 
   const auto log = std::make_shared<HistoryLog>(crew, folder / "histories", data.schema, claim);
   SampleFile train(crew, layout, folder / "train.pack", rows, 2 * events.buckets());

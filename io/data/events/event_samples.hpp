@@ -16,4 +16,7 @@ namespace sparsedist {
 void make_event_samples(Crew& crew, const Recipes& recipes, const DataOptions& options,
                         const std::filesystem::path& cache, Data& data);
 
+/// Gives the schema a stored model's catalogue, unless that has other columns.
+void take_catalogue(const Schema& fitted, Schema& schema);
+
 }  // namespace sparsedist

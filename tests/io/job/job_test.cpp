@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "io/job/changes.hpp"
+#include "io/job/key_help.hpp"
 #include "tests/io/shared_folder.hpp"
 
 namespace sparsedist {
@@ -328,18 +329,13 @@ TEST(Job, OnlyANewRunMayChangeHowRetrievalTrains) {
 
 std::set<std::string> documented_keys() {
   std::set<std::string> keys;
-  std::ifstream manual(PROJECT_FOLDER "/docs/jobs.md");
-  for (std::string line; std::getline(manual, line);) {
-    if (!line.starts_with("| `")) continue;
-    std::istringstream cell(line.substr(0, line.find(" |")));
-    for (std::string gap, key; std::getline(cell, gap, '`') && std::getline(cell, key, '`');) {
-      keys.insert(key);
-    }
+  for (const KeyHelp& help : key_help()) {
+    for (const std::string& key : help.names()) keys.insert(key);
   }
   return keys;
 }
 
-TEST(Job, TheManualListsExactlyTheValidKeys) {
+TEST(Job, TheHelpListsExactlyTheValidKeys) {
   std::set<std::string> known;
   for (const Strings& settings : elaborations) known.merge(parsed(settings).known_keys);
   const std::set<std::string> documented = documented_keys();
@@ -350,6 +346,29 @@ TEST(Job, TheManualListsExactlyTheValidKeys) {
     const bool is_section = next != documented.end() && next->starts_with(key + '.');
     EXPECT_TRUE(documented.contains(key) || is_section) << key;
   }
+}
+
+TEST(Job, ADefaultThatTheHelpSpellsOutIsTheKeysOwn) {
+  const Job job = parsed({"model={type: pnn}", "data.dense=null"});
+  int checked = 0;
+  for (const KeyHelp& help : key_help()) {
+    std::string by_default = help.by_default;
+    std::erase(by_default, '`');
+    if (by_default.empty() || by_default == "required" ||
+        by_default.find_first_of(" /") != std::string::npos)
+      continue;
+    for (std::string key : help.names()) {
+      if (key == "model.type" || key.ends_with(".columns")) continue;
+      if (key.starts_with("tables.NAME")) key.replace(7, 4, "user");
+      const Yaml* value = &job.as_run;
+      std::istringstream parts(key);
+      for (std::string part; value && std::getline(parts, part, '.');) value = value->find(part);
+      if (!value || !value->is_scalar() || value->text.empty()) continue;
+      EXPECT_EQ(value->text, by_default) << key;
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 25);
 }
 
 TEST(Job, EveryShippedJobLoadsWithoutWarning) {

@@ -102,7 +102,7 @@ struct PipelineOptions {
 };
 
 /// A model in training, spread over the ranks. All ranks make the same calls in the same order, and
-/// a process has one pipeline at a time.
+/// a process has one pipeline at a time, but any number in turn.
 class Pipeline {
  public:
   /// Opens the data, traces the model and places its tables.
@@ -121,6 +121,9 @@ class Pipeline {
   Metrics evaluate();
   /// Flushes, and writes a model file that every command of the program reads.
   void save(const std::filesystem::path& file);
+  /// Flushes, and writes a results file as `sparsedist train` does: the steps and evaluations so
+  /// far, the plan, the events, and each rank's times.
+  void write_results(const std::filesystem::path& file);
 
  private:
   struct State;

@@ -1,0 +1,151 @@
+"""Making a job, and running it."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import sparsedist_report
+
+from . import jobs, ops, program
+from .errors import InputError
+from .frames import Data, Files, PathLike, as_files, as_flags
+from .jobs import Job
+from .model import Model
+from .progress import Display
+
+Columns = str | Sequence[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Run(sparsedist_report.Results):
+    """A run's results, as frames."""
+
+    @property
+    def model(self) -> Model:
+        return Model(self.path.parent / "model.h5")
+
+    def __repr__(self) -> str:
+        return f"Run('{self.path.parent}': {self.attributes['status']}, {len(self.steps)} steps)"
+
+
+def _listed(values: Any) -> list[str]:
+    if values is None:
+        return []
+    return [str(one) for one in (values if pd.api.types.is_list_like(values) else [values])]
+
+
+def _numbered_categories(data: Data) -> list[str]:
+    """In a file these would pass for numbers."""
+    columns = data.items() if isinstance(data, pd.DataFrame) else ()
+    return [
+        str(name)
+        for name, column in columns
+        if column.dtype == "category" and column.cat.categories.dtype.kind in "iuf"
+    ]
+
+
+def init(
+    data: Data,
+    *,
+    label: Columns | None = None,
+    regress: Columns | None = None,
+    classify: Columns | None = None,
+    user: str | None = None,
+    item: str | None = None,
+    time: str | None = None,
+    ids: Columns | None = None,
+    dense: Columns | None = None,
+    drop: Columns | None = None,
+    positive: object = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Job:
+    """A job that fits the data, to edit and to train. The arguments are `sparsedist init`'s flags,
+    and `settings` its `--set`. A frame's job names no data, so give that to `train` too."""
+    given = {"label": label, "regress": regress, "classify": classify, "user": user, "item": item}
+    given |= {"time": time, "ids": ids, "dense": dense, "drop": drop}
+    roles = {flag: _listed(columns) for flag, columns in given.items()}
+    named = {column for columns in roles.values() for column in columns}
+    roles["ids"] += [column for column in _numbered_categories(data) if column not in named]
+    roles["positive"] = _listed(positive)
+    flags = [f"--{flag}={value}" for flag, values in roles.items() for value in values]
+    with tempfile.TemporaryDirectory() as folder:
+        files = as_files(data, folder)
+        reading = {key: value for key, value in files.settings.items() if value is not None}
+        arguments = ["init", *files.paths, *flags, *as_flags(reading | dict(settings or {}))]
+        job = jobs.from_yaml(program.run(arguments, names=files.names))
+    for key in ["train", *files.reading] if files.reading else []:
+        job["data"].pop(key, None)
+    return job
+
+
+def _kept_in(folder: Path, data: Data, name: str, made: list[Path]) -> Files:
+    """A frame's file stays with the run, which reads it again to resume or to evaluate. It is named
+    by its content, so that it replaces no earlier run's."""
+    if not isinstance(data, pd.DataFrame):
+        return as_files(data, folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as drafts:
+        files = as_files(data, drafts, name)
+        draft, digest = Path(files.paths[0]), hashlib.sha256()
+        with draft.open("rb") as file:
+            while piece := file.read(1 << 20):
+                digest.update(piece)
+        kept = folder / f"{name}-{digest.hexdigest()[:16]}{draft.suffix}"
+        if not kept.exists():
+            made.append(draft.rename(kept))
+    return Files([str(kept)], files.reading, {str(kept): draft.name})
+
+
+def _job_file(job: Job | PathLike, folder: str) -> PathLike:
+    if not isinstance(job, Mapping):
+        return os.path.abspath(job)
+    model = job.get("model")
+    keys = jobs.plain({**job, "model": None} if callable(model) else job)
+    if callable(model):
+        keys["model"] = jobs.plain(ops.trace(model, keys))
+    jobs.make_paths_absolute(keys)
+    path = Path(folder, "job.yaml")
+    path.write_text(jobs.to_yaml(keys), encoding="utf-8")
+    return path
+
+
+def train(
+    job: Job | PathLike,
+    data: Data | None = None,
+    out: PathLike = "run",
+    *,
+    ranks: int = 1,
+    resume: bool = False,
+    overwrite: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    progress: bool = True,
+) -> Run:
+    """Trains a job, a dictionary or a file, into the folder `out`. `data` takes the place of its
+    `data.train`, and `settings` override its keys, as in `{"train.epochs": 3}`. A dictionary's
+    `model` may be a function; see `ops`. Ctrl-C saves the run and ends every rank."""
+    folder, display = Path(out).absolute(), Display()
+    made: list[Path] = []
+    files = Files([]) if data is None else _kept_in(folder / "frames", data, "frame", made)
+    keys = files.settings | ({} if data is None else {"data.train": files.paths})
+    flags = ["--resume"] * resume + ["--overwrite"] * overwrite
+    flags += as_flags(keys | dict(settings or {}))
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            program.run(
+                ["train", _job_file(job, scratch), f"--out={folder}", *flags],
+                ranks=ranks,
+                names=files.names | {scratch + os.sep: ""},
+                on_line=display if progress else lambda _: None,
+                environment={"SPARSEDIST_PROGRESS": str(int(progress and display.has_bar))},
+            )
+        except InputError:
+            for path in made:
+                path.unlink()
+            raise
+    return Run(**vars(sparsedist_report.load(folder)))
