@@ -42,6 +42,7 @@ block()
   add_subdirectory(apps)
 endblock()
 
+include(cmake/FirstBuild.cmake)
 include(cmake/Install.cmake)
 include(cmake/Package.cmake)
 

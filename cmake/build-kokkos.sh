@@ -1,12 +1,13 @@
 #!/bin/bash
-# Usage: build-kokkos.sh openmp|cuda PREFIX
+# Usage: build-kokkos.sh openmp|cuda PREFIX | --download
 #
 # Builds the Kokkos in Debian's Trilinos source into PREFIX; Debian's binary package has only
 # the Serial back end. Changes no system setting. CUDA_ARCH picks the GPU (80 to 90; default 90).
 set -euo pipefail
-(($# == 2)) || { echo "usage: build-kokkos.sh openmp|cuda PREFIX" >&2; exit 2; }
+if [[ $# != 2 && $* != --download ]]; then
+    echo "usage: build-kokkos.sh openmp|cuda PREFIX | --download" >&2 && exit 2
+fi
 backend=$1
-prefix=$(realpath -m "$2")
 downloads=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist
 tarball=$downloads/kokkos-3.4.01.tar.gz
 trilinos_sha256=0ddb47784ba7b8a6b9a07a4822b33be508feb4ccd54301b2a5d10c9e54524b90
@@ -53,6 +54,8 @@ update_for_cuda() (
 )
 
 [[ -f $tarball ]] || download
+[[ $backend != --download ]] || exit 0
+prefix=$(realpath -m "$2")
 tar xf "$tarball" -C "$work"
 
 options=(-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_STANDARD=20 -DCMAKE_INSTALL_PREFIX="$prefix"

@@ -47,12 +47,12 @@ build_packages+=("${report_packages[@]}")
 if [[ ${destinations[0]} == --deb ]]; then
     [[ $parquet == no ]] || die "Debian 12 has no Apache Arrow, so its package cannot read Parquet" 2
     cmake_options+=(-DSPARSEDIST_PARQUET=OFF)
-    build program
+    build product
     cpack --config "$build_dir/CPackConfig.cmake" -B "$build_dir"
 else
     prefix=$(realpath -m "${destinations[0]}")
     { mkdir -p "$prefix" && [[ -w $prefix ]]; } || die "cannot write to $prefix" 2
-    build program
+    build product
     cmake --install "$build_dir" --prefix "$prefix" >/dev/null
     printf 'installed; to use it: export PATH=%q:%s\n' "$prefix/bin" "\$PATH"
 fi

@@ -12,14 +12,14 @@ conda_mpi=
 cmake_options=()
 
 build_packages=(
-    g++ cmake ninja-build ccache dpkg-dev file xz-utils
+    g++ cmake ninja-build dpkg-dev file xz-utils
     libopenmpi-dev openmpi-bin libhdf5-openmpi-dev libdnnl-dev
     libyaml-cpp-dev nlohmann-json3-dev libarchive-dev libxxhash-dev zlib1g-dev
     libcli11-dev libfmt-dev libutf8proc-dev libonnx-dev libprotobuf-dev protobuf-compiler
 )
 report_packages=(python3-h5py python3-matplotlib python3-pandas)
 test_packages=(
-    libgtest-dev libgmock-dev libbenchmark-dev hdf5-tools
+    ccache libgtest-dev libgmock-dev libbenchmark-dev hdf5-tools
     "${report_packages[@]}" python3-pytest python3-numpy python3-yaml python3-pip python3-wheel
     python3-sklearn python3-venv git
 )
@@ -55,7 +55,10 @@ install_missing() {
     fi
     echo "installing ${missing[*]}"
     "${apt[@]}" update
+    # Meanwhile. If that fails, provide_kokkos tries again and says why.
+    if [[ -z ${Kokkos_ROOT:-}${Kokkos_DIR:-} ]]; then "$root/cmake/build-kokkos.sh" --download 2>/dev/null & fi
     "${apt[@]}" install -y --no-install-recommends -o DPkg::Lock::Timeout=120 "${missing[@]}" >/dev/null
+    wait
 }
 
 # A compiler takes up to 1.5 GiB.
@@ -133,10 +136,11 @@ provide_conda() {
     build_dir=$root/build-$conda_mpi
 }
 
-# build program|tests: sets everything up, and builds into $build_dir for $backend.
+# build program|product|tests: sets everything up, and builds into $build_dir for $backend.
 build() {
     local options=("${cmake_options[@]}") packages=("${build_packages[@]}")
     local targets=(product)
+    if [[ $1 == program ]]; then targets=(sparsedist); fi
     build_dir=$root/build
     if [[ $backend == cuda ]]; then
         build_dir=$root/build-cuda
@@ -164,7 +168,7 @@ build() {
     fi
     # These are only the defaults of a new build folder.
     if command -v ninja >/dev/null; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
-    if command -v ccache >/dev/null; then
+    if [[ $1 == tests ]] && command -v ccache >/dev/null; then
         export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
         export CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root} # so that build folders share their objects
     fi

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <random>
 
 #include "mpi/collectives.hpp"
@@ -37,6 +39,16 @@ std::span<std::byte> map_object(const std::string& name, std::size_t bytes) {
   return {static_cast<std::byte*>(data), bytes};
 }
 
+/// MPI's own segments lie beside ours, and take their pages only when they are first written.
+constexpr std::int64_t room_for_mpi = 8 << 20;
+
+std::int64_t free_bytes(int descriptor) {
+  struct statvfs space {};
+  return fstatvfs(descriptor, &space) == 0
+             ? static_cast<std::int64_t>(space.f_bavail * space.f_frsize)
+             : 0;
+}
+
 bool on_all_ranks(World& world, bool holds) {
   return all_reduce(world, int{holds}, [](int& all, int other) { all &= other; }) != 0;
 }
@@ -63,7 +75,10 @@ std::shared_ptr<NodeMemory> NodeMemory::create(World& world, std::size_t own_byt
   own.unlink();
   const bool has_room =
       own_bytes == 0 || posix_fallocate(own.descriptor, 0, static_cast<off_t>(own_bytes)) == 0;
-  return on_all_ranks(world, has_room) ? memory : nullptr;
+  if (!on_all_ranks(world, has_room)) return nullptr;
+  const auto neighbours = std::ranges::count(placements, world.placement().node, &Placement::node);
+  return on_all_ranks(world, free_bytes(own.descriptor) >= neighbours * room_for_mpi) ? memory
+                                                                                      : nullptr;
 }
 
 NodeMemory::~NodeMemory() {

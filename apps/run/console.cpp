@@ -126,6 +126,15 @@ std::string format_metrics(const Evaluation& evaluation) {
   return text;
 }
 
+bool trails_popular(const Evaluation& evaluation) {
+  for (const TaskEvaluation& task : evaluation.tasks) {
+    for (const auto& [measure, value] : task.figures.values) {
+      if (measure.metric == Metric::ndcg) return value < task.figures[measure.baseline()];
+    }
+  }
+  return false;
+}
+
 std::vector<std::string> warnings_about(const Evaluation& evaluation) {
   std::vector<std::string> warnings;
   for (const TaskEvaluation& task : evaluation.tasks) {

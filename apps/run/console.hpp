@@ -27,6 +27,8 @@ std::string format_seconds(double seconds);
 std::string format_metrics(const Evaluation& evaluation);
 /// Why metrics are undefined.
 std::vector<std::string> warnings_about(const Evaluation& evaluation);
+/// Whether it is of retrieval, and the most popular items have the better NDCG.
+bool trails_popular(const Evaluation& evaluation);
 /// A line for each segment of each task.
 void say_segments(const World& world, const Evaluation& evaluation);
 

@@ -65,6 +65,11 @@ Status Trainer::finish(Status status) {
                             criterion.task ? "better " + criterion.name() : lower_loss,
                             job_.train.patience));
   }
+  if (is_done && trails_popular_.value_or(false)) {
+    warn(world_,
+         "the most popular items did better than the model in every evaluation; on a small log, or "
+         "one of baskets, try a job made without --time");
+  }
   say(world_, fmt::format("results: {}", folder.results().string()));
   if (const auto best = recorder_.best_step(); best && best != step_) {
     say(world_, fmt::format("model: {}, the best, from step {}", folder.model().string(), *best));
@@ -121,6 +126,7 @@ bool Trainer::evaluate(bool is_last) {
   limit_.note_evaluation(elapsed_seconds() - begin);
   evals.add(step_, metrics);
   say(world_, fmt::format("evaluation after step {}: {}", step_, format_metrics(metrics)));
+  trails_popular_ = trails_popular_.value_or(true) && trails_popular(metrics);
   is_out_of_patience_ = is_out_of_patience(job_, run_.header);
   const bool is_judged = !was_judged && saves_models();
   // Only values over the same samples compare.

@@ -43,6 +43,7 @@ class Trainer {
   std::int64_t step_;  ///< how many have been issued
   Request agreed_ = carry_on;
   bool is_out_of_patience_ = is_out_of_patience(job_, run_.header);
+  std::optional<bool> trails_popular_;  ///< in every evaluation so far
   double last_save_ = 0;
 
   TimeLimit limit_;

@@ -12,10 +12,11 @@ using Json = nlohmann::ordered_json;
 Json describe_ids(const Subject& subject, int feature) {
   const DataSpec& spec = subject.data;
   const FeatureSpec& read = spec.features[feature];
+  const bool is_libsvm = spec.format == DataFormat::libsvm;
   Json keys{{"column", read.source()},
             {"ids", name_of(read.ids)},
-            {"split", read.split},
-            {"weighted", read.is_weighted},
+            {"split", is_libsvm ? " " : read.split},
+            {"weighted", is_libsvm || read.is_weighted},
             {"ignore", read.ignore},
             {"missing", Missing(spec, read.source(), read.ids == IdKind::hash).spellings()}};
   if (read.ids == IdKind::index) keys["rows"] = read.rows;
@@ -36,6 +37,7 @@ std::string describe_inputs(const Subject& subject, const std::vector<std::strin
            {"normalize", spec.normalize},
            {"dense", Json::object()},
            {"ids", Json::object()}};
+  if (spec.decimal) all["decimal"] = name_of(*spec.decimal);
   for (const DenseColumn& column : spec.dense) {
     if (has("dense/" + column.name))
       all["dense"][column.name] = {{"missing", Missing(spec, column.name).spellings()}};

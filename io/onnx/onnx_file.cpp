@@ -56,11 +56,19 @@ void set_entry(onnx::StringStringEntryProto* entry, std::string_view key,
   entry->set_value(value);
 }
 
-/// NAME.onnx.STAMP.data, with any stamp of that length.
-bool is_like(const std::string& name, const std::string& data_name, std::size_t stem) {
-  return name.size() == data_name.size() && name.ends_with(".data") &&
-         name.compare(0, stem + 1, data_name, 0, stem + 1) == 0 &&
-         name.find_first_not_of("0123456789abcdef", stem + 1) == name.rfind('.');
+/// The file that an earlier export at that path keeps its arrays in, if any.
+std::optional<std::filesystem::path> data_of_export(const std::filesystem::path& path) {
+  onnx::ModelProto model;
+  std::ifstream file(path);
+  if (!is_exported_model(path) || !model.ParseFromIstream(&file)) return {};
+  for (const onnx::TensorProto& tensor : model.graph().initializer()) {
+    if (tensor.external_data().empty()) continue;
+    // Under another name, it belongs to the export of which this one is a copy.
+    const std::string& name = tensor.external_data(0).value();
+    if (name.starts_with(path.filename().string() + '.') && name.find('/') == std::string::npos)
+      return path.parent_path() / name;
+  }
+  return {};
 }
 
 }  // namespace
@@ -89,15 +97,6 @@ struct OnnxFile::State {
       file.write(at, piece.data(), std::ssize(piece));
       at += std::ssize(piece);
     });
-  }
-
-  void remove_earlier_data() const {
-    const std::string own = data_path.filename();
-    for (const auto& entry : std::filesystem::directory_iterator(absolute(path).parent_path())) {
-      const std::string name = entry.path().filename();
-      if (is_like(name, own, path.filename().string().size()) && (name != own || !data))
-        remove(entry.path());
-    }
   }
 
   std::filesystem::path path, data_path;
@@ -180,11 +179,13 @@ std::vector<std::filesystem::path> OnnxFile::commit(const std::string& descripti
   state.graph.set_name(std::string(producer));
   const std::string bytes = state.model.SerializeAsString();
 
+  const auto earlier_data = data_of_export(state.path);
   WholeFile whole(state.path);
   RawFile(whole.draft(), RawFile::Mode::update).write(0, bytes.data(), std::ssize(bytes));
   if (state.data) state.data->commit();
   whole.commit();
-  state.remove_earlier_data();
+  if (earlier_data && (!state.data || earlier_data->filename() != state.data_path.filename()))
+    remove(*earlier_data);
   return state.data ? std::vector{state.path, state.data_path} : std::vector{state.path};
 }
 

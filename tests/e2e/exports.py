@@ -180,6 +180,15 @@ def test_the_inputs_ids_are_the_programs_in_every_spelling():
         assert held.tolist() == converted[f"ids/{name}"].ravel().tolist(), name
 
 
+def test_a_decimal_comma_is_read_as_the_program_reads_it():
+    frame = pd.DataFrame({"y": [0, 1] * 40, "x": ["1.234", "2,5", "17", "3.000,25"] * 20})
+    frame.to_csv("all.csv", index=False)
+    data = {"label": {"column": "y"}, "dense": {"x": "standard"}, "decimal": "comma"}
+    model = trained({}, sample_frames.job() | {"data": data, "tables": {}}, "all.csv")
+    assert model.predict(frame).equals(model.predict("all.csv"))
+    assert_serves(model, frame)
+
+
 def log_with_gaps():
     log = event_log.write_log().reset_index(drop=True)
     log["length"] = log["film"].str.len()
@@ -235,6 +244,11 @@ def test_large_tables_go_beside_the_graph_and_replace_only_an_earlier_export(sd)
         assert_serves(model, pd.read_csv("clicks.csv"))
         (data,) = Path().glob("model.onnx.*.data")
         assert data.stat().st_size > 16 * 1_500_000
+
+    Path("model.onnx").rename("kept.onnx")
+    sd.train("embedding.rows=1500000", flags=["--overwrite"])
+    sd.run("export", "run/model.h5", "--out", "model.onnx")
+    assert data.exists()
 
     Path("notes.onnx").write_text("mine")
     done = sd.run("export", "run/model.h5", "--out", "notes.onnx", status=2)

@@ -71,8 +71,8 @@ def test_a_pages_commands_and_python_run_in_their_order(sd, page):
     prepare(sd)
     text = "\n".join(own) + python
     for run in ("runs/small", "runs/large", "run"):
-        if f"{run}/" in text and f"--out {run}" not in text:
-            sd.train("tables.user.prune={keep_rows: 8, every: 2}", out=run)
+        if re.search(f"{run}[/ ]", text) and f"--out {run}" not in text:
+            sd.train("tables.user.prune={keep_rows: 8, every: 2}", "tables.tags.rows=999", out=run)
     functions = f"""
         sparsedist-report() {{ '{sys.executable}' -c 'from sparsedist_report.cli import main; main()' "$@"; }}
     """

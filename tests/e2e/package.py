@@ -76,6 +76,52 @@ def test_lists_and_types_mean_what_their_text_does(sd):
     assert (model.vectors("city", ["a,b", "Zoë"]).to_numpy() == read("vectors.h5")["vectors"]).all()
 
 
+def test_a_list_among_the_columns_changes_nothing_about_the_others(sd, capsys):
+    turn = np.arange(300) % 6
+    frame = pd.DataFrame({"y": turn % 2, "Share": pd.array(turn / 10, "Float32")})
+    frame["at"] = pd.date_range("2020", periods=6, freq="250ms")[turn]
+    job = sparsedist.init(frame, label="y", ids=["Share", "at"])
+    model = sparsedist.train(job, frame).model
+    expected = model.predict(frame)
+    assert model.predict(frame[:1]).equals(expected[:1])
+    odd = frame.assign(nested=[[[1], {"a": [2]}]] * 300, raw=b"\xff")
+    assert model.predict(odd.rename(columns={"Share": "share"})).equals(expected)
+    assert "never saw" not in capsys.readouterr().err
+    assert model.vectors("Share", frame["Share"]).abs().sum(axis=1).min() > 0
+    with pytest.raises(sparsedist.InputError, match="there is no column 'at'"):
+        model.predict(odd.drop(columns="at"))
+    model.predict(frame.assign(at="never"))
+    assert "300 id(s) that training never saw" in capsys.readouterr().err
+
+
+def test_init_reads_a_dictionary_as_weights(sd):
+    shares = np.random.default_rng(0).random(2000)
+    frame = pd.DataFrame({"x": [{"a": one, "b": 1 - one} for one in shares], "y": shares > 0.5})
+    run = sparsedist.train(sparsedist.init(frame, label="y"), frame)
+    assert run.evaluations["auc"].max() > 0.95
+
+
+def test_a_frame_leaves_the_reading_of_the_jobs_files_alone(sd):
+    frame = pd.read_csv("clicks.csv")
+    frame[:99].to_csv("test.tsv", sep="\t", index=False)
+    job = sparsedist.jobs.from_yaml(Path("job.yaml").read_text())
+    job["data"] |= {"eval": "test.tsv", "holdout": None}
+    model = sparsedist.train(job, frame).model
+    assert np.array_equal(model.predict("test.tsv"), model.predict(frame[:99]))
+    job["data"]["encoding"] = "cp1252"
+    with pytest.raises(sparsedist.InputError, match="data.encoding: cp1252"):
+        sparsedist.train(job, frame, "other")
+
+
+def test_a_model_that_trails_the_popular_items_says_so(sd):
+    log = event_log.write_log()
+    log.loc[log.groupby("viewer")["when"].idxmax(), "film"] = "what all see last"
+    log.loc[::5, "film"] = "what all see last"
+    settings = {"train.steps": 1, "metrics.keep_seen": True}
+    with pytest.warns(UserWarning, match="popular items did better"):
+        sparsedist.train("job.yaml", log, settings=settings)
+
+
 def test_recommendations_are_the_commands_in_the_frames_types(sd):
     log = event_log.write_log()
     log["viewer"] = log["viewer"].str[1:].astype(np.uint64) + np.uint64(sample_frames.BIG)
@@ -139,8 +185,17 @@ def test_errors_have_the_programs_words_and_cost_no_earlier_run(sd, ranks):
         sparsedist.train("job.yaml", out="warned", settings={"model.cross.rank": 2})
 
 
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
 def test_a_terminal_gets_a_bar_and_ctrl_c_saves_and_ends_every_rank(sd):
-    script = "import sparsedist; sparsedist.train('job.yaml', ranks=2, settings=%r)"
+    # A shell's background job starts with the signal ignored.
+    script = "import signal, sparsedist; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += "sparsedist.train('job.yaml', ranks=2, settings=%r)"
     settings = {"train.epochs": 10**8, "train.eval_every": 10**9}
     screen, terminal = pty.openpty()
     python = subprocess.Popen([sys.executable, "-c", script % settings], stdout=terminal)
@@ -152,7 +207,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_saves_and_ends_every_rank(sd):
     ranks = descendants(python.pid)
     python.send_signal(signal.SIGINT)
     assert python.wait(60) == -signal.SIGINT and len(ranks) >= 3
-    assert not any(Path(f"/proc/{pid}").exists() for pid in ranks)
+    assert not any(map(is_running, ranks))
     assert read("run/results.h5")["@status"] == "stopped" and Path("run/model.h5").exists()
 
 
@@ -163,13 +218,6 @@ def test_the_ranks_end_when_python_is_killed(sd):
     ranks = descendants(python.pid)
     python.kill()
     python.wait()
-
-    def is_running(pid):
-        stat = Path(f"/proc/{pid}/stat")
-        try:
-            return stat.read_text().rpartition(") ")[2][0] != "Z"
-        except OSError:
-            return False
 
     deadline = time.monotonic() + 60
     while any(map(is_running, ranks)):

@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +19,7 @@ Data: TypeAlias = pd.DataFrame | PathLike | Sequence[PathLike]
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray, dict)
 
 # Whatever the job's own files were like.
-PLAIN_READING = {
+PLAIN_READING: dict[str, Any] = {
     "quoting": None,
     "decimal": None,
     "encoding": None,
@@ -33,7 +34,9 @@ def cell_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
-        return value.decode()
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, COLLECTIONS):
+        return str(cell_items(value))
     if pd.isna(value):
         return ""
     if isinstance(value, np.datetime64):
@@ -53,19 +56,34 @@ def cell_items(cell: Any) -> list[str]:
 
 def values_of(column: pd.Series) -> Any:
     """Iterating a series would widen its float32 numbers, and so add digits."""
-    return column.to_numpy() if column.dtype == np.float32 else column.astype(object)
+    if column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) == 4:
+        return column.to_numpy(np.float32, na_value=np.nan)
+    return column.astype(object)
+
+
+def loosely(name: object) -> str:
+    """Where no column's name matches exactly, case, spaces and the like do not count."""
+    return re.sub(r"[\s_.-]", "", str(name).casefold())
+
+
+def find_column(frame: pd.DataFrame, name: str) -> pd.Series | None:
+    for key in (str, loosely):
+        for label, column in frame.items():
+            if key(label) == key(name):
+                return column
+    return None
 
 
 def has_collections(column: pd.Series) -> bool:
-    if column.dtype != object and not str(column.dtype).startswith(("list", "large_list")):
-        return False
-    return any(isinstance(cell, COLLECTIONS) for cell in column)
+    may_have = column.dtype == object or re.search(r"list|struct|map", str(column.dtype))
+    return bool(may_have) and any(isinstance(cell, COLLECTIONS) for cell in column)
 
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:
     plain = frame.copy(deep=False)
     for name, column in frame.items():
-        if column.dtype.kind in "Om":
+        # pandas spells only these as `cell_text` does, whatever the other rows hold.
+        if column.dtype.kind not in "iub" and column.dtype not in (np.float32, np.float64):
             plain[name] = np.array([cell_text(cell) for cell in values_of(column)], dtype=object)
     # With both in a line's end, a cell that holds either is quoted.
     plain.to_csv(path, index=False, lineterminator="\r\n")
@@ -96,7 +114,22 @@ class Files:
         return {f"data.{key}": value for key, value in self.reading.items()}
 
 
-def as_files(data: Data, folder: PathLike, name: str = "frame") -> Files:
+def _words_of(keys: Any) -> set[str]:
+    if isinstance(keys, Mapping):
+        return _words_of([*keys, *keys.values()])
+    if isinstance(keys, list | tuple):
+        return {word for item in keys for word in _words_of(item)}
+    return {str(keys)}
+
+
+def _named_as_in(job: Mapping[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
+    """A key of JSON Lines must be spelled exactly, so each of the job's spellings gets one."""
+    near = {loosely(name): name for name in reversed(frame.columns)}
+    words = sorted(_words_of(job) - set(frame.columns))
+    return frame.assign(**{word: frame[near[loosely(word)]] for word in words if loosely(word) in near})
+
+
+def as_files(data: Data, folder: PathLike, job: Mapping[str, Any] | None = None) -> Files:
     """A frame is written into the folder: as CSV, or if it holds lists as JSON Lines."""
     if not isinstance(data, pd.DataFrame):
         paths = [data] if isinstance(data, str | os.PathLike) else data
@@ -111,10 +144,15 @@ def as_files(data: Data, folder: PathLike, name: str = "frame") -> Files:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"the frame has two columns named '{twice}'")
     has_lists = any(has_collections(column) for _, column in frame.items())
-    path = Path(folder, f"{name}.{'jsonl' if has_lists else 'csv'}").absolute()
-    (_write_json_lines if has_lists else _write_csv)(frame, path)
+    path = Path(folder, "frame.jsonl" if has_lists else "frame.csv").absolute()
+    if has_lists:
+        _write_json_lines(_named_as_in(job or {}, frame), path)
+    else:
+        _write_csv(frame, path)
     as_csv = {"format": "csv", "delimiter": ",", "quoting": "csv"}
     reading = PLAIN_READING | ({"format": "jsonl"} if has_lists else as_csv)
+    if not has_lists and not any(dtype.kind == "f" for dtype in frame.dtypes):
+        del reading["decimal"]  # any fraction is text, and so is written in the job's way
     return Files([str(path)], reading, {str(path): path.name})
 
 

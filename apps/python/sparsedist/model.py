@@ -1,6 +1,8 @@
 """A stored model's commands."""
 
 import csv
+import re
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ import sparsedist_report
 
 from . import jobs, program
 from .errors import InputError, SparsedistError
-from .frames import Data, PathLike, as_files, as_flags, cell_text, values_of
+from .frames import Data, PathLike, as_files, as_flags, cell_text, find_column, values_of
 from .ids import usual_spelling
 
 Settings = Mapping[str, Any] | None
@@ -72,10 +74,13 @@ class Model:
         self, command: list[object], data: Data | None, out: str, ranks: int, settings: Settings
     ) -> Iterator[Path]:
         with tempfile.TemporaryDirectory() as folder:
-            files = as_files([] if data is None else data, folder)
+            files = as_files([] if data is None else data, folder, self.job)
             flags = as_flags(files.settings | dict(settings or {}))
             arguments = [*command, self.path, *files.paths, f"--out={folder}/{out}", *flags]
-            program.run(arguments, ranks=ranks, names=files.names)
+            printed = program.run(arguments, ranks=ranks, names=files.names)
+            for line in printed.splitlines():
+                if re.search(r"\d (id|user)\(s\) ", line):  # those that the model does not know
+                    print(line, file=sys.stderr)
             yield Path(folder, out)
 
     def predict(self, data: Data, *, ranks: int = 1, settings: Settings = None) -> pd.DataFrame:
@@ -104,13 +109,15 @@ class Model:
         settings: Settings = None,
     ) -> pd.DataFrame:
         """Each user's best items, as the columns user, rank, item and score."""
+        if k < 1:
+            raise InputError(f"k must be at least 1, not {k}")
         command: list[object] = ["recommend", f"--k={k}", *["--keep-seen"] * keep_seen]
         with self._running(command, data, "out.h5", ranks, settings) as out:
             best = pd.DataFrame(_read_columns(out))[["user", "rank", "item", "score"]]
-        columns = {str(n): column for n, column in data.items()} if hasattr(data, "items") else {}
-        for role in ("user", "item"):
-            if (name := str(self.job["data"]["events"][role])) in columns:
-                best[role] = _typed_like(best[role], columns[name])
+        for role in ("user", "item") if isinstance(data, pd.DataFrame) else ():
+            column = find_column(data, str(self.job["data"]["events"][role]))
+            if column is not None:
+                best[role] = _typed_like(best[role], column)
         return best
 
     def evaluate(
@@ -122,7 +129,8 @@ class Model:
         return pd.DataFrame({name: metrics.iloc[-1] for name, metrics in tasks.items()}).T
 
     def vectors(self, table: str, ids: Iterable[Any]) -> pd.DataFrame:
-        """The vector that the model reads for each id, by id. An unknown one gives zeros."""
+        """The vector that the model reads for each id, by id, as the command `vectors` does."""
+        ids = ids if pd.api.types.is_list_like(ids) else [ids]
         # In a list, one missing value would turn 64-bit integers into floats.
         index = pd.Series(ids) if hasattr(ids, "dtype") else pd.Series(list(ids), dtype=object)
         texts = [cell_text(value).strip() for value in values_of(index)]

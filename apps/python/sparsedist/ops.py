@@ -28,6 +28,9 @@ class Value:
     def __add__(self, other: "Value") -> "Value":
         return op("sum", self, other)
 
+    def __radd__(self, other: Any) -> "Value":
+        return self if other == 0 else self + other  # `sum` starts with 0
+
     def __mul__(self, other: "Value") -> "Value":
         return op("product", self, other)
 

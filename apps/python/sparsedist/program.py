@@ -125,12 +125,15 @@ def run(
         errors.seek(0)
         complaints = renamed(errors.read())
     for warning in re.findall(r"^warning: (.*)", complaints, re.M):
+        # Every line of a frame's file has all its columns.
+        if absent := re.match(r"(frame.jsonl): no line has the column (.*)", warning):
+            raise InputError(f"{absent[1]}: there is no column {absent[2]}")
         warnings.warn(warning, stacklevel=3)
     if status == 0:
         return "\n".join(lines) + "\n"
     if status == 75:
         raise Stopped("the run has saved and stopped; resume=True continues it")
     # What follows the message is the launcher's.
-    found = re.search(r"^sparsedist: (?:error: )?(.*(?:\n .*)*)", complaints, re.M)
+    found = re.search(r"^sparsedist: (?:error(?: on rank \d+ \(.*?\))?: )?(.*(?:\n .*)*)", complaints, re.M)
     message = found[1] if found else f"sparsedist ended with status {status}\n{complaints}".strip()
     raise (InputError if found and status == 2 else SparsedistError)(message)

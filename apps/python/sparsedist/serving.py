@@ -1,6 +1,7 @@
 """From rows to the inputs of an exported model. It needs neither the program nor MPI."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .frames import COLLECTIONS, PathLike, cell_items, cell_text, values_of
+from .frames import COLLECTIONS, PathLike, cell_items, cell_text, find_column, values_of
 from .ids import SPACES, IdReader, hashed
 
 Array: TypeAlias = NDArray[Any]
@@ -94,13 +95,17 @@ def _read_frame(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, sep=separator, dtype=str, keep_default_na=False)
 
 
-def _number(text: str, missing: list[str]) -> float:
+def _number(text: str, missing: list[str], has_comma: bool = False) -> float:
     text = text.strip(SPACES)
     if text in missing or not text:
         return np.nan
     if re.match(r"\d{4}[-/]\d+[-/]\d", text):
         return float(pd.Timestamp(text).timestamp())
-    return float({"true": "1", "false": "0"}.get(text.lower(), text))
+    plain = text.replace(".", "").replace(",", ".") if has_comma else text
+    number = float({"true": "1", "false": "0"}.get(text.lower(), plain))
+    if np.isinf(number):
+        raise InputError(f"'{text}' is not a finite number")
+    return number
 
 
 def _vector(cell: Any, missing: list[str], width: int) -> list[float]:
@@ -123,12 +128,7 @@ class Rows:
         self.events: dict[str, Any] = export.description.get("events", {})
 
     def column(self, name: str) -> pd.Series | None:
-        """Where no name matches exactly, case, spaces and `_` do not count."""
-        for key in (str, lambda text: re.sub(r"[\s_.-]", "", str(text).casefold())):
-            for label, column in self.frame.items():
-                if key(label) == key(name):
-                    return column
-        return None
+        return find_column(self.frame, name)
 
     def read(self, name: str, read: Callable[[Any], Any]) -> list[Any]:
         column = self.column(name)
@@ -149,7 +149,10 @@ class Rows:
         return values
 
     def numbers(self, name: str, missing: list[str]) -> Array:
-        return np.array(self.read(name, lambda cell: _number(cell_text(cell), missing)), float)
+        column = self.column(name)
+        has_comma = self.export.description.get("decimal") == "comma"
+        has_comma &= column is not None and column.dtype.kind != "f"
+        return np.array(self.read(name, lambda one: _number(cell_text(one), missing, has_comma)))
 
     def bags(self, rule: dict[str, Any]) -> Bags:
         # A retrieval model takes a user or an item that it cannot read for an unknown one.
@@ -244,6 +247,8 @@ def onnx_inputs(
     """The inputs that make an exported model give what `predict` does for each row. A history
     holds the user's earlier rows. With `per_user` they are as for `recommend`: a sample for each
     user, in the order of their first rows, with all their rows as its history."""
+    if not isinstance(data, pd.DataFrame | str | os.PathLike):
+        raise InputError(f"data must be a frame or a path, not {type(data).__name__}")
     path = Path(model).absolute()
     export = _read_export(path, path.stat().st_mtime_ns)
     rows = Rows(data if isinstance(data, pd.DataFrame) else _read_frame(Path(data)), export)

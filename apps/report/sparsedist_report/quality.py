@@ -99,7 +99,10 @@ def task_sections(names: Sequence[str], runs: Sequence[Results]) -> Iterator[str
             if task in run.tasks
         )
         yield heading(2, "Quality" if task == LABEL_TASK else f"Task {task}")
-        yield paragraph("Tables and the calibration curve are of each run's model.h5.")
+        yield paragraph(
+            "Tables and the calibration curve are of each run's model.h5, or after a refit of its "
+            "trial.h5."
+        )
         yield table(_titled(models, ["run", "step"]))
         yield legend(names)
         yield side_by_side(_figures(runs, task))
