@@ -24,7 +24,8 @@ endif()
 
 # Kokkos is linked into both. It installs no licence file, but each of its headers begins with one.
 get_target_property(kokkos_folders Kokkos::kokkoscore INTERFACE_INCLUDE_DIRECTORIES)
-find_file(kokkos_header Kokkos_Core.hpp PATHS ${kokkos_folders} NO_DEFAULT_PATH NO_CACHE REQUIRED)
+find_file(kokkos_header Kokkos_Core.hpp PATHS ${kokkos_folders}
+  NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE REQUIRED)
 file(READ ${kokkos_header} notice LIMIT 4096)
 string(REGEX REPLACE "\n#.*" "\n" notice "${notice}")
 file(WRITE ${generated}/LICENSE.kokkos "sparsedist includes Kokkos ${Kokkos_VERSION}.\n\n${notice}")

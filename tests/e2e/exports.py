@@ -11,10 +11,9 @@ import onnxruntime
 import pandas as pd
 import pytest
 import sample_frames
+import sparsedist
 import yaml
 from conftest import ROOT, only_message, read
-
-import sparsedist
 
 TOLERANCE = 1e-5
 TASKS = {
@@ -206,7 +205,11 @@ def log_with_gaps():
         {"model.type": "sasrec", "model.heads": 2, "data.dense": {"length": "standard"}},
         {"tables.genre": {"split": " "}, "data.history.genres": {"of": "genre", "length": 6}},
         {"model": {"type": "two_tower", "tower": [8]}, "tables.viewer": {"rows": 31}},
-        {"model.type": "two_tower", "tables.viewer": {"collision_free": True}, "data.history": None},
+        {
+            "model.type": "two_tower",
+            "tables.viewer": {"collision_free": True},
+            "data.history": None,
+        },
     ],
     ids=["hstu", "sasrec", "side history", "two_tower", "keys"],
 )

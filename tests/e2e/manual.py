@@ -64,7 +64,9 @@ def test_no_command_is_unaccounted_for():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_commands_and_python_run_in_their_order(sd, page):
     own = [command for command in commands(page) if re.match(RUNS_HERE, command)]
-    own = [one for one in own if "build/" not in one or Path(PROGRAM).with_name("bench_step").exists()]
+    own = [
+        one for one in own if "build/" not in one or Path(PROGRAM).with_name("bench_step").exists()
+    ]
     python = "" if page.name in OF_THEIR_OWN else "".join(blocks(page, "python"))
     if not own and not python:
         return
@@ -73,9 +75,8 @@ def test_a_pages_commands_and_python_run_in_their_order(sd, page):
     for run in ("runs/small", "runs/large", "run"):
         if re.search(f"{run}[/ ]", text) and f"--out {run}" not in text:
             sd.train("tables.user.prune={keep_rows: 8, every: 2}", "tables.tags.rows=999", out=run)
-    functions = f"""
-        sparsedist-report() {{ '{sys.executable}' -c 'from sparsedist_report.cli import main; main()' "$@"; }}
-    """
+    report = f"'{sys.executable}' -c 'from sparsedist_report.cli import main; main()'"
+    functions = f'sparsedist-report() {{ {report} "$@"; }}\n'
     # A page may start a new run under the same name.
     script = re.sub(r"^(?=.*sparsedist train)", "rm -rf run; ", "\n".join(own), flags=re.M)
     environment = ENVIRONMENT | {"PATH": f"{Path(PROGRAM).parent}:{ENVIRONMENT['PATH']}"}
@@ -90,10 +91,16 @@ def test_the_table_of_keys_is_what_the_program_prints(sd):
 
 def test_every_link_leads_somewhere():
     def anchors(page):
-        titles = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", page.read_text(), flags=re.S), re.M)
+        titles = re.findall(
+            r"^#+ (.*)", re.sub(r"```.*?```", "", page.read_text(), flags=re.S), re.M
+        )
         return {re.sub(r"[^\w\- ]", "", title).lower().replace(" ", "-") for title in titles}
 
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
-            assert target.exists() and (not anchor or anchor in anchors(target)), (page, path, anchor)
+            assert target.exists() and (not anchor or anchor in anchors(target)), (
+                page,
+                path,
+                anchor,
+            )

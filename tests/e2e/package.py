@@ -15,9 +15,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import sample_frames
-from conftest import ROOT, descendants, only_message, read, state
-
 import sparsedist
+from conftest import ROOT, descendants, only_message, read, state
 from sparsedist import ops
 
 
@@ -212,7 +211,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_saves_and_ends_every_rank(sd):
 
 
 def test_the_ranks_end_when_python_is_killed(sd):
-    script = "import sparsedist; sparsedist.train('job.yaml', ranks=2, settings={'train.epochs': 1e8})"
+    script = "from sparsedist import *; train('job.yaml', ranks=2, settings={'train.epochs': 1e8})"
     python = subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True)
     next(line for line in python.stdout if line.startswith("training"))
     ranks = descendants(python.pid)

@@ -126,7 +126,9 @@ def _named_as_in(job: Mapping[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
     """A key of JSON Lines must be spelled exactly, so each of the job's spellings gets one."""
     near = {loosely(name): name for name in reversed(frame.columns)}
     words = sorted(_words_of(job) - set(frame.columns))
-    return frame.assign(**{word: frame[near[loosely(word)]] for word in words if loosely(word) in near})
+    return frame.assign(
+        **{word: frame[near[loosely(word)]] for word in words if loosely(word) in near}
+    )
 
 
 def as_files(data: Data, folder: PathLike, job: Mapping[str, Any] | None = None) -> Files:

@@ -13,7 +13,6 @@ from urllib.parse import unquote
 import h5py
 import numpy as np
 import pandas as pd
-
 import sparsedist_report
 
 from . import jobs, program

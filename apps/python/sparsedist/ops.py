@@ -29,7 +29,7 @@ class Value:
         return op("sum", self, other)
 
     def __radd__(self, other: Any) -> "Value":
-        return self if other == 0 else self + other  # `sum` starts with 0
+        return self if other == 0 else op("sum", other, self)  # `sum` starts with 0
 
     def __mul__(self, other: "Value") -> "Value":
         return op("product", self, other)
@@ -119,7 +119,7 @@ def trace(model: ModelFunction, job: Job) -> Job:
         return names[setting]
 
     result = model(Inputs(job))
-    outputs = result if isinstance(result, Mapping) else {None: result}
+    outputs: Mapping[Any, Value] = result if isinstance(result, Mapping) else {None: result}
     for task, value in outputs.items():
         if not isinstance(value, Value):
             raise InputError(f"a model returns its values, not {type(value).__name__}")

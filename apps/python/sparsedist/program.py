@@ -120,7 +120,9 @@ def run(
 
     lines: list[str] = []
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
-        launch = _Launch(_command([*map(str, arguments)], ranks), errors.fileno(), environment or {})
+        launch = _Launch(
+            _command([*map(str, arguments)], ranks), errors.fileno(), environment or {}
+        )
         status = launch.follow(lambda line: (on_line or lines.append)(renamed(line)))
         errors.seek(0)
         complaints = renamed(errors.read())
@@ -134,6 +136,8 @@ def run(
     if status == 75:
         raise Stopped("the run has saved and stopped; resume=True continues it")
     # What follows the message is the launcher's.
-    found = re.search(r"^sparsedist: (?:error(?: on rank \d+ \(.*?\))?: )?(.*(?:\n .*)*)", complaints, re.M)
+    found = re.search(
+        r"^sparsedist: (?:error(?: on rank \d+ \(.*?\))?: )?(.*(?:\n .*)*)", complaints, re.M
+    )
     message = found[1] if found else f"sparsedist ended with status {status}\n{complaints}".strip()
     raise (InputError if found and status == 2 else SparsedistError)(message)

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
-
 import sparsedist_report
+import yaml
 
 from . import jobs, ops, program
 from .errors import InputError
@@ -137,13 +136,16 @@ def _reading_of(files: Files, job: Job) -> dict[str, Any]:
     if not files.reading:
         return {"data.train": files.paths}
     own = dict(files.reading)
-    entry = {"path": files.paths[0]}
-    if own["format"] == "csv":
-        entry |= {"delimiter": own.pop("delimiter"), "skip_rows": own.pop("skip_rows") or 0}
     data = job.get("data")
     given = {"format": "csv"} | (data if isinstance(data, dict) else {})
-    shared = own if given.get("eval") else ("quoting", "decimal", "encoding") * bool(given.get("join"))
-    for key in shared:
+    entry: dict[str, Any] = {"path": files.paths[0]}
+    if own["format"] == "csv":
+        for key, value in (("delimiter", ","), ("skip_rows", 0)):
+            del own[key]
+            if given.get(key):
+                entry[key] = value
+    of_side_tables = ["quoting", "decimal", "encoding"] if given.get("join") else []
+    for key in own if given.get("eval") else of_side_tables:
         if key in own and given.get(key) not in (None, own[key]):
             raise InputError(
                 f"a frame cannot be read with data.{key}: {given[key]}, as the job's other files "
@@ -193,7 +195,13 @@ def train(
             reading = {} if data is None else _reading_of(files, keys)
             flags = ["--resume"] * resume + ["--overwrite"] * overwrite
             program.run(
-                ["train", path, f"--out={folder}", *flags, *as_flags(reading | dict(settings or {}))],
+                [
+                    "train",
+                    path,
+                    f"--out={folder}",
+                    *flags,
+                    *as_flags(reading | dict(settings or {})),
+                ],
                 ranks=ranks,
                 names=files.names | {scratch + os.sep: ""},
                 on_line=display if progress else lambda _: None,
