@@ -11,9 +11,10 @@ import onnxruntime
 import pandas as pd
 import pytest
 import sample_frames
-import sparsedist
 import yaml
 from conftest import ROOT, only_message, read
+
+import sparsedist
 
 TOLERANCE = 1e-5
 TASKS = {

@@ -15,8 +15,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import sample_frames
-import sparsedist
 from conftest import ROOT, descendants, only_message, read, state
+
+import sparsedist
 from sparsedist import ops
 
 

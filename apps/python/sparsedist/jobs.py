@@ -22,7 +22,9 @@ def _scalar(text: str) -> Any:
     return WORDS.get(text, text)
 
 
-def _value(node: yaml.Node) -> Any:
+def _value(node: yaml.Node | None) -> Any:
+    if node is None:
+        return {}
     if isinstance(node, yaml.MappingNode):
         return {key.value: _value(value) for key, value in node.value}
     if isinstance(node, yaml.SequenceNode):

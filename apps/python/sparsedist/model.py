@@ -13,6 +13,7 @@ from urllib.parse import unquote
 import h5py
 import numpy as np
 import pandas as pd
+
 import sparsedist_report
 
 from . import jobs, program

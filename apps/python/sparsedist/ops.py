@@ -119,9 +119,9 @@ def trace(model: ModelFunction, job: Job) -> Job:
         return names[setting]
 
     result = model(Inputs(job))
-    outputs: Mapping[Any, Value] = result if isinstance(result, Mapping) else {None: result}
+    outputs = result if isinstance(result, Mapping) else {"": result}
     for task, value in outputs.items():
         if not isinstance(value, Value):
             raise InputError(f"a model returns its values, not {type(value).__name__}")
-        recorded(value if task in (None, value.name) else op("concat", value, name=task))
+        recorded(value if task in ("", value.name) else op("concat", value, name=task))
     return {"type": "custom", "graph": graph}

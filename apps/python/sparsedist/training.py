@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import sparsedist_report
 import yaml
+
+import sparsedist_report
 
 from . import jobs, ops, program
 from .errors import InputError
