@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """How a step's time and a rank's memory grow with the batch, the rows and the ids of a sample, and
 how fast `predict` is beside training. Needs h5py and PyYAML; see docs/performance.md."""
 

@@ -59,7 +59,7 @@ def launch(command, ranks=1, threads=1, environment=None):
         check=False,
     )
     if done.returncode != 0:
-        sys.exit(done.stdout + done.stderr)
+        sys.exit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
 
 
 class Contest:

@@ -191,7 +191,8 @@ def main(job_path, out):
             "peak_bytes": sum(each for _, each in everyone),
         }
         out.write_text(json.dumps(result))
-    dist.destroy_process_group()
+    dist.barrier()
+    os._exit(0)  # gloo's threads may abort an orderly exit
 
 
 if __name__ == "__main__":
