@@ -187,6 +187,9 @@ def test_a_decimal_comma_is_read_as_the_program_reads_it():
     model = trained({}, sample_frames.job() | {"data": data, "tables": {}}, "all.csv")
     assert model.predict(frame).equals(model.predict("all.csv"))
     assert_serves(model, frame)
+    frame.to_csv("all.csv", sep=";", index=False)
+    with pytest.raises(sparsedist.InputError, match="all.csv: .* read it into a frame"):
+        sparsedist.onnx_inputs("model.onnx", "all.csv")
 
 
 def log_with_gaps():

@@ -86,6 +86,14 @@ def _read_export(path: Path, _modified: int) -> Export:
 
 
 def _read_frame(path: Path) -> pd.DataFrame:
+    try:
+        return _read_plain_file(path)
+    except ValueError as error:
+        advice = "read it into a frame, unless it is plain CSV, JSON Lines or Parquet"
+        raise InputError(f"{path}: {str(error).strip()}; {advice}") from None
+
+
+def _read_plain_file(path: Path) -> pd.DataFrame:
     if ".parquet" in path.suffixes:
         return pd.read_parquet(path, dtype_backend="numpy_nullable")
     if path.suffix in (".jsonl", ".ndjson"):
@@ -102,7 +110,10 @@ def _number(text: str, missing: list[str], has_comma: bool = False) -> float:
     if re.match(r"\d{4}[-/]\d+[-/]\d", text):
         return float(pd.Timestamp(text).timestamp())
     plain = text.replace(".", "").replace(",", ".") if has_comma else text
-    number = float({"true": "1", "false": "0"}.get(text.lower(), plain))
+    try:
+        number = float({"true": "1", "false": "0"}.get(text.lower(), plain))
+    except ValueError:
+        raise InputError(f"'{text}' is neither a plain number nor a date like 2024-01-31") from None
     if np.isinf(number):
         raise InputError(f"'{text}' is not a finite number")
     return number
@@ -133,7 +144,8 @@ class Rows:
     def read(self, name: str, read: Callable[[Any], Any]) -> list[Any]:
         column = self.column(name)
         if column is None:
-            raise InputError(f"the data has no column '{name}'")
+            first = ", ".join(f"'{label}'" for label in self.frame.columns[:5])
+            raise InputError(f"the data has no column '{name}'; its first ones are {first}")
         values = []
         known: dict[str, Any] = {}
         for label, cell in zip(column.index, values_of(column)):
