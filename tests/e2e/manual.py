@@ -90,17 +90,17 @@ def test_the_table_of_keys_is_what_the_program_prints(sd):
 
 
 def test_every_link_leads_somewhere():
+    def prose(page):
+        return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
     def anchors(page):
-        titles = re.findall(
-            r"^#+ (.*)", re.sub(r"```.*?```", "", page.read_text(), flags=re.S), re.M
-        )
+        titles = re.findall(r"^#+ (.*)", prose(page), re.M)
         return {re.sub(r"[^\w\- ]", "", title).lower().replace(" ", "-") for title in titles}
 
+    broken = []
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for path, anchor in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", prose(page)):
             target = page.parent / path if path else page
-            assert target.exists() and (not anchor or anchor in anchors(target)), (
-                page,
-                path,
-                anchor,
-            )
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, path, anchor))
+    assert broken == []
