@@ -126,7 +126,8 @@ Tensor ExportedTable::shared_row_of(const Tensor& id) const {
   Integers firsts;
   for (std::int64_t p = 0; p <= all.count; ++p)
     firsts.push_back(all.tail_rows > 0 ? all.first_tail_row(p) : all.first_row(p));
-  const Tensor starts = constant(file_, firsts), first = starts[partition];
+  const Tensor starts = constant(file_, firsts);
+  Tensor first = starts[partition];
   if (all.tail_rows == 0) return first;
   const Tensor rows = starts[partition + 1] - first;
   const Tensor turn = all.has_keys() ? shifted_right(id, all.key_bits) : id / all.count;

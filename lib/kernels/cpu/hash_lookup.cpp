@@ -4,15 +4,15 @@
 namespace sparsedist::cpu {
 namespace {
 
-constexpr int group = 64;
+constexpr int keys_at_once = 64;
 
 /// A search waits for its probe and then for its row's key, so a group takes each step together.
 /// Most keys are at their first probe.
 void find_group(const HashView& view, const RouteKeys& route, std::int64_t first, int count,
                 std::uint32_t* rows) {
-  std::uint64_t keys[group];
-  const std::uint32_t* probes[group];
-  std::int64_t partitions[group], first_rows[group];
+  std::uint64_t keys[keys_at_once];
+  const std::uint32_t* probes[keys_at_once];
+  std::int64_t partitions[keys_at_once], first_rows[keys_at_once];
   for (int i = 0; i < count; ++i) {
     keys[i] = route.key(first + i);
     partitions[i] = view.partitions.partition_of(keys[i]) - view.first_partition;
@@ -43,8 +43,9 @@ void find_hashed_rows(const Keys& keys, std::uint32_t* rows) {
       const HashView view = *static_cast<const HashView*>(route.index);
       const std::int64_t end = lesser(route.count, share.end - route.first);
       for (std::int64_t j = std::max<std::int64_t>(share.begin - route.first, 0); j < end;
-           j += group)
-        find_group(view, route, j, lesser<std::int64_t>(group, end - j), rows + route.first + j);
+           j += keys_at_once)
+        find_group(view, route, j, lesser<std::int64_t>(keys_at_once, end - j),
+                   rows + route.first + j);
     }
   }
 }

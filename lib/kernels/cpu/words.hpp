@@ -52,8 +52,8 @@ struct PairWords {
   static constexpr int lanes = pair_lanes, numbers = 2;
   using Number = Bf16;
 
-  template <class Factor>
-  static void add(Pairs& sums, const Pairs& words, const Factor& factor) {
+  static void add(Pairs& sums, const Pairs& a, const Pairs& b) { add_pair_dots(sums, a, b); }
+  static void add(Pairs& sums, const Pairs& words, const float* factor) {
     add_pair_dots(sums, words, factor);
   }
   static void copy_along(float* words, const Bf16* row, int width) {
