@@ -14,12 +14,11 @@ usage="usage: cmake/install.sh [--cuda] [--parquet] PREFIX
 
 # conda_package MPI
 conda_package() {
-    local tool=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/rattler-build
+    local tool=$cache/rattler-build
     [[ $1 == openmpi || $1 == mpich ]] || die "--conda takes openmpi or mpich" 2
-    command -v micromamba >/dev/null || die "--conda needs micromamba"
+    make_once "$tool" conda_environment "$tool" rattler-build
     install_missing g++ cmake ninja-build dpkg-dev xz-utils
     provide_kokkos
-    [[ -x $tool/bin/rattler-build ]] || micromamba create -qy -p "$tool" -c conda-forge rattler-build
     allow_any_launch
     CPU_COUNT=$(parallel_jobs) "$tool/bin/rattler-build" build --log-style plain \
         --recipe "$root/cmake/conda/recipe.yaml" --variant "mpi=$1" \

@@ -5,6 +5,7 @@
 # it installs nothing and CMake finds what the environment provides.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist
 backend=cpu
 parquet=no
 sanitizer=
@@ -72,65 +73,70 @@ parallel_jobs() {
     echo $((jobs < 1 ? 1 : jobs < cores ? jobs : cores))
 }
 
+# make_once FOLDER COMMAND...: has COMMAND fill FOLDER, unless the same command has done so. What an
+# interrupted or different command left there is removed, since installers build on what they find.
+make_once() {
+    local folder=$1 command=${*:2}
+    # Clones share the cache.
+    command=${command//"$root/"/}
+    [[ ! -f $folder/complete || $(<"$folder/complete") != "$command" ]] || return 0
+    echo "setting up $folder"
+    rm -rf "$folder"
+    "${@:2}" || die "could not set up $folder"
+    echo "$command" >"$folder/complete"
+}
+
+# conda_environment FOLDER PACKAGE...
+conda_environment() {
+    command -v micromamba >/dev/null || die "micromamba is needed to install ${*:2}"
+    micromamba create -qy -p "$1" -c conda-forge "${@:2}" >/dev/null
+}
+
+# python_environment FOLDER PACKAGE...
+python_environment() { /usr/bin/python3 -m venv "$1" && "$1/bin/pip" install --quiet "${@:2}"; }
+
 # Unless the user or a module names a Kokkos, builds one, once, into the user's cache.
 provide_kokkos() {
     [[ -z ${Kokkos_ROOT:-}${Kokkos_DIR:-} ]] && may_install || return 0
     local kind=openmp name=openmp
     if [[ $backend == cuda ]]; then kind=cuda name=cuda-sm${CUDA_ARCH:-90}; fi
-    export Kokkos_ROOT=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/kokkos-$name
-    [[ ! -f $Kokkos_ROOT/complete ]] || return 0
-    echo "building Kokkos into $Kokkos_ROOT"
-    "$root/cmake/build-kokkos.sh" "$kind" "$Kokkos_ROOT"
-    touch "$Kokkos_ROOT/complete"
+    export Kokkos_ROOT=$cache/kokkos-$name
+    make_once "$Kokkos_ROOT" "$root/cmake/build-kokkos.sh" "$kind" "$Kokkos_ROOT"
 }
 
 # Debian 12 has no Apache Arrow. Unless the user names one, takes conda-forge's, once.
 provide_arrow() {
     [[ -z ${Parquet_ROOT:-} ]] && may_install || return 0
-    export Parquet_ROOT=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/arrow
-    [[ ! -f $Parquet_ROOT/complete ]] || return 0
-    command -v micromamba >/dev/null || die "--parquet needs micromamba, or Parquet_ROOT"
-    echo "installing Apache Arrow into $Parquet_ROOT"
-    micromamba create -qy -p "$Parquet_ROOT" -c conda-forge 'libparquet=25' >/dev/null
-    touch "$Parquet_ROOT/complete"
+    export Parquet_ROOT=$cache/arrow
+    make_once "$Parquet_ROOT" conda_environment "$Parquet_ROOT" 'libparquet=25'
 }
 
 # Debian has no ONNX Runtime. Unless the user names a Python with these packages, makes one, once.
 provide_python() {
     [[ -z ${SPARSEDIST_PACKAGE_PYTHON:-} ]] && may_install || return 0
-    local venv=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/python
-    export SPARSEDIST_PACKAGE_PYTHON=$venv/bin/python
-    [[ ! -f $venv/complete ]] || return 0
-    echo "installing the Python package's needs into $venv"
-    /usr/bin/python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet h5py matplotlib pandas pyyaml xxhash onnx onnxruntime \
-        pytest nbclient ipykernel
-    touch "$venv/complete"
+    export SPARSEDIST_PACKAGE_PYTHON=$cache/python/bin/python
+    make_once "$cache/python" python_environment "$cache/python" \
+        h5py matplotlib pandas pyyaml xxhash onnx onnxruntime pytest nbclient ipykernel
 }
 
 # Not every CUDA Toolkit comes with these two, which read the kernels' machine code.
 provide_disassembler() {
-    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/disassembler
+    local folder=$cache/disassembler
     PATH=$PATH:$folder/nvidia/cu13/bin
     if command -v cuobjdump >/dev/null && command -v nvdisasm >/dev/null; then return; fi
     may_install || return 0
-    /usr/bin/python3 -m pip install --quiet --root-user-action=ignore --target "$folder" \
-        nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86
+    make_once "$folder" /usr/bin/python3 -m pip install --quiet --root-user-action=ignore \
+        --target "$folder" nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86
 }
 
 # Today's compiler and libraries, with the MPI that $conda_mpi names, in place of the system's.
 provide_conda() {
-    local stack=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/conda-$conda_mpi
+    local stack=$cache/conda-$conda_mpi
     [[ $conda_mpi == openmpi || $conda_mpi == mpich ]] || die "--conda takes openmpi or mpich" 2
     [[ $backend$sanitizer$parquet == cpuno ]] || die "--conda is for the plain CPU build" 2
-    if [[ ! -f $stack/complete ]]; then
-        command -v micromamba >/dev/null || die "--conda needs micromamba"
-        echo "installing conda-forge's libraries into $stack"
-        micromamba create -qy -p "$stack" -c conda-forge "$conda_mpi=5" "hdf5=2.*=mpi_$conda_mpi*" \
-            'onednn=3.*=omp*' fmt yaml-cpp cli11 nlohmann_json libarchive xxhash zlib libutf8proc \
-            libprotobuf onnx gtest gmock benchmark gcc gxx >/dev/null || die "micromamba could not install them"
-        touch "$stack/complete"
-    fi
+    make_once "$stack" conda_environment "$stack" "$conda_mpi=5" "hdf5=2.*=mpi_$conda_mpi*" \
+        'onednn=3.*=omp*' fmt yaml-cpp cli11 nlohmann_json libarchive xxhash zlib libutf8proc \
+        libprotobuf onnx gtest gmock benchmark gcc gxx
     export PATH=$stack/bin:$PATH CMAKE_PREFIX_PATH=$stack
     export CC=$stack/bin/gcc CXX=$stack/bin/g++
     build_dir=$root/build-$conda_mpi

@@ -1,6 +1,8 @@
-# What is promised to others: the layers, the public headers and library, and the installed tree.
+# What is promised to others: the layers, the set-up, the public headers and library, and the
+# installed tree.
 
 sparsedist_pytest(layers test_layers.py NO_GPU)
+sparsedist_pytest(setup test_setup.py NO_GPU)
 if(NOT SPARSEDIST_LIBRARY)
   sparsedist_skipped_test(library "this Kokkos cannot go into a shared library")
   return()

@@ -6,7 +6,7 @@ set -euo pipefail
 venv=${XDG_CACHE_HOME:-$HOME/.cache}/sparsedist/torchrec
 
 if [[ ! -f $venv/complete ]]; then
-    python3 -m venv "$venv"
+    python3 -m venv --clear "$venv"
     install=("$venv/bin/pip" install --quiet)
     "${install[@]}" torch==2.13.0 fbgemm-gpu-cpu==1.8.0 h5py numpy pyyaml \
         iopath pyre-extensions tensordict torchmetrics==1.0.3 tqdm
