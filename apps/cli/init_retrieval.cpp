@@ -18,15 +18,30 @@ struct RetrievalChoices {
   double dropout;
   int draws = 512;
   double temperature;
+  double shortcut = 0;
   double events_a_step;  ///< fewer in a small log, and more in a huge one
   double epochs;         ///< more in a small log, and fewer in a large one
 };
 
-RetrievalChoices choices_for(ModelType type) {
+/// As in a shop, where users buy their items again.
+bool has_repeats(const Findings& found) { return found.profile.users.repeated_items() > 0.05; }
+
+/// Within a basket the order means nothing, and the next event is a poor guide to the next visit.
+bool has_baskets(const Findings& found) {
+  return has_repeats(found) && found.profile.users.repeated_times() > 2.0 / 3;
+}
+
+RetrievalChoices choices_for(const Findings& found, ModelType type) {
   if (reads_sequences(type)) {
+    // The less there is to learn from the order, the more a query leans on the sum of its events.
+    const bool is_small = found.profile.all_rows < 5e5;
+    const auto [temperature, shortcut] = has_baskets(found) ? std::pair(0.2, 2.0)
+                                         : is_small         ? std::pair(0.1, 1.0)
+                                                            : std::pair(0.08, 0.5);
     return {.tables_lr = 0.004,
             .dropout = 0.15,
-            .temperature = 0.07,
+            .temperature = temperature,
+            .shortcut = shortcut,
             .events_a_step = 2500,
             .epochs = 25};
   }
@@ -51,7 +66,7 @@ std::string history_name(const Findings& found) {
 }
 
 void suggest_retrieval_length(const Findings& found, ModelType type, JobDraft& train) {
-  const RetrievalChoices choices = choices_for(type);
+  const RetrievalChoices choices = choices_for(found, type);
   const double events = found.profile.all_rows;
   const double samples = reads_sequences(type)
                              ? std::max(found.roles[found.user].ids, events / sequence_length)
@@ -86,7 +101,7 @@ void suggest_log(const Findings& found, ModelType type, JobDraft& data) {
                             "the user's earlier items");
   }
   const bool is_ordered = reads_sequences(type) || found.time >= 0;
-  if (found.retrieves() && is_ordered && has_sequences(found)) {
+  if (found.retrieves() && is_ordered && has_sequences(found) && !has_baskets(found)) {
     data.add("holdout_by", "last", "each user's last event is kept for evaluation");
   } else {
     suggest_holdout(found, data);
@@ -94,7 +109,13 @@ void suggest_log(const Findings& found, ModelType type, JobDraft& data) {
 }
 
 void suggest_retrieval_task(const Findings& found, ModelType type, JobDraft& job) {
-  const RetrievalChoices choices = choices_for(type);
+  const RetrievalChoices choices = choices_for(found, type);
+  if (has_repeats(found)) {
+    job.remark(
+        fmt::format("In {:.0f}% of the events a user comes back to an item. To rank such items",
+                    100 * found.profile.users.repeated_items()));
+    job.remark("too, set metrics.keep_seen, and give `recommend` --keep-seen.");
+  }
   job.add("tasks").add(found.column_name(found.item),
                        fmt::format("{{type: retrieval, negatives: {}, temperature: {}}}",
                                    choices.draws, choices.temperature),
@@ -107,7 +128,7 @@ std::optional<int> side_table_dim(const ColumnRole& role) {
 }
 
 void suggest_retrieval_training(const Findings& found, ModelType type, JobDraft& job) {
-  const RetrievalChoices choices = choices_for(type);
+  const RetrievalChoices choices = choices_for(found, type);
   JobDraft& model = job.add("model");
   model.add("type", name_of(type),
             reads_sequences(type) ? "attends to a user's events, to predict each next one"
@@ -116,6 +137,14 @@ void suggest_retrieval_training(const Findings& found, ModelType type, JobDraft&
                 : "a vector for each user, near those of their items");
   if (std::ranges::any_of(found.roles, &ColumnRole::is_dense))
     model.add("bins", "32", "so a number can act through any curve");
+  if (reads_sequences(type) || has_repeats(found))
+    model.add("popularity", "true", "scores start from the items' popularity");
+  if (choices.shortcut > 0) {
+    model.add("shortcut", fmt::format("{}", choices.shortcut),
+              has_baskets(found)
+                  ? "events come in baskets, so their sum tells more than their order"
+                  : "and a query from the sum of its events");
+  }
   model.add("dropout", fmt::format("{}", choices.dropout));
 
   JobDraft& optimizer = job.add("optimizer");

@@ -66,9 +66,10 @@ Status Trainer::finish(Status status) {
                             job_.train.patience));
   }
   if (is_done && trails_popular_.value_or(false)) {
-    warn(world_,
-         "the most popular items did better than the model in every evaluation; on a small log, or "
-         "one of baskets, try a job made without --time");
+    warn(
+        world_,
+        "the most popular items did better than the model in every evaluation; on a small log, try "
+        "model.popularity, a higher temperature, or a job made without --time");
   }
   say(world_, fmt::format("results: {}", folder.results().string()));
   if (const auto best = recorder_.best_step(); best && best != step_) {

@@ -19,7 +19,7 @@ add_library(sparsedist_data STATIC
   read/synthetic_source.cpp read/targets.cpp read/text_source.cpp read/time_text.cpp
   suggest/event_time.cpp suggest/evidence.cpp suggest/findings.cpp suggest/label_guess.cpp
   suggest/log_roles.cpp suggest/penalties.cpp suggest/piece_rows.cpp suggest/profile.cpp
-  suggest/roles.cpp suggest/stretches.cpp)
+  suggest/roles.cpp suggest/stretches.cpp suggest/user_sample.cpp)
 target_include_directories(sparsedist_data SYSTEM PRIVATE
   ${XXHASH_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
 target_link_libraries(sparsedist_data

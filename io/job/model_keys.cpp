@@ -82,13 +82,16 @@ void model_keys(Section& model, ModelSpec& spec) {
     model.key("dropout", spec.dropout, below_one);
     model.key("bins", spec.bins, {.high = 128});
   });
-  model.only_if(retrieves(spec.type), otherwise,
-                [&] { model.key("tower", spec.tower, layer_width); });
+  model.only_if(retrieves(spec.type), otherwise, [&] {
+    model.key("tower", spec.tower, layer_width);
+    model.key("popularity", spec.popularity);
+  });
   model.only_if(spec.type == ModelType::din, otherwise,
                 [&] { model.key("attention", spec.attention, layer_width); });
   model.only_if(reads_sequences(spec.type), otherwise, [&] {
     model.key("blocks", spec.blocks, {1, 256});
     model.key("heads", spec.heads, {1, 1024});
+    model.key("shortcut", spec.shortcut, {.high = 1000});
   });
   model.only_if(has_experts, otherwise, [&] {
     model.section("experts", [&](Section& experts) {

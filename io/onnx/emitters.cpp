@@ -70,6 +70,13 @@ Tensor emit_learned_vector(const Emission& at) {
   return at.all.inputs.each_sample().as(Element::float32).unsqueezed() + at.parameter(0);
 }
 
+/// Of a query, since the items' vectors are computed beforehand.
+Tensor emit_popularity(const Emission& at) {
+  std::vector<float> added(at.node.width - at.source(0).width);
+  added[0] = 1;
+  return joined({at.input(0), at.input(0).sliced(0, 1) * 0 + constant(at.all.file, added)});
+}
+
 Tensor emit_calibrated(const Emission& at) {
   return at.input(0) * at.node.setting<double>("slope") + at.node.setting<double>("shift");
 }
@@ -103,12 +110,14 @@ const std::map<std::string_view, VectorEmitter> vector_emitters{
     {"lookup", emit_lookup},
     {"mix", emit_mix},
     {"pool", emit_pool},
+    {"popularity", emit_popularity},
     {"position_weights", emit_learned_vector},
     {"positions", emit_positions},
     {"product", [](const Emission& at) { return at.input(0) * at.input(1); }},
     {"ramps", emit_ramps},
     {"relu", [](const Emission& at) { return at.input(0).op("Relu"); }},
     {"repeat", emit_repeat},
+    {"running_sum", emit_running_sum},
     {"sigmoid", [](const Emission& at) { return at.input(0).op("Sigmoid"); }},
     {"silu", [](const Emission& at) { return at.input(0) * at.input(0).op("Sigmoid"); }},
     {"slice",

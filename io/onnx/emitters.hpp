@@ -89,6 +89,7 @@ Tensor emit_lookup(const Emission& at);
 PaddedBags emit_tokens(const Emission& at);
 Tensor emit_repeat(const Emission& at);
 Tensor emit_pool(const Emission& at);
+Tensor emit_running_sum(const Emission& at);
 Tensor emit_softmax(const Emission& at);
 Tensor emit_positions(const Emission& at);
 Tensor emit_attention(const Emission& at);

@@ -53,6 +53,12 @@ Tensor emit_pool(const Emission& at) {
   return by == Reduction::mean ? sum / most(lengths, 1).as(Element::float32) : sum;
 }
 
+Tensor emit_running_sum(const Emission& at) {
+  const Tensor places = at.all.tokens(at.node.space).places;
+  return at.input(0).op("CumSum", {Term(1).beside(places)}) /
+         (places + 1).as(Element::float32).op("Sqrt").unsqueezed();
+}
+
 Tensor emit_softmax(const Emission& at) {
   const Tensor is_held = at.all.tokens(at.node.space).is_held;
   return where(is_held, at.input(0).squeezed(), left_out).op("Softmax").unsqueezed();

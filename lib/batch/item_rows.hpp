@@ -32,6 +32,8 @@ class ItemRows {
   /// The targets, as a sequence for each sample.
   const Tokens& targets() const { return targets_.tokens(); }
   const ItemShare* candidates() const { return on_device_; }
+  /// Of which the candidates have their shares.
+  double events() const { return events_; }
 
  private:
   void copy_features(const Schema& schema);

@@ -88,6 +88,48 @@ struct WeightSlope {
   }
 };
 
+/// Backward, it runs from a sequence's end. After the sequences comes a turn for the spare rows.
+template <class T>
+struct RunningSum {
+  Tokens tokens;
+  Target out;
+  Cells<T> in;
+  bool is_backward;
+
+  template <class AnyLanes>
+  KOKKOS_FUNCTION void operator()(const AnyLanes& lanes, std::int64_t s) const {
+    if (s == tokens.sequences) {
+      for (std::int64_t t = tokens.count; t < out.rows; ++t)
+        put_row<T>(lanes, out, t, [](int) { return 0.F; });
+      return;
+    }
+    constexpr int most = space_is_host ? 64 : 1;
+    const TokenRun run(tokens, s);
+    lanes.each(divide_up(out.columns, most), [&](int piece) {
+      const int column = piece * most, count = lesser(most, out.columns - column);
+      float sums[most] = {};
+      for (int i = 0; i < run.length(); ++i) {
+        const int place = is_backward ? run.length() - 1 - i : i;
+        const float scale = 1 / sqrtf(static_cast<float>(place + 1));
+        const float before = is_backward ? scale : 1, after = is_backward ? 1 : scale;
+        const T* from = in.row(run.begin + place) + column;
+        T* to = Cells<T>(out).row(run.begin + place) + column;
+        for (int c = 0; c < count; ++c) sums[c] += before * from[c];
+        for (int c = 0; c < count; ++c)
+          to[c] = out.accumulate ? to[c] + after * sums[c] : after * sums[c];
+      }
+    });
+  }
+};
+
+void running_sum(Stream stream, const Tokens& tokens, const Target& out, const Matrix& in,
+                 bool is_backward) {
+  with_element(in.precision, [&]<class T>(T) {
+    for_each_simd_row(stream, "running_sum", tokens.sequences + 1, in.columns,
+                      RunningSum<T>{tokens, out, Cells<T>(in), is_backward});
+  });
+}
+
 /// After the sequences comes one more turn, for the spare rows.
 template <class T>
 void softmax_tokens(Stream stream, Tokens tokens, const Matrix& out, Cells<T> x) {
@@ -204,6 +246,15 @@ void pooling_weights_backward(Stream stream, const TokenShares& shares, const Ta
     for_each_simd_row(stream, "pooling_weights_backward", x.rows, x.columns,
                       kernels::WeightSlope<T>{shares, dweights, dpooled, Cells<T>(x)});
   });
+}
+
+void sum_tokens_so_far(Stream stream, const Tokens& tokens, const Target& y, const Matrix& x) {
+  kernels::running_sum(stream, tokens, y, x, false);
+}
+
+void sum_tokens_so_far_backward(Stream stream, const Tokens& tokens, const Target& dx,
+                                const Matrix& dy) {
+  kernels::running_sum(stream, tokens, dx, dy, true);
 }
 
 void softmax_tokens(Stream stream, const Tokens& tokens, const Matrix& y, const Matrix& x) {

@@ -27,6 +27,11 @@ void spread_to_tokens(Stream stream, const TokenShares& shares, const Target& x,
 void pooling_weights_backward(Stream stream, const TokenShares& shares, const Target& dweights,
                               const Matrix& dpooled, const Matrix& x);
 
+/// The sum of each token and those before it, over the root of their count.
+void sum_tokens_so_far(Stream stream, const Tokens& tokens, const Target& y, const Matrix& x);
+void sum_tokens_so_far_backward(Stream stream, const Tokens& tokens, const Target& dx,
+                                const Matrix& dy);
+
 /// Of one column, over each sequence.
 void softmax_tokens(Stream stream, const Tokens& tokens, const Matrix& y, const Matrix& x);
 void softmax_tokens_backward(Stream stream, const Tokens& tokens, const Target& dx,

@@ -15,6 +15,15 @@ KOKKOS_INLINE_FUNCTION float correction_of(const SoftmaxTerms& terms, ItemShare 
   return -logf(terms.in_batch * candidate.share + terms.draws);
 }
 
+template <class T>
+void write_log_shares(Stream stream, const Matrix& column, const ItemShare* items, LogShare form) {
+  const Cells<T> out(column);
+  for_each(
+      stream, "write_log_shares", column.rows, KOKKOS_LAMBDA(std::int64_t i) {
+        out(i, 0) = form.scale * logf(form.slope * items[i].share + form.floor);
+      });
+}
+
 /// Apart, so that a row's loops read plain arrays.
 void list_negatives(Stream stream, SoftmaxTerms terms, float* corrections, std::uint32_t* items) {
   for_each(
@@ -97,6 +106,11 @@ void mark_spare_candidates(Stream stream, std::span<ItemShare> spare) {
       stream, "mark_spare_candidates", std::ssize(spare), KOKKOS_LAMBDA(std::int64_t i) {
         candidates[i] = {no_item, 0};
       });
+}
+
+void write_log_shares(Stream stream, const Matrix& column, const ItemShare* items, LogShare form) {
+  with_element(column.precision,
+               [&]<class T>(T) { kernels::write_log_shares<T>(stream, column, items, form); });
 }
 
 void softmax_loss(Stream stream, const SoftmaxTerms& terms, const SoftmaxGradients& gradients,

@@ -15,6 +15,12 @@ struct ItemShare {
 
 void mark_spare_candidates(Stream stream, std::span<ItemShare> spare);
 
+/// Writes one column: scale * log(slope * share + floor) of each item.
+struct LogShare {
+  float scale, slope, floor;
+};
+void write_log_shares(Stream stream, const Matrix& column, const ItemShare* items, LogShare form);
+
 /// A logit is query . item / temperature - log(in_batch * share + draws). A negative that is the
 /// query's own item is left out.
 struct SoftmaxTerms {

@@ -73,8 +73,8 @@ int width_of_towers(const Tracer& tracer) {
   return std::ranges::max(tracer.tables(), {}, &TableSpec::dim).dim;
 }
 
-/// A vector for each event: its histories' vectors, and what the sample's other columns add.
-Value events_of(Tracer& tracer, const ModelSpec& spec, int width) {
+/// A vector for each event, from its histories.
+Value events_of(Tracer& tracer, int width) {
   TowerInputs events;
   for (int f = 0; const Feature& feature : tracer.schema().features) {
     if (feature.is_history()) {
@@ -85,22 +85,32 @@ Value events_of(Tracer& tracer, const ModelSpec& spec, int width) {
     ++f;
   }
   if (events.empty()) throw InputError("it needs a table that reads a column of data.history");
-  const Value x = summed(tracer, "events", events, width);
+  return summed(tracer, "events", events, width);
+}
+
+/// With what the sample's other columns add.
+Value in_context(Value x, const ModelSpec& spec) {
+  Tracer& tracer = x.tracer();
   // A user's id would let the model learn each sequence by heart.
   const TowerInputs context = fields_of(tracer, spec, Side::query, [](const Feature& feature) {
     return !feature.is_history() && !feature.is_user_id;
   });
-  return context.empty() ? x : sum({x, repeat(summed(tracer, "query", context, width), x)});
+  return context.empty() ? x : sum({x, repeat(summed(tracer, "query", context, x.width()), x)});
 }
 
 Value sequence_of_queries(Tracer& tracer, const ModelSpec& spec, int width) {
-  Value x = events_of(tracer, spec, width);
+  const Value events = events_of(tracer, width);
+  Value x = in_context(events, spec);
   x = dropout("positions.dropout", positions("positions", x, usual_length(x), std::sqrt(width)),
               spec.dropout);
   const auto block = spec.type == ModelType::hstu ? hstu_block : sasrec_block;
   for (int i = 0; i < spec.blocks; ++i)
     x = block(fmt::format("blocks.{}", i), x, spec.heads, spec.dropout);
-  return x;
+  if (spec.shortcut == 0) return x;
+  // Blocks need many events to learn that a user wants more of what they have had.
+  const auto start = static_cast<float>(spec.shortcut * std::sqrt(width));
+  const Value gains = repeat(learned_vector(tracer, "shortcut", width, start), events);
+  return sum({x, product({gains, running_sum(events)})});
 }
 
 }  // namespace
@@ -114,7 +124,10 @@ Value retrieval_model(Tracer& tracer, const ModelSpec& spec) {
       unit(reads_sequences(spec.type)
                ? sequence_of_queries(tracer, spec, width)
                : dropout("query.dropout", tower("query", Side::query), spec.dropout));
-  return match(query, unit(tower("item", Side::item)));
+  const Value item = unit(tower("item", Side::item));
+  if (!spec.popularity) return match(query, item);
+  const Value wide_query = with_popularity(query);
+  return match(wide_query, with_popularity(item));
 }
 
 }  // namespace sparsedist

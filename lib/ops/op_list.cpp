@@ -23,12 +23,14 @@
   OP(match)                \
   OP(mix)                  \
   OP(pool)                 \
+  OP(popularity)           \
   OP(position_weights)     \
   OP(positions)            \
   OP(product)              \
   OP(ramps)                \
   OP(relu)                 \
   OP(repeat)               \
+  OP(running_sum)          \
   OP(sasrec_block)         \
   OP(sigmoid)              \
   OP(silu)                 \

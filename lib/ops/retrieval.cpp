@@ -7,6 +7,27 @@
 namespace sparsedist {
 namespace {
 
+/// The first new column is 1 for a query. For an item it is the logarithm of its count over the
+/// mean count, both plus one, in the units of a score. The others only keep rows aligned.
+void popularity_forward(const Call& call) {
+  const Matrix x = call.input(0), y = call.output(), prior = y.slice(x.columns, 1);
+  assign(call.stream, {y.slice(0, x.columns)}, x);
+  fill(call.stream, y.slice(x.columns, y.columns - x.columns), 0);
+  if (call.space().kind != RowSpace::items) return fill(call.stream, prior, 1);
+  const Schema& schema = call.frame.graph().schema;
+  const ItemRows& items = call.frame.items();
+  const double mean = items.events() / schema.catalogue->size() + 1;
+  write_log_shares(call.stream, prior, items.candidates(),
+                   {.scale = static_cast<float>(schema.retrieval()->temperature),
+                    .slope = static_cast<float>(items.events() / mean),
+                    .floor = static_cast<float>(1 / mean)});
+}
+
+void popularity_backward(const Call& call) {
+  if (const auto dx = call.input_gradient(0))
+    assign(call.stream, *dx, call.output_gradient().slice(0, dx->columns));
+}
+
 Value trace_match(NodeKeys& keys) {
   const std::vector<Value> in = keys.nodes("in", 2);
   return match(in[0], in[1]);
@@ -52,6 +73,17 @@ const OpDef retrieval_loss_op{
 extern const OpDef match_op{"match",     "in: [query, item]",
                             trace_match, match_forward,
                             {},          {.can_widen = true, .sets_space = true}};
+
+extern const OpDef popularity_op{"popularity", "in: query",
+                                 [](NodeKeys& keys) { return with_popularity(keys.input()); },
+                                 popularity_forward, popularity_backward};
+
+Value with_popularity(Value x) {
+  if (!x.tracer().schema().retrieval())
+    throw InputError("popularity needs a task of type retrieval");
+  return x.tracer().add({.op = &popularity_op, .width = round_up(x.width() + 1, aligned_columns)},
+                        {x});
+}
 
 Value match(Value query, Value item) {
   if (!query.tracer().schema().retrieval())

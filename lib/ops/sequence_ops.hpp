@@ -19,6 +19,8 @@ Value tokens(Value ids, std::optional<Value> like = {});
 Value repeat(Value x, Value like);
 /// From tokens to their sample.
 Value pool(Value x, Reduction by, std::optional<Value> weights = {});
+/// The sum of a token and those before it, over the root of their count.
+Value running_sum(Value x);
 /// Of one column, over each sequence.
 Value softmax(Value x);
 /// scale x + a learned vector for each of the first `length` places.
@@ -39,6 +41,8 @@ Value attention(const std::string& name, Value queries, Value keys, Value values
 Value sasrec_block(const std::string& name, Value x, int heads, double dropout_rate);
 Value hstu_block(const std::string& name, Value x, int heads, double dropout_rate);
 
+/// Widens a query or an item, so that their match gains the logarithm of the item's popularity.
+Value with_popularity(Value x);
 /// The output of a retrieval task: a query's dot product with its sample's item. Of a sequence of
 /// queries, the last one counts.
 Value match(Value query, Value item);

@@ -71,6 +71,15 @@ void pool_backward(const Call& call) {
                              call.input(0));
 }
 
+void running_sum_forward(const Call& call) {
+  sum_tokens_so_far(call.stream, call.tokens(), {call.output()}, call.input(0));
+}
+
+void running_sum_backward(const Call& call) {
+  if (const auto dx = call.input_gradient(0))
+    sum_tokens_so_far_backward(call.stream, call.tokens(), *dx, call.output_gradient());
+}
+
 void softmax_forward(const Call& call) {
   softmax_tokens(call.stream, call.tokens(), call.output(), call.input(0));
 }
@@ -134,6 +143,9 @@ extern const OpDef repeat_op{"repeat",       "in: x, like: steps", trace_repeat,
 extern const OpDef pool_op{"pool",        "in: steps, by: mean, weights: marks",
                            trace_pool,    pool_forward,
                            pool_backward, {.sets_space = true}};
+extern const OpDef running_sum_op{"running_sum", "in: steps",
+                                  [](NodeKeys& keys) { return running_sum(keys.input()); },
+                                  running_sum_forward, running_sum_backward};
 extern const OpDef softmax_op{"softmax", "in: marks",
                               [](NodeKeys& keys) { return softmax(keys.input()); }, softmax_forward,
                               softmax_backward};
@@ -184,6 +196,11 @@ Value pool(Value x, Reduction by, std::optional<Value> weights) {
   }
   const Named how{name_of(by), static_cast<int>(by)};
   return x.tracer().add({.op = &pool_op, .settings = {{"by", how}}, .width = x.width()}, inputs);
+}
+
+Value running_sum(Value x) {
+  expect_tokens("running_sum", x);
+  return x.tracer().add({.op = &running_sum_op, .width = x.width()}, {x});
 }
 
 Value softmax(Value x) {

@@ -65,6 +65,8 @@ struct ModelSpec {
   std::vector<int> attention{80, 40};              ///< those by which `din` weighs an event
   int blocks = 2;
   int heads = 1;
+  bool popularity = false;  ///< whether a score starts from that of the item
+  double shortcut = 0;      ///< the first weight of the events' running sum in a query
 };
 
 }  // namespace sparsedist

@@ -206,6 +206,7 @@ def log_with_gaps():
     "settings",
     [
         {"model.heads": 2, "tables.country": {}},
+        {"model.popularity": True, "model.shortcut": 1},
         {"model.type": "sasrec", "model.heads": 2, "data.dense": {"length": "standard"}},
         {"tables.genre": {"split": " "}, "data.history.genres": {"of": "genre", "length": 6}},
         {"model": {"type": "two_tower", "tower": [8]}, "tables.viewer": {"rows": 31}},
@@ -215,7 +216,7 @@ def log_with_gaps():
             "data.history": None,
         },
     ],
-    ids=["hstu", "sasrec", "side history", "two_tower", "keys"],
+    ids=["hstu", "popularity", "sasrec", "side history", "two_tower", "keys"],
 )
 def test_a_query_and_its_items_give_the_scores_of_predict_and_recommend(settings):
     log, new = log_with_gaps()

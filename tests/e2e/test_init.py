@@ -223,6 +223,25 @@ def test_a_log_with_times_gives_a_sequence_model_that_finds_the_next_item(sd):
     sd.train("train.steps=2", "model.type=two_tower", *everything, out="towers")
 
 
+def test_a_log_of_baskets_gives_a_model_that_finds_what_a_user_buys_again(sd):
+    random = np.random.default_rng(0)
+    usual = [random.choice(200, 6, replace=False) for _ in range(100)]
+    rows = [
+        (user, item, f"2024-03-{day:02}")
+        for day in range(1, 11)
+        for user, own in enumerate(usual)
+        for item in sorted({*random.choice(own, 3), *random.choice(200, 3)})
+    ]
+    write({name: list(map(str, cells)) for name, cells in zip(["who", "film", "at"], zip(*rows))})
+    job, _ = init_log(sd, "--time", "at")
+    assert (job["model"]["type"], job["data"]["holdout_by"]) == ("hstu", "time")
+    assert "--keep-seen" in Path("job.yaml").read_text()
+    sd.train("train.refit=false", "metrics.keep_seen=true")
+    sd.run("recommend", "run/model.h5", "log.csv", "--k", 3, "--keep-seen", "--out", "best.csv")
+    best = [line.split(",") for line in Path("best.csv").read_text().splitlines()[1:]]
+    assert np.mean([int(film) in usual[int(who)] for who, _, film, _ in best]) > 0.6
+
+
 def test_a_log_without_a_named_time_gives_two_towers(sd):
     table = events()
     write(table | {"film": [f"{int(film):03}" for film in table["film"]]})

@@ -72,12 +72,15 @@ double loss_with(const Experiment& experiment, const std::string& path,
   return loss;
 }
 
+/// These need another task.
+bool is_for_retrieval(const OpDef& op) { return op.name == "match" || op.name == "popularity"; }
+
 TEST(Ops, EachHasTheGradientOfFiniteDifferences) {
   if (test_world().size() > 1) GTEST_SKIP() << "an op's gradient does not depend on the ranks";
   constexpr double reach = 1e-3;
   std::mt19937_64 random(0);
   for (const OpDef* op : all_ops()) {
-    if (op->name == "match") continue;  // it passes none: see retrieval_test.cpp
+    if (is_for_retrieval(*op)) continue;  // see retrieval_test.cpp
     const Experiment experiment = around(*op);
     const Outcome outcome = train(experiment);
     for (const auto& [path, before] : outcome.before) {
@@ -101,7 +104,7 @@ TEST(Ops, EachHasTheGradientOfFiniteDifferences) {
 
 TEST(Ops, EachRefusesAKeyThatIsNotItsOwn) {
   for (const OpDef* op : all_ops()) {
-    if (op->name == "match") continue;  // it needs another task
+    if (is_for_retrieval(*op)) continue;
     Experiment experiment = around(*op);
     std::ranges::find(experiment.model.graph, "it", &NodeSpec::name)->keys["colour"] = {"red"};
     const std::string message =

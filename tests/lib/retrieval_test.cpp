@@ -33,6 +33,8 @@ TEST(Retrieval, EachModelAndKindOfNegativesMatchesTheReference) {
       spec.log_q = type != ModelType::sasrec || kind != 2;
       experiment.model.dropout = kind % 2 * 0.2;
       experiment.model.heads = 1 + kind / 2;
+      experiment.model.popularity = kind == 0 || kind == 2;
+      experiment.model.shortcut = kind < 2 ? 0.5 : 0;
       if (kind == 1) experiment.model.tower = {5};
       experiment.tables[1].sharding =
           std::array{Sharding::row_wise, Sharding::data_parallel, Sharding::column_wise,
@@ -79,6 +81,8 @@ TEST(Retrieval, Bf16StaysCloseToFp32) {
   for (const ModelType type : {ModelType::two_tower, ModelType::din, ModelType::hstu}) {
     Experiment experiment = small_log(type);
     experiment.steps = 2;
+    experiment.model.popularity = true;
+    experiment.model.shortcut = 0.5;
     experiment.model.attention = {5};  // under the softmax, a second bias has almost no gradient
     const Outcome exact = train(experiment);
     experiment.precision = Precision::bf16;
@@ -132,6 +136,7 @@ TEST(Retrieval, ChangingALaterEventChangesNoEarlierScore) {
   for (const ModelType type : {ModelType::sasrec, ModelType::hstu}) {
     Experiment experiment = small_log(type);
     experiment.model.dropout = 0.2;
+    experiment.model.shortcut = 0.5;
     const auto before = queries_at_all_places(experiment);
     for (Sample& sample : experiment.samples) {
       if (sample.bags[log_columns::seen].empty()) continue;
@@ -151,6 +156,7 @@ TEST(Retrieval, ChangingALaterEventChangesNoEarlierScore) {
 Experiment with_queries(ModelType type) {
   Experiment experiment = small_log(type);
   experiment.steps = 4;
+  experiment.model.popularity = type != ModelType::sasrec;
   experiment.samples[2].bags[log_columns::user].clear();
   for (std::uint64_t row = 0; Sample & sample : experiment.samples) {
     sample.bags[log_columns::targets].clear();

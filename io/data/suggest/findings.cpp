@@ -10,9 +10,7 @@ namespace sparsedist {
 namespace {
 
 int place_of_column(const Profile& profile, const std::string& name) {
-  std::vector<std::string> names;
-  names.reserve(profile.columns.size());
-  for (const ColumnProfile& column : profile.columns) names.push_back(column.name);
+  const std::vector<std::string> names = profile.column_names();
   const std::vector<int> found = match_name(names, name);
   if (found.size() == 1) return found[0];
   throw InputError("there is {} column {}; the columns are {}",

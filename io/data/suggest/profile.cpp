@@ -90,13 +90,27 @@ class Profiler {
   void add_row(std::span<const std::string_view> cells, const std::vector<int>& cells_of,
                const std::vector<NumberReader>& readers) {
     is_row_kept_ = profile_.rows++ % stride_ == 0;
-    for (std::size_t c = 0; c < cells_of.size(); ++c) {
-      const bool exists = cells_of[c] >= 0 && cells_of[c] < std::ssize(cells);
-      add_cell(exists ? trim(cells[cells_of[c]]) : "", readers[c], profile_.columns[c]);
-    }
+    const auto cell = [&](int c) {
+      const bool exists = c >= 0 && cells_of[c] >= 0 && cells_of[c] < std::ssize(cells);
+      return exists ? trim(cells[cells_of[c]]) : "";
+    };
+    for (int c = 0; c < std::ssize(cells_of); ++c)
+      add_cell(cell(c), readers[c], profile_.columns[c]);
+    if (profile_.rows == 1) find_event_columns();
+    profile_.users.add({key_of(cell(user_)), key_of(cell(item_)), key_of(cell(time_))});
     profile_.kept_rows += is_row_kept_;
     if (profile_.kept_rows > std::min(most_kept_rows, most_kept_cells / std::ssize(cells_of)))
       keep_every_other_row();
+  }
+
+  void find_event_columns() {
+    const std::vector<std::string> names = profile_.column_names();
+    const auto place_of = [&](const std::string& name) {
+      const std::vector<int> found = match_name(names, name);
+      return name.empty() || found.empty() ? -1 : found[0];
+    };
+    const DataSpec& spec = recipe_.spec;
+    user_ = place_of(spec.user), item_ = place_of(spec.item), time_ = place_of(spec.time);
   }
 
   void keep_every_other_row() {
@@ -153,12 +167,20 @@ class Profiler {
   std::int64_t stride_ = 1;  ///< between kept rows
   bool is_row_kept_ = true;
   std::string key_;
+  int user_ = -1, item_ = -1, time_ = -1;
 };
 
 }  // namespace
 
 std::uint32_t key_of(std::string_view text) {
   return text.empty() ? 0 : static_cast<std::uint32_t>(std::hash<std::string_view>()(text)) | 1;
+}
+
+std::vector<std::string> Profile::column_names() const {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const ColumnProfile& column : columns) names.push_back(column.name);
+  return names;
 }
 
 Profile profile_inputs(Crew& crew, const std::vector<Input>& inputs, const DataSpec& spec) {

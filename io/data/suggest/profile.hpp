@@ -9,6 +9,7 @@
 #include "io/data/convert/crew.hpp"
 #include "io/data/read/cells.hpp"
 #include "io/data/read/input.hpp"
+#include "io/data/suggest/user_sample.hpp"
 
 namespace sparsedist {
 
@@ -44,10 +45,13 @@ std::uint32_t key_of(std::string_view text);
 
 /// What some files hold.
 struct Profile {
+  std::vector<std::string> column_names() const;
+
   std::vector<ColumnProfile> columns;
   std::int64_t rows = 0;
   double all_rows = 0;         ///< estimated, unless it equals `rows`
   std::int64_t kept_rows = 0;  ///< evenly spread over those read, and in their order
+  UserSample users;            ///< empty unless the rows are a log
 };
 
 /// Reads up to 256 MiB, from all over the inputs, in bounded memory. The first input names the

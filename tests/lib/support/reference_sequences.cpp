@@ -168,13 +168,23 @@ struct LogPass : SamplePass {
     }
   }
 
+  /// What a query's match with the item gains.
+  double prior_of(std::uint32_t number) const {
+    if (!model.popularity) return 0;
+    const std::vector<std::int64_t>& had = experiment.schema.catalogue->counts;
+    const double mean = std::accumulate(had.begin(), had.end(), 0.0) / had.size();
+    return experiment.schema.retrieval()->temperature * std::log((had[number] + 1) / (mean + 1));
+  }
+
   Sequence queries() {
     if (model.type == ModelType::two_tower) return {query_of_tower()};
     Sequence x = events("item", log_columns::seen, log_columns::seen_counts);
     const Sequence kinds = events("kind", log_columns::kinds, log_columns::kind_counts);
+    Sequence sums;
     for (std::size_t i = 0; i < x.size(); ++i) {
-      x[i] = added(added(x[i], times("events.kind.kinds.weight", kinds[i], width)),
-                   linear("query.numbers", {sample().dense[0]}, width));
+      x[i] = added(x[i], times("events.kind.kinds.weight", kinds[i], width));
+      sums.push_back(i == 0 ? x[i] : added(sums.back(), x[i]));
+      x[i] = added(x[i], linear("query.numbers", {sample().dense[0]}, width));
       for (int d = 0; d < width; ++d)
         x[i][d] = std::sqrt(width) * x[i][d] + weight("positions.weight", i * width + d);
       x[i] = drop_at(i, "positions.dropout", x[i]);
@@ -182,6 +192,10 @@ struct LogPass : SamplePass {
     for (int block = 0; block < model.blocks; ++block) {
       const std::string name = "blocks." + std::to_string(block);
       model.type == ModelType::hstu ? hstu_block(name, x) : sasrec_block(name, x);
+    }
+    for (std::size_t i = 0; i < x.size() && model.shortcut > 0; ++i) {
+      for (int d = 0; d < width; ++d)
+        x[i][d] = x[i][d] + weight("shortcut.weight", d) * sums[i][d] * (1 / std::sqrt(i + 1));
     }
     return x;
   }
@@ -221,7 +235,8 @@ std::vector<double> retrieval_scores(const SamplePass& sample) {
   std::vector<double> scores;
   for (std::uint32_t item = 0; !queries.empty() && item < pass.experiment.schema.catalogue->size();
        ++item)
-    scores.push_back(dot_of(at_length_one(queries.back()), pass.item(item, 0)).value);
+    scores.push_back(dot_of(at_length_one(queries.back()), pass.item(item, 0)).value +
+                     pass.prior_of(item));
   return scores;
 }
 
@@ -251,7 +266,8 @@ Real retrieval_loss(const SamplePass& first, std::int64_t count) {
     const auto logit = [&](const ItemInStep& item) {
       const double chance = spec.in_batch * positives.size() * counts[item.number] / events +
                             1.0 * draws.count / counts.size();
-      return dot_of(queries[i], item.vector) * (1 / spec.temperature) -
+      return (dot_of(queries[i], item.vector) + LogPass{first}.prior_of(item.number)) *
+                 (1 / spec.temperature) -
              spec.log_q * std::log(chance);
     };
     Real sum = exponential(logit(positives[i]));
