@@ -4,7 +4,7 @@
 usage: recommendation.py sasrec|hstu|din LOG.csv    with the columns user, movie and position
        recommendation.py two_tower TRAIN.csv TEST.csv
 
-The test events, each user's last unless they are given, choose nothing.
+The test events choose nothing. Unless they are given, they are those at each user's last position.
 """
 
 import subprocess
@@ -28,7 +28,7 @@ train: {batch: 256, epochs: 3, eval_every: 1000000}
 
 def split_off_last(log, folder):
     events = pd.read_csv(log).sort_values(["user", "position"])
-    is_last = ~events.duplicated("user", keep="last")
+    is_last = events["position"] == events.groupby("user")["position"].transform("max")
     events[~is_last].to_csv(folder / "past.csv", index=False)
     events[is_last].to_csv(folder / "last.csv", index=False)
     return folder / "past.csv", folder / "last.csv"
@@ -62,7 +62,9 @@ def train_and_test(folder, train, test, flags, settings):
     overrides = [word for setting in settings for word in ("--set", setting)]
     (folder / "job.yaml").write_text(run("init", train, *COLUMNS, *flags, *overrides))
     print(run("train", folder / "job.yaml", "--out", folder / "run", "--overwrite"), flush=True)
-    print("test:", run("eval", folder / "run/model.h5", test), flush=True)
+    for keep_seen in ("false", "true"):
+        figures = run("eval", folder / "run/model.h5", test, f"--set=metrics.keep_seen={keep_seen}")
+        print(f"test, keep_seen {keep_seen}:", figures, flush=True)
 
 
 def retrieve(folder, model, files):
