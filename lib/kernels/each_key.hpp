@@ -31,7 +31,8 @@ KOKKOS_INLINE_FUNCTION void prefetch_for_later([[maybe_unused]] const T* array,
                                                [[maybe_unused]] std::int64_t j,
                                                [[maybe_unused]] std::int64_t count) {
 #ifndef __CUDA_ARCH__
-  if (j + 24 < count) __builtin_prefetch(array + rows[j + 24]);
+  constexpr int ahead = 96;
+  if (j + ahead < count) __builtin_prefetch(array + rows[j + ahead]);
 #endif
 }
 

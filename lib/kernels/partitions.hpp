@@ -45,10 +45,13 @@ struct Partitions {
 
   SPARSEDIST_INLINE bool has_keys() const { return key_bits >= 0; }
 
-  /// Ids are dealt round, so that popular neighbours do not compete for one budget. Each round of
-  /// keys starts at random, so that keys with a stride spread too.
+  /// Ids are dealt round, so that popular neighbours do not compete for one budget.
   SPARSEDIST_INLINE std::int64_t partition_of(std::uint64_t id) const {
-    return has_keys() ? (id + Random::mix(id >> key_bits)) & (count - 1) : id % count;
+    return has_keys() ? partition_of_key(id) : id % count;
+  }
+  /// Each round of keys starts at random, so that keys with a stride spread too.
+  SPARSEDIST_INLINE std::int64_t partition_of_key(std::uint64_t key) const {
+    return (key + Random::mix(key >> key_bits)) & (count - 1);
   }
   /// Places number the ids partition by partition, and are what a plan's blocks divide.
   SPARSEDIST_INLINE std::uint64_t place_of(std::uint64_t id) const {
@@ -57,9 +60,11 @@ struct Partitions {
   }
   std::int64_t places() const { return count * ids_each; }
 
-  /// No collision-free partition shrinks when its table grows.
   SPARSEDIST_INLINE std::int64_t first_row(std::int64_t partition) const {
-    if (!has_keys()) return keep_rows * partition / count;
+    return has_keys() ? first_row_of_keys(partition) : keep_rows * partition / count;
+  }
+  /// No collision-free partition shrinks when its table grows.
+  SPARSEDIST_INLINE std::int64_t first_row_of_keys(std::int64_t partition) const {
     return (keep_rows >> key_bits) * partition + lesser(partition, keep_rows & (count - 1));
   }
   /// The partition that begins at this physical row, or else the next.

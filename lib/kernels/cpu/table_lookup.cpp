@@ -40,6 +40,9 @@ void pool_bags(const Segment segment, const Weight* table, bool is_training, Ran
     if constexpr (std::is_same_v<T, float>) wide = out;
     sum_rows<Lanes>(out, wide, width, [&](const auto& add) {
       for (const std::int64_t end = segment.bag_ends[bag]; j < end; ++j) {
+        if (!IsPlain && shard.slots)
+          __builtin_prefetch(shard.slots +
+                             segment.rows[lesser(j + 2 * ids_ahead, segment.ids - 1)]);
         prefetch_row(row_of(lesser(j + ids_ahead, segment.ids - 1)), width);
         const float weight = segment.weights ? segment.weights[j] : 1.F;
         if (IsPlain || segment.rows[j] < shard.row_count) {

@@ -110,6 +110,7 @@ void update_shard(const UpdateRule rule, const ShardView shard, const SortedUses
   for (int first = 0; first < runs; first += group) {
     const int end = lesser(first + group, runs);
     for (int run = first; run < end; ++run) {
+      if (shard.slots) __builtin_prefetch(shard.slots + rows[lesser(run + 2 * ahead, runs - 1)]);
       prefetch_state(rule.type, shard, rows[lesser(run + ahead, runs - 1)], width);
       float* sum = gradients + (run - first) * width;
       sum_rows<Lanes>(sum, sum, width, [&](const auto& add) {
