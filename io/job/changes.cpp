@@ -109,7 +109,7 @@ const std::set<std::string> free_for_same_model = {"data.format",
                                                    "plan",
                                                    "events"};
 
-/// Besides those. They act only on training, so a stored model has no use for others.
+/// Besides those. They shape training, so a stored model must keep its own.
 const std::set<std::string> free_for_new_run = {"tasks.NAME.negatives", "tasks.NAME.temperature",
                                                 "tasks.NAME.log_q"};
 

@@ -74,6 +74,7 @@ def test_tasks_and_batch_norm_match_the_cpu(sd):
 def test_retrieval_matches_the_cpu(sd, model, ranks):
     def scores(out, **options):
         settings = [f"model.type={model}", "tasks.film.negatives=[in_batch, 9]", "train.steps=3"]
+        settings += ["model.popularity=true", "model.shortcut=1"] if model == "hstu" else []
         sd.train(*settings, out=out, **options)
         sd.run("recommend", f"{out}/model.h5", "events.csv", f"--out={out}/best.h5", **options)
         return read(f"{out}/best.h5")["score"]

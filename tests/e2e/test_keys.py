@@ -1,8 +1,10 @@
 """A job's keys reach the run. What each computes is tested in tests/lib and tests/io."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 from conftest import losses, read
 
 
@@ -47,6 +49,21 @@ def test_shared_memory_changes_no_bit(sd):
         sent = read("run/results.h5")["ranks/bytes_sent/embedding_output_dist"]
         assert losses(sd, *settings, ranks=3, SPARSEDIST_TRANSPORT="mpi") == shared
         assert (read("run/results.h5")["ranks/bytes_sent/embedding_output_dist"] == sent).all()
+
+
+def test_a_small_dev_shm_changes_no_bit(sd):
+    def with_room(kib):
+        mount = f'mount -t tmpfs -o size={kib}k small /dev/shm && exec "$@"'
+        return ["unshare", "--mount", "sh", "-c", mount, "sh"]
+
+    if subprocess.run([*with_room(4), "true"], capture_output=True).returncode:
+        pytest.skip("mounting a /dev/shm of its own needs root")
+    settings = ["embedding.dim=8192", "model.bottom=[8192]", "train.batch=128", "train.steps=4"]
+    roomy = losses(sd, *settings, ranks=2)
+    # The job would share about 9,000 KiB, which leaves none for MPI's copies of its messages.
+    copying = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"}
+    for kib in (1024, 8920, 9120, 9320):
+        assert losses(sd, *settings, ranks=2, under=with_room(kib), **copying) == roomy
 
 
 def test_the_keys_of_reading_make_an_odd_file_the_clean_one(sd):
