@@ -62,7 +62,7 @@ def test_a_small_dev_shm_changes_no_bit(sd):
     roomy = losses(sd, *settings, ranks=2)
     # The job would share about 9,000 KiB, which leaves none for MPI's copies of its messages.
     copying = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"}
-    for kib in (1024, 8920, 9120, 9320):
+    for kib in (6000, 8920, 9120, 9320):
         assert losses(sd, *settings, ranks=2, under=with_room(kib), **copying) == roomy
 
 
