@@ -19,7 +19,6 @@ conda_package() {
     make_once "$tool" conda_environment "$tool" rattler-build
     install_missing g++ cmake ninja-build dpkg-dev xz-utils
     provide_kokkos
-    allow_any_launch
     CPU_COUNT=$(parallel_jobs) "$tool/bin/rattler-build" build --log-style plain \
         --recipe "$root/cmake/conda/recipe.yaml" --variant "mpi=$1" \
         --channel conda-forge --output-dir "$root/build-conda"

@@ -34,12 +34,6 @@ die() {
     exit "${2:-1}"
 }
 
-# So that the example also runs in a container, on one core, or on one GPU.
-allow_any_launch() {
-    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 SPARSEDIST_SHARE_GPU=1
-    export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-}
-
 may_install() { [[ -z ${LOADEDMODULES:-} ]] && command -v apt-get >/dev/null; }
 
 install_missing() {

@@ -16,7 +16,9 @@ esac
 
 build program
 
-allow_any_launch
+# So that the example also runs in a container, on one core, or on one GPU.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 SPARSEDIST_SHARE_GPU=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 out=$root/runs/quickstart
 mpirun -n 2 --bind-to none \
     "$build_dir/bin/sparsedist" train "$root/jobs/example.yaml" --out "$out" --overwrite

@@ -53,6 +53,9 @@ requirements:
 
 tests:
   - script:
+      # A package is often built in a container, as root and on one core.
+      - export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      - export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
       - mpirun -n 2 sparsedist train "$PREFIX/share/sparsedist/jobs/example.yaml" --out run
       - sparsedist-report run
       - python -c 'import sparsedist; sparsedist.load_model("run").export("model.onnx")'
