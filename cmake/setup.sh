@@ -67,17 +67,23 @@ parallel_jobs() {
     echo $((jobs < 1 ? 1 : jobs < cores ? jobs : cores))
 }
 
-# make_once FOLDER COMMAND...: has COMMAND fill FOLDER, unless the same command has done so. What an
-# interrupted or different command left there is removed, since installers build on what they find.
+# make_once FOLDER COMMAND...: has COMMAND fill FOLDER, unless the same command has done so. It starts
+# from nothing, since installers build on what they find. If it fails, a finished folder comes back,
+# since an installed program may load libraries from there.
 make_once() {
     local folder=$1 command=${*:2}
     # Clones share the cache.
     command=${command//"$root/"/}
     [[ ! -f $folder/complete || $(<"$folder/complete") != "$command" ]] || return 0
     echo "setting up $folder"
+    if [[ -f $folder/complete ]]; then rm -rf "$folder.old" && mv "$folder" "$folder.old"; fi
     rm -rf "$folder"
-    "${@:2}" || die "could not set up $folder"
+    if ! ("${@:2}"); then
+        if [[ -d $folder.old ]]; then rm -rf "$folder" && mv "$folder.old" "$folder"; fi
+        die "could not set up $folder"
+    fi
     echo "$command" >"$folder/complete"
+    rm -rf "$folder.old"
 }
 
 # conda_environment FOLDER PACKAGE...

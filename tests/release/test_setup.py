@@ -33,3 +33,12 @@ def test_nothing_is_built_on_an_unfinished_folder(tmp_path):
         assert failed.returncode == 1 and f"could not set up {folder}" in failed.stderr
     assert make_once(folder, "whole").returncode == 0
     assert (folder / "contents").read_text() == "whole\n"
+
+
+def test_a_finished_folder_outlives_a_replacement_that_fails(tmp_path):
+    folder = tmp_path / "tool"
+    make_once(folder, "old")
+    assert make_once(folder, "broken").returncode == 1
+    assert (folder / "contents").read_text() == "old\n"
+    assert make_once(folder, "new").returncode == 0
+    assert list(tmp_path.iterdir()) == [folder]
