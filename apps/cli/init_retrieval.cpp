@@ -13,7 +13,7 @@ namespace {
 struct RetrievalChoices {
   int dim = 64;
   double scale = 0.035;
-  double dense_lr = 0.002;  ///< at 0.005, SASRec's layers soon drown its items
+  double dense_lr = 0.002;  ///< at 0.005, a plain SASRec's layers soon drown its items
   double tables_lr;
   double dropout;
   int draws = 512;
@@ -24,11 +24,11 @@ struct RetrievalChoices {
 };
 
 /// As in a shop, where users buy their items again.
-bool has_repeats(const Findings& found) { return found.profile.users.repeated_items() > 0.05; }
+bool has_repeats(const Findings& found) { return found.profile.repeats.items > 0.05; }
 
 /// Within a basket the order means nothing, and the next event is a poor guide to the next visit.
 bool has_baskets(const Findings& found) {
-  return has_repeats(found) && found.profile.users.repeated_times() > 2.0 / 3;
+  return has_repeats(found) && found.profile.repeats.times > 2.0 / 3;
 }
 
 RetrievalChoices choices_for(const Findings& found, ModelType type) {
@@ -113,7 +113,7 @@ void suggest_retrieval_task(const Findings& found, ModelType type, JobDraft& job
   if (has_repeats(found)) {
     job.remark(
         fmt::format("In {:.0f}% of the events a user comes back to an item. To rank such items",
-                    100 * found.profile.users.repeated_items()));
+                    100 * found.profile.repeats.items));
     job.remark("too, set metrics.keep_seen, and give `recommend` --keep-seen.");
   }
   job.add("tasks").add(found.column_name(found.item),

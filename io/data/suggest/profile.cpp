@@ -84,7 +84,10 @@ class Profiler {
     profile_.all_rows += factor * (profile_.rows - before);
   }
 
-  Profile take() { return std::move(profile_); }
+  Profile take() {
+    profile_.repeats = users_.repeats();
+    return std::move(profile_);
+  }
 
  private:
   void add_row(std::span<const std::string_view> cells, const std::vector<int>& cells_of,
@@ -97,7 +100,7 @@ class Profiler {
     for (int c = 0; c < std::ssize(cells_of); ++c)
       add_cell(cell(c), readers[c], profile_.columns[c]);
     if (profile_.rows == 1) find_event_columns();
-    profile_.users.add({key_of(cell(user_)), key_of(cell(item_)), key_of(cell(time_))});
+    users_.add({key_of(cell(user_)), key_of(cell(item_)), key_of(cell(time_))});
     profile_.kept_rows += is_row_kept_;
     if (profile_.kept_rows > std::min(most_kept_rows, most_kept_cells / std::ssize(cells_of)))
       keep_every_other_row();
@@ -168,6 +171,7 @@ class Profiler {
   bool is_row_kept_ = true;
   std::string key_;
   int user_ = -1, item_ = -1, time_ = -1;
+  UserSample users_;
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ struct Profile {
   std::int64_t rows = 0;
   double all_rows = 0;         ///< estimated, unless it equals `rows`
   std::int64_t kept_rows = 0;  ///< evenly spread over those read, and in their order
-  UserSample users;            ///< empty unless the rows are a log
+  Repeats repeats;             ///< none unless the rows are a log
 };
 
 /// Reads up to 256 MiB, from all over the inputs, in bounded memory. The first input names the

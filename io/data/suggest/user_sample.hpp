@@ -5,6 +5,11 @@
 
 namespace sparsedist {
 
+/// The shares of a log's events whose user had that item, or that time, in an earlier one.
+struct Repeats {
+  double items = 0, times = 0;
+};
+
 /// All the events of some of a log's users, which show what scattered rows cannot.
 class UserSample {
  public:
@@ -14,10 +19,7 @@ class UserSample {
   };
 
   void add(Event event);
-
-  /// The share of events whose user had that item in an earlier one.
-  double repeated_items() const { return repeated(&Event::item); }
-  double repeated_times() const { return repeated(&Event::time); }
+  Repeats repeats() const { return {repeated(&Event::item), repeated(&Event::time)}; }
 
  private:
   double repeated(std::uint32_t Event::*part) const;
